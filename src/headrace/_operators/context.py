@@ -1,0 +1,77 @@
+"""What an operator may ask of whoever runs it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from headrace._errors import DataError, ShapeError
+from headrace._tape.batch import Array, Batch, HostData, from_data
+from headrace._tape.primitives import ImageHeaders
+from headrace._tape.xp import Column
+
+if TYPE_CHECKING:
+    from headrace._native import FileTable
+
+T = TypeVar("T")
+
+
+class Undetermined(Exception):
+    """The batch is empty, and the result's type cannot be told without a sample."""
+
+
+class Context(ABC):
+    """One operator's view of one batch, which may be any subset of samples, or none.
+
+    `demand`, `read` and `image_headers` leave the operator by an exception while their result is
+    not ready. It is then called again from the top, so it must have no side effects before them.
+    """
+
+    positions: Array  # of the samples in the pipeline's stream
+    batch_size: int  # the pipeline's; this batch may be smaller
+    key: int  # of a random operator; every draw is a function of it, a position and a counter
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @abstractmethod
+    def reject(
+        self, mask: Column, explain: Callable[[int], str], error: type[DataError] = ShapeError
+    ) -> None:
+        """Fail the samples where `mask` is true. Returns only if there are none.
+
+        `explain(row)` gives the values, the cause and a way out, in whole sentences that start in
+        lower case. The operator, the user's line and the sample's file are put before it.
+        """
+
+    @abstractmethod
+    def demand(self, batch: Batch) -> HostData:
+        """Compute `batch` now, and only what it needs. Do not write to the result."""
+
+    @abstractmethod
+    def read(self, files: FileTable, indices: Array) -> Batch:
+        """The bytes of the files at `indices`."""
+
+    @abstractmethod
+    def image_headers(self, encoded: Batch) -> ImageHeaders:
+        """Read the headers of a one-dimensional uint8 batch. Bad or huge images are rejected."""
+
+    @abstractmethod
+    def once(self, make: Callable[[], T]) -> T:
+        """What `make` returned for this operator's first batch."""
+
+    def batch(
+        self, data: HostData, layout: str = "", source: Callable[[int], str] | None = None
+    ) -> Batch:
+        """Wrap small data that the operator computed itself."""
+        return from_data(data, self.positions, layout, source)
+
+    def stack(self, columns: Sequence[Column], dtype: np.dtype[Any]) -> Batch:
+        """A batch of vectors, with one element for each column."""
+        data = np.empty((len(self), len(columns)), dtype)
+        for index, column in enumerate(columns):
+            data[:, index] = column
+        return self.batch(data)

@@ -1,0 +1,127 @@
+"""`@operator`: a function's signature and docstring are its whole declaration."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from headrace._operators.arguments import Kind
+from headrace._operators.context import Context
+from headrace._tape.batch import Batch
+
+F = TypeVar("F", bound=Callable[..., Any])
+REQUIRED: Any = inspect.Parameter.empty
+
+OPERATORS: dict[str, Operator] = {}
+
+
+class Argument(NamedTuple):
+    kind: Kind
+    default: Any
+    group: str | None  # the parameter whose dataclass holds it
+
+
+@dataclass
+class Operator:
+    """See `operator` for the fields."""
+
+    name: str
+    function: Callable[..., Any]
+    devices: tuple[str, ...]
+    outputs: int | Callable[[Mapping[str, Any]], int]
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    ignored: tuple[str, ...] = ()
+    reads: bool = False
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())[1:]
+
+    @cached_property
+    def _hints(self) -> dict[str, Any]:
+        return typing.get_type_hints(self.function, include_extras=True)
+
+    @cached_property
+    def inputs(self) -> list[inspect.Parameter]:
+        return [p for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
+
+    @cached_property
+    def groups(self) -> dict[str, type]:
+        return {
+            name: hint
+            for name, hint in self._hints.items()
+            if isinstance(hint, type) and dataclasses.is_dataclass(hint)
+        }
+
+    @cached_property
+    def arguments(self) -> dict[str, Argument]:
+        found = {}
+        for p in self._parameters[len(self.inputs) :]:
+            if p.name not in self.groups:
+                found[p.name] = Argument(Kind(self._hints[p.name]), p.default, None)
+                continue
+            hints = typing.get_type_hints(self.groups[p.name], include_extras=True)
+            for member in dataclasses.fields(self.groups[p.name]):
+                default = REQUIRED if member.default is dataclasses.MISSING else member.default
+                found[member.name] = Argument(Kind(hints[member.name]), default, p.name)
+        return found
+
+    @property
+    def random(self) -> bool:
+        return "seed" in self.arguments
+
+    @property
+    def doc(self) -> str:
+        parts = [self.function, *self.groups.values()]
+        return "\n\n".join(inspect.cleandoc(part.__doc__ or "") for part in parts)
+
+    def count_outputs(self, constants: Mapping[str, Any]) -> int:
+        return self.outputs if isinstance(self.outputs, int) else self.outputs(constants)
+
+    def bind(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The function's keyword arguments, given converted `values` by their public names."""
+        direct: dict[str, Any] = {}
+        grouped: dict[str, dict[str, Any]] = {name: {} for name in self.groups}
+        for name, value in values.items():
+            group = self.arguments[name].group
+            (direct if group is None else grouped[group])[name] = value
+        return direct | {name: self.groups[name](**members) for name, members in grouped.items()}
+
+    def run(
+        self, ctx: Context, inputs: Sequence[Batch], keywords: Mapping[str, Any]
+    ) -> tuple[Batch, ...]:
+        result = self.function(ctx, *inputs, **keywords)
+        return result if isinstance(result, tuple) else (result,)
+
+
+def operator(
+    name: str,
+    *,
+    devices: tuple[str, ...] = ("cpu", "gpu"),
+    outputs: int | Callable[[Mapping[str, Any]], int] = 1,
+    renamed: Mapping[str, str] | None = None,
+    ignored: tuple[str, ...] = (),
+    reads: bool = False,
+) -> Callable[[F], F]:
+    """Declare `fn.<name>`.
+
+    The function takes a `Context`, its input batches by position only, and its arguments by
+    keyword only. A parameter whose type is a dataclass stands for that class's fields, so that
+    operators can share arguments; the class's docstring joins the operator's. An argument named
+    `seed` makes the operator random, with its key in the context.
+
+    `outputs` may depend on the constant arguments that were given. `renamed` maps deprecated
+    argument names to today's, and `ignored` lists deprecated ones with no effect; both warn.
+    `reads` marks a reader, which is started some batches early.
+    """
+
+    def declare(function: F) -> F:
+        OPERATORS[name] = Operator(name, function, devices, outputs, renamed or {}, ignored, reads)
+        return function
+
+    return declare

@@ -1,0 +1,1 @@
+"""Lazy batches, the primitives that make them, and fusion."""

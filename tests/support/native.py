@@ -1,0 +1,56 @@
+"""Builds and runs the C++ test programs."""
+
+import fcntl
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+CROSS = platform.machine() != "aarch64"
+FLAVOURS = {
+    "address": ["-DHEADRACE_SANITIZE=address,undefined"],
+    "thread": ["-DHEADRACE_SANITIZE=thread"],
+    "arm": [
+        "-DCMAKE_SYSTEM_NAME=Linux",
+        "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
+        "-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++",
+        "-DCMAKE_EXE_LINKER_FLAGS=-static",
+    ]
+    if CROSS
+    else [],
+}
+
+
+def _run(*command):
+    # CMake and Ninja are installed beside this Python.
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=os.environ | {"PATH": path},
+    )
+    assert done.returncode == 0, f"{command}\n{done.stdout[-6000:]}\n{done.stderr[-6000:]}"
+    return done.stdout
+
+
+def run_program(name, *args, flavour="address"):
+    """Build tests/native/<name>.cpp, run it, and return what it printed."""
+    build = ROOT / "build" / flavour
+    build.mkdir(parents=True, exist_ok=True)
+    with open(build / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _run(
+            "cmake", "-S", ROOT, "-B", build, "-GNinja", "-DHEADRACE_WERROR=ON", *FLAVOURS[flavour]
+        )
+        _run("cmake", "--build", build, "--target", name, "-j", os.cpu_count())
+    launcher = []
+    if flavour == "arm" and CROSS:
+        launcher = ["qemu-aarch64"]
+    elif flavour == "thread":
+        # Older sanitizer runtimes cannot cope with newer kernels' address randomisation.
+        launcher = ["setarch", platform.machine(), "-R"]
+    return _run(*launcher, build / name, *args)
