@@ -1,0 +1,1 @@
+"""Storage formats: which samples there are, and where their bytes lie."""
