@@ -1,0 +1,100 @@
+"""Conversions of depth and colour, with DALI's formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headrace._codecs.base import ANY_DATA, BGR, GRAY, RGB, Pixels
+
+# Weights of red, green and blue, then an offset, over 2**15. DALI's rounding varies by format.
+_GREY = (9798, 19235, 3735, 16384)
+_GREY_BY_FORMAT = {"png": (9797, 19234, 3737, 0)} | dict.fromkeys(
+    ("bmp", "pnm", "tiff"), (9798, 19234, 3736, 16384)
+)
+# BT.601 in studio range: 16 to 235 for luma, 16 to 240 for chroma. Over 2**22.
+_YCBCR = [
+    (*(round(weight * span / 255 * 2**22) for weight in weights), int(offset * 2**22))
+    for weights, span, offset in (
+        ((0.299, 0.587, 0.114), 219, 16.5),
+        ((-0.299 / 1.772, -0.587 / 1.772, 0.5), 224, 128.5),
+        ((0.5, -0.587 / 1.402, -0.114 / 1.402), 224, 128.5),
+    )
+]
+_BAND_PIXELS = 1 << 18
+
+
+def convert(pixels: Pixels, colour: int, format: str) -> Pixels:
+    """Convert grey or RGB, with or without further channels, which only ANY_DATA keeps."""
+    if colour == ANY_DATA:
+        return np.ascontiguousarray(pixels)
+    grey = pixels.shape[2] < 3
+    if colour in (RGB, BGR):
+        return select(pixels, (0, 0, 0) if grey else (0, 1, 2) if colour == RGB else (2, 1, 0))
+    if colour == GRAY:
+        if grey:
+            return select(pixels, (0,))
+        return _mix(pixels, [_GREY_BY_FORMAT.get(format, _GREY)], 15)
+    if grey:
+        levels = np.arange(256, dtype=np.uint8).repeat(3).reshape(1, 256, 3)
+        return look_up(_mix(levels, _YCBCR, 22)[0], pixels[..., 0])
+    return _mix(pixels, _YCBCR, 22)
+
+
+def select(pixels: Pixels, channels: Sequence[int]) -> Pixels:
+    """Return the given channels as a contiguous array, copying only if need be."""
+    if tuple(channels) == tuple(range(pixels.shape[2])):
+        return np.ascontiguousarray(pixels)
+    out = np.empty((*pixels.shape[:2], len(channels)), np.uint8)
+    # NumPy copies whole planes several times quicker than rows of three bytes.
+    for to, source in enumerate(channels):
+        out[..., to] = pixels[..., source]
+    return out
+
+
+def look_up(palette: Pixels, indices: NDArray[Any]) -> Pixels:
+    """Replace indices by the palette's rows. An index past its end is black."""
+    table = np.zeros((256**indices.itemsize, palette.shape[1]), np.uint8)
+    table[: len(palette)] = palette[: len(table)]
+    out = np.empty((*indices.shape, palette.shape[1]), np.uint8)
+    for band in _bands(out):
+        table.take(indices[band], axis=0, out=out[band], mode="clip")
+    return out
+
+
+def to_8_bits(samples: NDArray[Any], bits: int) -> Pixels:
+    """Keep the top eight bits of deeper samples, and stretch shallower ones to 0-255."""
+    if bits > 8:
+        samples = samples >> (bits - 8)
+    elif bits < 8:
+        samples = samples.astype(np.uint16) * 255 // (2**bits - 1)
+    return samples.astype(np.uint8, copy=False)
+
+
+def cmyk_to_rgb(cmyk: Pixels, *, inverted: bool = False) -> Pixels:
+    """Convert without a colour profile, as Pillow does. `inverted` samples are 0 for full ink."""
+    out = np.empty((*cmyk.shape[:2], 3), np.uint8)
+    for band in _bands(out):
+        light = cmyk[band] if inverted else ~cmyk[band]
+        key = light[..., 3].astype(np.uint16)
+        for channel in range(3):
+            out[band, :, channel] = (light[..., channel] * key + 127) // 255
+    return out
+
+
+def _mix(pixels: Pixels, matrix: Sequence[Sequence[int]], shift: int) -> Pixels:
+    out = np.empty((*pixels.shape[:2], len(matrix)), np.uint8)
+    for band in _bands(out):
+        red, green, blue = (pixels[band, :, channel].astype(np.int32) for channel in range(3))
+        for channel, (r, g, b, offset) in enumerate(matrix):
+            out[band, :, channel] = (red * r + green * g + blue * b + offset) >> shift
+    return out
+
+
+def _bands(image: Pixels) -> list[slice]:
+    """Split the rows, so that wide temporaries stay small."""
+    rows = max(1, _BAND_PIXELS // image.shape[1])
+    return [slice(top, top + rows) for top in range(0, len(image), rows)]

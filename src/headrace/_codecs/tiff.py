@@ -1,0 +1,151 @@
+"""The first page of a TIFF or BigTIFF. libtiff decompresses it, and the tags are applied here."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headrace._codecs.base import (
+    ANY_DATA,
+    CodecError,
+    Header,
+    Pixels,
+    blank,
+    cannot_hold,
+    library,
+    require,
+)
+from headrace._codecs.colour import cmyk_to_rgb, look_up, select, to_8_bits
+from headrace._codecs.tags import ORIENTATION, Directory
+
+_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
+_STRIP_STARTS, _SAMPLES, _STRIP_ROWS, _STRIP_SIZES, _PLANAR = 273, 277, 278, 279, 284
+_PALETTE_COLOURS, _TILE_WIDTH, _TILE_HEIGHT, _TILE_STARTS, _TILE_SIZES = 320, 322, 323, 324, 325
+_EXTRA_SAMPLES, _SAMPLE_FORMAT, _DEPTH, _TILE_DEPTH = 338, 339, 32997, 32998
+
+_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
+_LEAST_SAMPLES = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3}
+_JPEG = (6, 7)
+# The most that a byte can expand to: none, LZW, Deflate (twice) and PackBits.
+_MAX_RATIO = {1: 1, 5: 4096, 8: 1032, 32946: 1032, 32773: 64}
+_MAX_TILE_PIXELS = 1 << 24  # of a tile that is larger than the image
+
+
+class _Form(NamedTuple):
+    tags: Directory
+    height: int
+    width: int
+    samples: int
+    bits: int
+    photometric: int
+    compression: int
+    planar: bool
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.photometric in (_PALETTE, _YCBCR, _LAB) else self.samples
+
+
+def _form(data: memoryview) -> _Form:
+    tags = Directory(data)
+    samples, depths = tags.value(_SAMPLES, 1), tags.values(_BITS) or (1,)
+    photometric = tags.value(_PHOTOMETRIC, _RGB if samples >= 3 else _GREY)
+    height, width, bits = tags.value(_HEIGHT, 0), tags.value(_WIDTH, 0), depths[0]
+    if height <= 0 or width <= 0:
+        raise CodecError("damaged", "its tags give no size")
+    if photometric not in _LEAST_SAMPLES:
+        raise CodecError("unsupported", f"it is a TIFF in colour space {photometric}")
+    if not _LEAST_SAMPLES[photometric] <= samples < 65536:
+        raise CodecError("damaged", f"{samples} samples a pixel do not suit its colour space")
+    if (kind := tags.value(_SAMPLE_FORMAT, 1)) not in (1, 4):
+        name = {2: "signed", 3: "floating-point"}.get(kind, "complex")
+        raise CodecError("unsupported", f"it is a TIFF of {name} samples, which have no 8-bit form")
+    deepest = 16 if photometric == _PALETTE else 32
+    if not 0 < bits <= deepest or len(set(depths[:samples])) > 1:
+        raise CodecError("unsupported", f"it is a TIFF with samples of {depths[:4]} bits")
+    if tags.value(_DEPTH, 1) != 1 or tags.value(_TILE_DEPTH, 1) != 1:
+        raise CodecError("unsupported", "it is a TIFF volume")
+    compression, planar = tags.value(_COMPRESSION, 1), samples > 1 and tags.value(_PLANAR, 1) == 2
+    return _Form(tags, height, width, samples, bits, photometric, compression, planar)
+
+
+def read_header(data: memoryview) -> Header:
+    form = _form(data)
+    # Chroma may be subsampled, so only luma is sure to be there.
+    samples = 1 if form.photometric == _YCBCR else form.samples
+    ratio = _MAX_RATIO.get(form.compression)
+    if ratio and form.height * form.width * samples * form.bits > 8 * ratio * len(data):
+        raise cannot_hold(len(data), form.height, form.width)
+    return Header("tiff", form.height, form.width, form.channels, form.tags.orientation())
+
+
+def _check_segments(data: memoryview, form: _Form) -> None:
+    """Check that each strip or tile is there, since libtiff makes up missing ones."""
+    tags = form.tags
+    columns = tags.value(_TILE_WIDTH, form.width)
+    rows = tags.value(_TILE_HEIGHT, min(tags.value(_STRIP_ROWS, form.height), form.height))
+    if min(rows, columns) <= 0 or rows * columns > max(
+        _MAX_TILE_PIXELS // form.samples, 4 * form.height * form.width
+    ):
+        raise CodecError("damaged", f"its strips or tiles claim {rows}x{columns} pixels")
+    count = -(-form.height // rows) * -(-form.width // columns) * form.samples**form.planar
+    starts = tags.values(_TILE_STARTS) or tags.values(_STRIP_STARTS)
+    sizes = tags.values(_TILE_SIZES) or tags.values(_STRIP_SIZES)
+    if len(starts) < count and form.compression != 6:
+        raise CodecError("damaged", f"it lists {len(starts)} of its {count} strips or tiles")
+    require(data, max(map(sum, zip(starts, sizes, strict=False)), default=0), "its pixels")
+
+
+def _with_tag(data: memoryview, form: _Form, tag: int, value: int) -> memoryview:
+    if form.tags.value(tag, value) == value:
+        return data
+    copy = bytearray(data)
+    form.tags.overwrite(copy, tag, value)
+    return memoryview(copy)
+
+
+def _rendered(data: memoryview, form: _Form) -> Pixels:
+    """Return libtiff's own conversion to RGBA, which would also flip the image."""
+    out = blank(form.height, form.width, 4)
+    library().tiff_decode(_with_tag(data, form, ORIENTATION, 1), asrgb=True, out=out)
+    return out
+
+
+def _samples(data: memoryview, form: _Form) -> NDArray[Any]:
+    if form.photometric == _CMYK:
+        data = _with_tag(data, form, _PHOTOMETRIC, _GREY)  # or imagecodecs would render it
+    out = blank(form.height, form.width, form.samples, form.bits).reshape(-1)
+    library().tiff_decode(data, out=out.view(bool) if form.bits == 1 else out)
+    if form.planar:
+        return out.reshape(form.samples, form.height, form.width).transpose(1, 2, 0)
+    return out.reshape(form.height, form.width, form.samples)
+
+
+def _palette(form: _Form) -> Pixels:
+    colours = np.array(form.tags.values(_PALETTE_COLOURS), np.int64)
+    if len(colours) != 3 << form.bits:
+        raise CodecError("damaged", "its palette is missing or has the wrong size")
+    # Some writers put 8-bit colours in the 16-bit table.
+    return to_8_bits(colours.reshape(3, -1).T, 16 if colours.max() > 255 else 8)
+
+
+def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+    form = _form(data)
+    _check_segments(data, form)
+    if form.photometric in (_YCBCR, _LAB):
+        return select(_rendered(data, form), (0, 1, 2))
+    samples = _samples(data, form)
+    if form.photometric == _PALETTE:
+        return look_up(_palette(form), samples[..., 0])
+    if form.photometric == _RGB and form.bits == 16:
+        samples = (samples.astype(np.uint32) + 128) // 257  # DALI rounds in this one case
+        pixels = samples.astype(np.uint8)
+    else:
+        pixels = to_8_bits(samples, form.bits)
+    if form.photometric == _WHITE_IS_ZERO:
+        pixels[..., 0] = ~pixels[..., 0]
+    if form.photometric == _CMYK and colour != ANY_DATA:
+        return cmyk_to_rgb(pixels)
+    return pixels
