@@ -116,11 +116,11 @@ def _rendered(data: memoryview, form: _Form) -> Pixels:
 def _samples(data: memoryview, form: _Form) -> NDArray[Any]:
     if form.photometric == _CMYK:
         data = _with_tag(data, form, _PHOTOMETRIC, _GREY)  # or imagecodecs would render it
-    out = blank(form.height, form.width, form.samples, form.bits).reshape(-1)
-    library().tiff_decode(data, out=out.view(bool) if form.bits == 1 else out)
+    out = blank(form.height, form.width, form.samples, form.bits)
     if form.planar:
-        return out.reshape(form.samples, form.height, form.width).transpose(1, 2, 0)
-    return out.reshape(form.height, form.width, form.samples)
+        out = out.reshape(form.samples, form.height, form.width)
+    library().tiff_decode(data, out=out.view(bool) if form.bits == 1 else out)
+    return out.transpose(1, 2, 0) if form.planar else out
 
 
 def _palette(form: _Form) -> Pixels:
