@@ -68,8 +68,25 @@ def read_header(data: memoryview) -> Header:
     return _form(data).header
 
 
+def _as_still(data: memoryview) -> memoryview:
+    """Hide a sequence's tracks, leaving its primary image, which is its first frame.
+
+    Asked for one frame of a sequence, imagecodecs writes past the end of its output.
+    """
+    if all(kind != b"moov" for kind, _ in boxes(data, top=True)):
+        return data
+    copy, at = memoryview(bytearray(data)), 0
+    for kind, content in boxes(copy, top=True):
+        if kind == b"ftyp":
+            content[:] = bytes(content).replace(b"avis", b"avif")
+        elif kind == b"moov":
+            copy[at + 4 : at + 8] = b"free"
+        at += len(content) + (16 if copy[at : at + 4] == b"\0\0\0\1" else 8)
+    return copy
+
+
 def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     bits = _form(data).bits
     out = blank(header.height, header.width, header.channels, bits)
-    library().avif_decode(data, index=0, numthreads=1, out=out)
+    library().avif_decode(_as_still(data), numthreads=1, out=out)
     return to_8_bits(out, bits)

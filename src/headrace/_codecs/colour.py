@@ -85,6 +85,15 @@ def cmyk_to_rgb(cmyk: Pixels, *, inverted: bool = False) -> Pixels:
     return out
 
 
+def linear_grey(pixels: Pixels, gamma: float) -> Pixels:
+    """Weigh RGB in linear light, as DALI does for a PNG that states its gamma."""
+    levels = np.arange(256) / 255
+    linear, encoded = (np.rint(255 * levels**g).astype(np.uint8) for g in (1 / gamma, gamma))
+    grey = encoded[_mix(linear[pixels], [(*_GREY_BY_FORMAT["png"][:3], 16384)], 15)]
+    red, green, blue = (pixels[..., channel, None] for channel in range(3))
+    return np.where((red == green) & (red == blue), red, grey)
+
+
 def _mix(pixels: Pixels, matrix: Sequence[Sequence[int]], shift: int) -> Pixels:
     out = np.empty((*pixels.shape[:2], len(matrix)), np.uint8)
     for band in _bands(out):

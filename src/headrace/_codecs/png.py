@@ -12,8 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headrace._codecs.base import CodecError, Header, Pixels, blank, cannot_hold, library, require
-from headrace._codecs.colour import select, to_8_bits
+from headrace._codecs.base import (
+    GRAY,
+    CodecError,
+    Header,
+    Pixels,
+    blank,
+    cannot_hold,
+    library,
+    require,
+)
+from headrace._codecs.colour import linear_grey, select, to_8_bits
 from headrace._codecs.tags import exif_orientation
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -36,6 +45,7 @@ _ADAM7 = (
 _MAX_SIDE = 1_000_000  # libpng's
 _MAX_ROW_BYTES = 2**31 - 2**20  # so that the stored rows fit one chunk
 _MAX_DEFLATE_RATIO = 1032
+_NEGLIGIBLE_GAMMA = 0.05
 _CHUNK = struct.Struct(">I4s").unpack_from
 
 
@@ -85,9 +95,9 @@ def read_header(data: memoryview) -> Header:
     return Header("png", form.height, form.width, _CHANNELS[form.kind], orientation)
 
 
-def _contents(data: memoryview, form: _Form) -> tuple[bytes | memoryview, bytes]:
-    """Return the compressed rows, and a palette chunk with a colour for every index."""
-    parts, palette, at = [], b"", 33
+def _contents(data: memoryview, form: _Form) -> tuple[bytes | memoryview, bytes, float]:
+    """Return the compressed rows, a palette chunk with a colour for every index, and the gamma."""
+    parts, palette, gamma, at = [], b"", 0.0, 33
     while True:
         require(data, at + 12, "its next chunk")
         length, name = _CHUNK(data, at)
@@ -104,10 +114,14 @@ def _contents(data: memoryview, form: _Form) -> tuple[bytes | memoryview, bytes]
                 raise CodecError("damaged", "its palette fails its checksum")
             size = 3 << form.depth
             palette = _chunk(b"PLTE", bytes(data[at + 8 : end][:size]).ljust(size, b"\0"))
+        elif name == b"sRGB":
+            gamma = 0.45455
+        elif name == b"gAMA" and length == 4:
+            gamma = gamma or int.from_bytes(data[at + 8 : end]) / 100_000
         at = end + 4
     if not parts or (form.kind == _PALETTE and not palette):
         raise CodecError("damaged", "it has no palette" if parts else "it has no pixel data")
-    return parts[0] if len(parts) == 1 else b"".join(parts), palette
+    return parts[0] if len(parts) == 1 else b"".join(parts), palette, gamma or 1.0
 
 
 def _inflate(stream: bytes | memoryview, size: int) -> memoryview:
@@ -158,15 +172,13 @@ def _unfilter(file: memoryview, form: _Form) -> Pixels:
     return select(pixels, (0,)) if form.kind == _GREY_ALPHA else pixels
 
 
-def decode(data: memoryview, header: Header, colour: int) -> Pixels:
-    form = _form(data)
-    stream, palette = _contents(data, form)
+def _pixels(stream: bytes | memoryview, form: _Form, palette: bytes) -> Pixels:
     if not form.interlaced:
         size = form.height * form.stride(form.width)
         return _unfilter(_stored(_inflate(stream, size), form, palette), form)
 
     # Each pass is an image of its own. Given the whole, imagecodecs logs a warning.
-    pixels = blank(form.height, form.width, header.channels)
+    pixels = blank(form.height, form.width, _CHANNELS[form.kind])
     passes = [pixels[top::down, left::across] for top, left, down, across in _ADAM7]
     passes = [part for part in passes if part.size]
     sizes = [len(part) * form.stride(part.shape[1]) for part in passes]
@@ -175,4 +187,13 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
         reduced = form._replace(height=len(part), width=part.shape[1])
         part[...] = _unfilter(_stored(rows[:size], reduced, palette), reduced)
         rows = rows[size:]
+    return pixels
+
+
+def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+    form = _form(data)
+    stream, palette, gamma = _contents(data, form)
+    pixels = _pixels(stream, form, palette)
+    if colour == GRAY and header.channels > 1 and abs(gamma - 1) > _NEGLIGIBLE_GAMMA:
+        return linear_grey(pixels, gamma)
     return pixels

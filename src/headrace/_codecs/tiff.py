@@ -20,7 +20,7 @@ from headrace._codecs.base import (
 from headrace._codecs.colour import cmyk_to_rgb, look_up, select, to_8_bits
 from headrace._codecs.tags import ORIENTATION, Directory
 
-_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
+_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
 _STRIP_STARTS, _SAMPLES, _STRIP_ROWS, _STRIP_SIZES, _PLANAR = 273, 277, 278, 279, 284
 _PALETTE_COLOURS, _TILE_WIDTH, _TILE_HEIGHT, _TILE_STARTS, _TILE_SIZES = 320, 322, 323, 324, 325
 _EXTRA_SAMPLES, _SAMPLE_FORMAT, _DEPTH, _TILE_DEPTH = 338, 339, 32997, 32998
@@ -28,6 +28,7 @@ _EXTRA_SAMPLES, _SAMPLE_FORMAT, _DEPTH, _TILE_DEPTH = 338, 339, 32997, 32998
 _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
 _LEAST_SAMPLES = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3}
 _JPEG = (6, 7)
+_PREMULTIPLIED = 1
 # The most that a byte can expand to: none, LZW, Deflate (twice) and PackBits.
 _MAX_RATIO = {1: 1, 5: 4096, 8: 1032, 32946: 1032, 32773: 64}
 _MAX_TILE_PIXELS = 1 << 24  # of a tile that is larger than the image
@@ -42,6 +43,7 @@ class _Form(NamedTuple):
     photometric: int
     compression: int
     planar: bool
+    signed: bool
 
     @property
     def channels(self) -> int:
@@ -59,8 +61,8 @@ def _form(data: memoryview) -> _Form:
         raise CodecError("unsupported", f"it is a TIFF in colour space {photometric}")
     if not _LEAST_SAMPLES[photometric] <= samples < 65536:
         raise CodecError("damaged", f"{samples} samples a pixel do not suit its colour space")
-    if (kind := tags.value(_SAMPLE_FORMAT, 1)) not in (1, 4):
-        name = {2: "signed", 3: "floating-point"}.get(kind, "complex")
+    if (kind := tags.value(_SAMPLE_FORMAT, 1)) not in (1, 2, 4):
+        name = "floating-point" if kind == 3 else "complex"
         raise CodecError("unsupported", f"it is a TIFF of {name} samples, which have no 8-bit form")
     deepest = 16 if photometric == _PALETTE else 32
     if not 0 < bits <= deepest or len(set(depths[:samples])) > 1:
@@ -68,7 +70,7 @@ def _form(data: memoryview) -> _Form:
     if tags.value(_DEPTH, 1) != 1 or tags.value(_TILE_DEPTH, 1) != 1:
         raise CodecError("unsupported", "it is a TIFF volume")
     compression, planar = tags.value(_COMPRESSION, 1), samples > 1 and tags.value(_PLANAR, 1) == 2
-    return _Form(tags, height, width, samples, bits, photometric, compression, planar)
+    return _Form(tags, height, width, samples, bits, photometric, compression, planar, kind == 2)
 
 
 def read_header(data: memoryview) -> Header:
@@ -98,28 +100,37 @@ def _check_segments(data: memoryview, form: _Form) -> None:
     require(data, max(map(sum, zip(starts, sizes, strict=False)), default=0), "its pixels")
 
 
-def _with_tag(data: memoryview, form: _Form, tag: int, value: int) -> memoryview:
-    if form.tags.value(tag, value) == value:
+def _retagged(data: memoryview, form: _Form, changes: dict[int, int]) -> memoryview | bytearray:
+    if all(form.tags.value(tag, value) == value for tag, value in changes.items()):
         return data
     copy = bytearray(data)
-    form.tags.overwrite(copy, tag, value)
-    return memoryview(copy)
+    for tag, value in changes.items():
+        form.tags.overwrite(copy, tag, value)
+    return copy
 
 
-def _rendered(data: memoryview, form: _Form) -> Pixels:
-    """Return libtiff's own conversion to RGBA, which would also flip the image."""
+def _rendered(data: memoryview, form: _Form, photometric: int) -> Pixels:
+    """Return libtiff's conversion to RGBA, kept from flipping it or multiplying by alpha."""
+    changes = {ORIENTATION: 1, _EXTRA_SAMPLES: _PREMULTIPLIED, _PHOTOMETRIC: photometric}
     out = blank(form.height, form.width, 4)
-    library().tiff_decode(_with_tag(data, form, ORIENTATION, 1), asrgb=True, out=out)
+    library().tiff_decode(_retagged(data, form, changes), asrgb=True, out=out)
     return out
 
 
 def _samples(data: memoryview, form: _Form) -> NDArray[Any]:
-    if form.photometric == _CMYK:
-        data = _with_tag(data, form, _PHOTOMETRIC, _GREY)  # or imagecodecs would render it
+    """Return the samples as they are stored. imagecodecs would render some colour spaces."""
+    if form.compression in _JPEG:
+        if form.samples > 4 or form.bits != 8:
+            raise CodecError("unsupported", "its JPEG strips have more than four 8-bit samples")
+        rgba = _rendered(data, form, _RGB if form.samples > 2 else _GREY)
+        return select(rgba, (0, 3) if form.samples == 2 else range(form.samples))
     out = blank(form.height, form.width, form.samples, form.bits)
     if form.planar:
         out = out.reshape(form.samples, form.height, form.width)
-    library().tiff_decode(data, out=out.view(bool) if form.bits == 1 else out)
+    # Signed samples are read by their bits, as in DALI.
+    dtype = "?" if form.bits == 1 else f"{'i' if form.signed else 'u'}{out.itemsize}"
+    changes = {_PHOTOMETRIC: _GREY} if form.photometric == _CMYK else {}
+    library().tiff_decode(_retagged(data, form, changes), out=out.view(dtype))
     return out.transpose(1, 2, 0) if form.planar else out
 
 
@@ -135,7 +146,7 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     form = _form(data)
     _check_segments(data, form)
     if form.photometric in (_YCBCR, _LAB):
-        return select(_rendered(data, form), (0, 1, 2))
+        return select(_rendered(data, form, form.photometric), (0, 1, 2))
     samples = _samples(data, form)
     if form.photometric == _PALETTE:
         return look_up(_palette(form), samples[..., 0])
