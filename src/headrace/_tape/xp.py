@@ -45,6 +45,8 @@ maximum = _elementwise("maximum")
 floor = _elementwise("floor")
 ceil = _elementwise("ceil")
 sqrt = _elementwise("sqrt")
+log2 = _elementwise("log2")
+exp2 = _elementwise("exp2")
 copysign = _elementwise("copysign")
 isfinite = _elementwise("isfinite")
 logical_not = _elementwise("logical_not")
@@ -56,6 +58,29 @@ def where(condition: Column, then: Column, otherwise: Column) -> Column:
     if Symbol in (type(condition), type(then), type(otherwise)):
         return Symbol("where", condition, then, otherwise)
     return np.where(condition, then, otherwise)
+
+
+def both(a: Column, b: Column) -> Column:
+    """`a & b`, which stays uniform where a uniform mask settles it."""
+    if is_uniform(a):
+        return b if a else False
+    return (a if b else False) if is_uniform(b) else a & b
+
+
+def either(a: Column, b: Column) -> Column:
+    """`a | b`, which stays uniform where a uniform mask settles it."""
+    if is_uniform(a):
+        return True if a else b
+    return (True if b else a) if is_uniform(b) else a | b
+
+
+def is_empty(extent: Column) -> Column:
+    """`extent == 0`, but plainly False for the usual batch. A traced extent is never 0."""
+    if type(extent) is Symbol:
+        return False
+    if type(extent) is np.ndarray and np.count_nonzero(extent) == len(extent):
+        return False
+    return extent == 0
 
 
 def clip(column: Column, low: Column, high: Column) -> Column:
@@ -71,9 +96,14 @@ def _cast(dtype: type[np.generic], scalar: Callable[[Any], Any]) -> Callable[[Co
     return apply
 
 
+def _truncate(value: Any) -> int:
+    # As with arrays, a value that has no integer gives nonsense and no exception.
+    return int(value) if math.isfinite(value) else 0
+
+
 float32 = _cast(np.float32, np.float32)
 float64 = _cast(np.float64, np.float64)
-int64 = _cast(np.int64, math.trunc)  # rounds toward zero
+int64 = _cast(np.int64, _truncate)  # rounds toward zero
 
 
 def round_to_int(column: Column) -> Column:

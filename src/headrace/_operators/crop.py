@@ -1,0 +1,167 @@
+"""Cropping, alone or with the steps that make an image ready for a network."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from headrace._errors import ArgumentError
+from headrace._operators import checks
+from headrace._operators.arguments import DType, Floats, PerSample
+from headrace._operators.context import Context
+from headrace._operators.layouts import image_layout
+from headrace._operators.schema import operator
+from headrace._operators.windows import Bounds, Crop, Window
+from headrace._tape import primitives, xp
+from headrace._tape.batch import Batch
+from headrace._tape.xp import Column
+
+_RENAMED = {"output_dtype": "dtype"}
+_FLOAT32 = np.dtype(np.float32)
+
+
+@operator("crop", renamed=_RENAMED, ignored=("image_type",))
+def crop(
+    ctx: Context, images: Batch, /, *, crop: Crop, bounds: Bounds, dtype: DType | None = None
+) -> Batch:
+    """Cut a window out of images, videos or volumes.
+
+    The result has the input's type, or `dtype`: a float type, or UINT8, which drops fractions and
+    saturates. Input with no layout is taken as HW, HWC, DHWC or FDHWC.
+    """
+    layout = image_layout(images, "DHWC")
+    window = crop.window(ctx, images.shape, layout)
+    window, placement = bounds.apply(ctx, window, images.shape, layout)
+    result = _convert(primitives.view(images, window=window, layout=layout), dtype)
+    return _pad(ctx, result, placement, bounds.fill(result.dtype))
+
+
+def _convert(images: Batch, dtype: np.dtype[Any] | None) -> Batch:
+    if dtype is None or dtype == images.dtype:
+        return images
+    if dtype.kind != "f" and dtype != np.uint8:
+        raise ArgumentError(
+            f"`dtype` must be a float type, UINT8 or the input's own. For {dtype}, use fn.cast."
+        )
+    if dtype == np.uint8 and images.dtype.kind == "f":
+        # Casts round; half a level less makes that a truncation.
+        return primitives.normalise(images, 0, (0.0,), (1.0,), -0.5, dtype)
+    return primitives.cast(images, dtype)
+
+
+@operator("crop_mirror_normalize", renamed=_RENAMED, ignored=("image_type",))
+def crop_mirror_normalize(
+    ctx: Context,
+    images: Batch,
+    /,
+    *,
+    mirror: PerSample[int] = 0,
+    mean: PerSample[Floats] = (0.0,),
+    std: PerSample[Floats] = (1.0,),
+    scale: float = 1.0,
+    shift: float = 0.0,
+    dtype: DType | None = _FLOAT32,
+    output_layout: str = "CHW",
+    pad_output: bool = False,
+    crop: Crop,
+    bounds: Bounds,
+) -> Batch:
+    """Crop, mirror, normalise and reorder the axes, all in one pass.
+
+    Samples whose `mirror` is not 0 are flipped left to right after the crop. Each value becomes
+    `(x - mean) / std * scale + shift`, in `dtype`; integers are rounded and saturated. `mean` and
+    `std` have one value, or one for each channel, in the input's units: 0 to 255 for uint8.
+
+    `output_layout` is the input's layout in any order, or "" to keep it. Input with no layout is
+    taken as HW, HWC, DHWC (FHWC if `output_layout` has an F) or FDHWC.
+
+    `pad_output` adds channels up to a power of two, so RGB gets a fourth. They are 0, or
+    `fill_values` under the "pad" policy. Padding is not normalised.
+    """
+    layout = image_layout(images, "FHWC" if "F" in output_layout else "DHWC")
+    order = _order(layout, output_layout or layout)
+    dtype = _FLOAT32 if dtype is None else dtype
+    window = crop.window(ctx, images.shape, layout)
+    window, placement = bounds.apply(ctx, window, images.shape, layout)
+
+    x, flipped = layout.index("W"), mirror != 0
+    if x in placement:
+        before, width = placement[x]
+        placement[x] = xp.where(flipped, width - window[x][1] - before, before), width
+    result = primitives.view(
+        images, window=window, flip={x: flipped}, order=order, layout=output_layout or layout
+    )
+    placement = {order.index(axis): place for axis, place in placement.items()}
+
+    axis, channels = _channels(result)
+    padded, fill = channels, bounds.fill(dtype)
+    if pad_output:
+        if "C" not in layout:
+            raise ArgumentError(f'`pad_output` adds channels, and "{layout}" has no C axis.')
+        padded = xp.int64(xp.exp2(xp.ceil(xp.log2(xp.float64(channels)))))
+        placement[axis] = 0, padded
+        if xp.is_uniform(channels):
+            # The added channels may have values of their own, or go without.
+            mean, std = (v[:channels] if len(v) == padded > 1 else v for v in (mean, std))
+            fill += (0.0,) * (padded - channels) if len(fill) == channels > 1 else ()
+
+    means, factors = _normalisation(ctx, mean, std, scale, channels)
+    result = primitives.normalise(result, axis, means, factors, shift, dtype)
+    return _pad(ctx, result, placement, fill)
+
+
+def _order(layout: str, wanted: str) -> list[int]:
+    if wanted == layout:
+        return list(range(len(layout)))
+    if sorted(wanted) != sorted(set(layout)) or len(wanted) != len(layout):
+        planar = "".join(axis for axis in "FCDHW" if axis in layout)
+        example = planar if len(planar) == len(layout) else layout
+        raise ArgumentError(
+            f'`output_layout` is "{wanted}", but the input has the axes "{layout}". Pass those in '
+            f'the order that you want, such as output_layout="{example}".'
+        )
+    return [layout.index(axis) for axis in wanted]
+
+
+def _channels(images: Batch) -> tuple[int, Column]:
+    """The channels' axis and their number. Images without that axis have one channel."""
+    axis = images.layout.find("C")
+    return (0, 1) if axis < 0 else (axis, images.shape[axis])
+
+
+def _require_per_channel(ctx: Context, name: str, count: int, channels: Column) -> None:
+    if count == 0:
+        raise ArgumentError(f"`{name}` is empty. Give it one value, or one for each channel.")
+    if count > 1:
+        ctx.reject(
+            channels != count,
+            lambda row: (
+                f"`{name}` has {count} values, but the number of channels is "
+                f"{xp.at(channels, row)}. Give it one value, or one for each channel."
+            ),
+        )
+
+
+def _normalisation(
+    ctx: Context, mean: Floats, std: Floats, scale: float, channels: Column
+) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
+    """What to subtract and what to multiply by, equal in length."""
+    _require_per_channel(ctx, "mean", len(mean), channels)
+    _require_per_channel(ctx, "std", len(std), channels)
+    for value in std:
+        checks.require(ctx, "std", value, abs(value) > 0, "a number other than 0")
+    count = max(len(mean), len(std))
+    factors = tuple(scale / xp.float64(xp.float32(value)) for value in std)
+    each = f"the {count} channels"
+    return checks.spread("mean", mean, count, each), checks.spread("std", factors, count, each)
+
+
+def _pad(ctx: Context, images: Batch, placement: Window, fill: Floats) -> Batch:
+    if not placement:
+        return images
+    axis, channels = _channels(images)
+    if "C" in images.layout and axis in placement:
+        channels = placement[axis][1]
+    _require_per_channel(ctx, "fill_values", len(fill), channels)
+    return primitives.pad(images, placement, fill, axis)

@@ -1,0 +1,164 @@
+"""Random numbers. They are small data, so they are computed while planning."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from headrace import _native
+from headrace._errors import ArgumentError
+from headrace._operators import checks
+from headrace._operators.arguments import DType, Floats, Ints, PerSample, Ragged
+from headrace._operators.context import Context
+from headrace._operators.schema import operator
+from headrace._tape import xp
+from headrace._tape.batch import Array, Batch
+from headrace._tape.xp import Column
+
+_MAX_VALUES = 1 << 28  # in one sample; they pass through float64
+
+
+class Draws(NamedTuple):
+    """Numbers in [0, 1) for all samples, end to end."""
+
+    unit: Array
+    shape: tuple[Column, ...]
+    counts: Column
+
+    def align(self, column: Column) -> Column:
+        """A value for each sample, repeated for each of its numbers."""
+        if xp.is_uniform(column) or not self.shape:
+            return column
+        return np.repeat(column, self.counts)
+
+    def batch(self, ctx: Context, values: Array) -> Batch:
+        """Cut `values`, one for each number, into samples."""
+        if xp.is_uniform(self.counts):
+            return ctx.batch(values.reshape(len(ctx), *self.shape))
+        shapes = np.stack(np.broadcast_arrays(*self.shape), axis=1)
+        if (shapes == shapes[:1]).all():
+            return ctx.batch(values.reshape(len(ctx), *shapes.max(axis=0, initial=0)))
+        samples = np.split(values, np.cumsum(self.counts)[:-1])
+        return ctx.batch(list(map(np.ndarray.reshape, samples, shapes.tolist())))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Each sample is one number, or an array of `shape`, or one shaped like the optional input.
+
+    `seed` fixes this operator's draws; -1 derives them from the pipeline's seed.
+    """
+
+    shape: PerSample[Ints] | None = None
+    seed: int = -1
+
+    def draw(self, ctx: Context, like: Batch | None) -> Draws:
+        if like is not None and self.shape is not None:
+            raise ArgumentError("pass `shape` or an input whose shape to copy, not both.")
+        shape = (self.shape or ()) if like is None else like.shape
+        volume: Column = 1.0
+        for extent in shape:
+            checks.require(ctx, "shape", extent, extent >= 0, "0 or more")
+            checks.require_extent(ctx, "shape", extent)
+            # An empty array's other axes must be addressable too.
+            volume = volume * xp.maximum(extent, 1)
+        allowed = f"at most {_MAX_VALUES} values in all"
+        checks.require(ctx, "shape", volume, volume <= _MAX_VALUES, allowed)
+        counts = math.prod(shape)
+        return Draws(_native.uniform(ctx.key, ctx.positions, counts), shape, counts)
+
+
+@operator("random.coin_flip")
+def coin_flip(
+    ctx: Context,
+    shape_like: Batch | None = None,
+    /,
+    *,
+    probability: PerSample[float] = 0.5,
+    dtype: DType | None = None,
+    sampling: Sampling,
+) -> Batch:
+    """Draw 1 with `probability`, and 0 otherwise, as int32 or as `dtype`.
+
+    A probability below 0 acts as 0, and one above 1 as 1.
+    """
+    checks.require(ctx, "probability", probability, probability == probability, "a number")
+    draws = sampling.draw(ctx, shape_like)
+    heads = draws.unit < draws.align(probability)
+    return draws.batch(ctx, heads.astype(np.int32 if dtype is None else dtype))
+
+
+@operator("random.uniform")
+def uniform(
+    ctx: Context,
+    shape_like: Batch | None = None,
+    /,
+    *,
+    range: PerSample[Floats] | None = None,
+    values: Ragged[Floats] | None = None,
+    dtype: DType | None = None,
+    sampling: Sampling,
+) -> Batch:
+    """Draw uniformly from `range`, which is [low, high) and by default [-1, 1), or from `values`.
+
+    The result is float32, or `dtype`. For an integer type the draws are rounded and saturated, so
+    both ends of the range occur, half as often as the numbers between them. For whole numbers with
+    equal chances, list them in `values`.
+    """
+    checks.at_most_one(range=range, values=values)
+    dtype = np.dtype(np.float32) if dtype is None else dtype
+    if values is not None:
+        table, starts, lengths = _choices(ctx, values)
+        draws = sampling.draw(ctx, shape_like)
+        picks = xp.int64(draws.unit * draws.align(lengths)) + draws.align(starts)
+        drawn = _native.take_rows(table, picks).view(np.float64)  # indexing would drop the GIL
+        return draws.batch(ctx, _convert(drawn, dtype))
+
+    low, high = _ends(ctx, (-1.0, 1.0) if range is None else range)
+    draws = sampling.draw(ctx, shape_like)
+    low, high = draws.align(low), draws.align(high)
+    result = _convert(low + draws.unit * (high - low), dtype)
+    if dtype.kind == "f":
+        # Rounding must not reach the open end.
+        result = np.minimum(result, np.nextafter(dtype.type(high), dtype.type(low)))
+    return draws.batch(ctx, result)
+
+
+def _ends(ctx: Context, ends: Floats) -> tuple[Column, Column]:
+    if len(ends) != 2:
+        raise ArgumentError(f"`range` takes two values, (low, high), not {len(ends)}.")
+    low, high = (xp.float64(xp.float32(end)) for end in ends)
+    for end in (low, high):
+        checks.require(ctx, "range", end, xp.isfinite(end), "finite")
+    checks.require(ctx, "range", high, low <= high, "(low, high) with a high of at least low")
+    return low, high
+
+
+def _choices(ctx: Context, values: Floats | Batch) -> tuple[Array, Column, Column]:
+    """All samples' values end to end, with each sample's start and number of them."""
+    if not isinstance(values, Batch):
+        if not values:
+            raise ArgumentError("`values` is empty. List at least one number to draw from.")
+        return ctx.once(lambda: np.array(values, np.float64)), 0, len(values)
+    if values.ndim > 1:
+        raise ArgumentError(f"`values` takes a vector for each sample, not {values.ndim}-D data.")
+    samples = ctx.demand(values)
+    lengths = np.full(len(ctx), values.shape[0] if values.ndim else 1)
+    ctx.reject(lengths == 0, lambda row: "`values` is empty. Give each sample at least one number.")
+    table = samples.ravel() if isinstance(samples, np.ndarray) else np.concatenate(samples, None)
+    return table.astype(np.float64), np.cumsum(lengths) - lengths, lengths
+
+
+def _convert(values: Array, dtype: np.dtype[Any]) -> Array:
+    """Cast float64 `values` as `fn.cast` does."""
+    if dtype.kind == "f":
+        return values.astype(dtype)
+    whole: Array = np.trunc(values + np.copysign(0.5, values))
+    if dtype.kind == "b":
+        return whole.astype(dtype)
+    limits = np.iinfo(dtype)
+    inside = np.maximum(np.where(whole == whole, whole, 0.0), limits.min).astype(dtype)
+    return np.where(whole >= float(limits.max), dtype.type(limits.max), inside)

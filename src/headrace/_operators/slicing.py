@@ -1,0 +1,164 @@
+"""Windows given by their corners, in pixels or as shares of the sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from headrace._errors import ArgumentError
+from headrace._operators import checks
+from headrace._operators.arguments import Floats, Ints, PerSample, vectors
+from headrace._operators.context import Context
+from headrace._operators.windows import Shape, Window
+from headrace._tape import xp
+from headrace._tape.batch import Batch
+from headrace._tape.xp import Column
+
+
+class _Coordinates(NamedTuple):
+    """One argument's values, a column for each sliced axis."""
+
+    name: str
+    values: tuple[Column, ...]
+    relative: bool
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The window begins at `start` (pixels) or `rel_start` (a share of the axis), by default 0. It
+    stops before `end` or `rel_end`, or after `shape` or `rel_shape`, by default at the far edge.
+    Both ends are rounded to the nearest pixel.
+
+    Two more inputs, the anchor and the shape, may take the place of those arguments. Integers are
+    pixels. Floats are shares, unless `normalized_anchor` or `normalized_shape` is False.
+
+    Coordinates run along `axis_names`, or along the indices in `axes`, where negative ones count
+    from the back. The default is "WH": x comes before y.
+    """
+
+    start: PerSample[Ints] | None = None
+    rel_start: PerSample[Floats] | None = None
+    end: PerSample[Ints] | None = None
+    rel_end: PerSample[Floats] | None = None
+    shape: PerSample[Ints] | None = None
+    rel_shape: PerSample[Floats] | None = None
+    axes: PerSample[Ints] | None = None
+    axis_names: str | None = None
+    normalized_anchor: bool = True
+    normalized_shape: bool = True
+
+    def window(
+        self, ctx: Context, shape: Shape, layout: str, anchor: Batch | None, extent: Batch | None
+    ) -> Window:
+        """The window, which may reach outside. `anchor` and `extent` are the extra inputs."""
+        axes = self._axes(ctx, len(shape), layout)
+        start, stop = (
+            given and given._replace(values=_for_axes(given, len(axes)))
+            for given in self._coordinates(ctx, anchor, extent)
+        )
+        window: Window = {}
+        for index, axis in enumerate(axes):
+            # Samples may differ in the axis that a coordinate belongs to.
+            candidates = [axis] if xp.is_uniform(axis) else range(len(shape))
+            length: Column = 0
+            for candidate in candidates:
+                length = xp.where(axis == candidate, shape[candidate], length)
+            first, count = _span(ctx, start, stop, index, length)
+            for candidate in candidates:
+                so_far = window.get(candidate, (0, shape[candidate]))
+                window[candidate] = (
+                    xp.where(axis == candidate, first, so_far[0]),
+                    xp.where(axis == candidate, count, so_far[1]),
+                )
+        return window
+
+    def _axes(self, ctx: Context, ndim: int, layout: str) -> list[Column]:
+        checks.at_most_one(axes=self.axes, axis_names=self.axis_names)
+        if self.axes is None:
+            names = "WH" if self.axis_names is None else self.axis_names
+            if len(set(names) & set(layout)) < len(names):
+                raise ArgumentError(
+                    f'`axis_names` must be distinct letters of "{layout}", not "{names}".'
+                )
+            return [layout.index(name) for name in names] or list(range(ndim))
+        axes: list[Column] = []
+        for given in self.axes or range(ndim):
+            known = (given >= -ndim) & (given < ndim)
+            checks.require(ctx, "axes", given, known, f"between {-ndim} and {ndim - 1}")
+            axis = xp.where(given < 0, given + ndim, given)
+            for earlier in axes:
+                checks.require(ctx, "axes", given, axis != earlier, "a new axis each time")
+            axes.append(axis)
+        return axes
+
+    def _coordinates(
+        self, ctx: Context, anchor: Batch | None, extent: Batch | None
+    ) -> tuple[_Coordinates | None, _Coordinates | None]:
+        starts = {"start": self.start, "rel_start": self.rel_start}
+        stops = {name: getattr(self, name) for name in ("end", "rel_end", "shape", "rel_shape")}
+        checks.at_most_one(**starts)
+        checks.at_most_one(**stops)
+        named = any(values is not None for values in (starts | stops).values())
+        if named and anchor is None:
+            return _named(starts), _named(stops)
+        if named or anchor is None or extent is None:
+            raise ArgumentError(
+                "give the window in one way: by arguments such as `start` and `shape`, or by two "
+                "more inputs, the anchor and the shape."
+            )
+        return (
+            _from_input(ctx, "anchor", anchor, self.normalized_anchor),
+            _from_input(ctx, "shape", extent, self.normalized_shape),
+        )
+
+
+def _named(arguments: dict[str, tuple[Column, ...] | None]) -> _Coordinates | None:
+    for name, values in arguments.items():
+        if values:
+            relative = name.startswith("rel_")
+            if relative:
+                values = tuple(map(xp.float32, values))
+            return _Coordinates(name, values, relative)
+    return None
+
+
+def _from_input(ctx: Context, name: str, batch: Batch, normalized: bool) -> _Coordinates:
+    values = tuple(xp.float64(column) for column in vectors(ctx, name, batch).T)
+    return _Coordinates(name, values, normalized and batch.dtype.kind == "f")
+
+
+def _for_axes(given: _Coordinates, count: int) -> tuple[Column, ...]:
+    return checks.spread(given.name, given.values, count, f"the {count} sliced axes")
+
+
+def _pixels(ctx: Context, given: _Coordinates, index: int, length: Column) -> Column:
+    value = given.values[index]
+    checks.require_extent(ctx, given.name, value)
+    if not given.relative:
+        return xp.float64(value)
+    # Named shares are scaled in float32 and inputs in float64, which decides DALI's rounding.
+    return xp.float64(value * (xp.float32(length) if given.name.startswith("rel_") else length))
+
+
+def _span(
+    ctx: Context, start: _Coordinates | None, stop: _Coordinates | None, index: int, length: Column
+) -> tuple[Column, Column]:
+    """The first pixel and the number of pixels, along one axis."""
+    begin = _pixels(ctx, start, index, length) if start else 0.0
+    end = _pixels(ctx, stop, index, length) if stop else length
+    if stop and stop.name.endswith("shape"):
+        checks.require(ctx, stop.name, stop.values[index], stop.values[index] >= 0, "0 or more")
+        if start and start.relative and stop.relative:
+            # One product, so that shares which add up to 1 end on the edge.
+            end = (xp.float64(start.values[index]) + xp.float64(stop.values[index])) * length
+        else:
+            end = begin + end
+    ctx.reject(
+        end < begin,
+        lambda row: (
+            f"the window ends at {xp.at(end, row):g}, before its start at {xp.at(begin, row):g}. "
+            "Check the order of the coordinates: by default x comes before y."
+        ),
+    )
+    first = xp.round_to_int(begin)
+    return first, xp.round_to_int(end) - first
