@@ -1,0 +1,84 @@
+// The shapes of the resampling filters.
+//
+// Nothing here calls the maths library, whose last bits differ from one system to another.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+namespace headrace::kernels::filters {
+
+// sin(pi x) / (pi x), for |x| <= 3.
+constexpr double sinc(double x) {
+  x = x < 0 ? -x : x;
+  const int turns = static_cast<int>(x + 0.5);
+  const double square = (x - turns) * (x - turns) * (std::numbers::pi * std::numbers::pi);
+  // Taylor's series of sin(t) / t, which is within 1e-13 up to pi / 2.
+  constexpr double kTerms[] = {1.0 / 355687428096000,
+                               -1.0 / 1307674368000,
+                               1.0 / 6227020800,
+                               -1.0 / 39916800,
+                               1.0 / 362880,
+                               -1.0 / 5040,
+                               1.0 / 120,
+                               -1.0 / 6,
+                               1};
+  double series = 0;
+  for (const double term : kTerms) series = series * square + term;
+  return turns == 0 ? series : series * (turns % 2 ? turns - x : x - turns) / x;
+}
+
+constexpr double lanczos3(double x) { return x > -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0; }
+
+// Keys' cubic with a = -0.5, also known as Catmull-Rom.
+template <class Real>
+constexpr Real cubic(Real x) {
+  x = x < 0 ? -x : x;
+  if (x < 1) return (Real(1.5) * x - Real(2.5)) * x * x + 1;
+  return x < 2 ? ((Real(-0.5) * x + Real(2.5)) * x - 4) * x + 2 : 0;
+}
+
+// exp(-4 x^2), for |x| <= 1.
+constexpr double gaussian(double x) {
+  double series = 1;
+  for (int n = 40; n > 0; --n) series = 1 + series * 4 * x * x / n;
+  return 1 / series;
+}
+
+template <class Real>
+Real triangle(Real x) {
+  const Real height = 1 - std::abs(x);
+  return (height + std::abs(height)) * Real(0.5);  // max(height, 0), in a form that vectorises
+}
+
+// DALI samples each curved filter 32 times per unit and joins the samples with straight lines, down
+// to zero one sample after the end. That is up to 4e-4 away from the curve, so we do the same.
+template <int kRadius>
+class Sampled {
+ public:
+  constexpr explicit Sampled(double (*shape)(double)) {
+    for (int i = 0; i <= kEnd; ++i)
+      samples_[i] = shape(static_cast<double>(i) / kPerUnit - kRadius);
+  }
+
+  template <class Real>
+  Real operator()(Real x) const {
+    const Real position = std::clamp<Real>((x + kRadius) * kPerUnit, 0, kEnd + 1);
+    const int index = static_cast<int>(position);
+    const double low = samples_[index];
+    return static_cast<Real>(low + (samples_[index + 1] - low) * (position - index));
+  }
+
+ private:
+  static constexpr int kPerUnit = 32;
+  static constexpr int kEnd = 2 * kRadius * kPerUnit;
+  std::array<double, kEnd + 3> samples_{};
+};
+
+inline constexpr Sampled<1> kSampledGaussian{gaussian};
+inline constexpr Sampled<2> kSampledCubic{cubic<double>};
+inline constexpr Sampled<3> kSampledLanczos3{lanczos3};
+
+}  // namespace headrace::kernels::filters
