@@ -1,1 +1,54 @@
+#include "runtime/job.h"
 
+#include <algorithm>
+#include <numeric>
+#include <thread>
+
+namespace headrace::runtime {
+
+Job::Job(Program program, size_t rows, const std::vector<size_t>& deferred,
+         std::shared_ptr<Events> events)
+    : Task(rows, std::move(events)), program_(std::move(program)) {
+  std::vector<bool> left_out(rows);
+  for (const size_t row : deferred) left_out.at(row) = true;
+  std::vector<size_t> bytes(rows);
+  for (const Slot& slot : program_.slots) {
+    if (!slot.rows) continue;
+    for (size_t row = 0; row < rows; ++row) bytes[row] += slot.rows->at(row).size();
+  }
+  // Unusually large samples go first, so that the batch does not end up waiting for one.
+  const size_t total = std::reduce(bytes.begin(), bytes.end());
+  order_.reserve(rows);
+  for (const bool large : {true, false}) {
+    for (size_t row = 0; row < rows; ++row) {
+      if (!left_out[row] && (bytes[row] * rows > total + total / 4) == large) order_.push_back(row);
+    }
+  }
+}
+
+bool Job::run_next(Arena& arena) {
+  const size_t turn = next_.fetch_add(1, std::memory_order_relaxed);
+  if (turn >= order_.size()) return false;
+  run(order_[turn], {}, arena);
+  return true;
+}
+
+void Job::run(size_t row, std::span<const Tensor> images, Arena& arena) {
+  ++running_;  // before the check, so that abandon() sees either this or stops it
+  if (!cancelled()) {
+    const int64_t start = now_ns();
+    Outcome outcome = execute(program_, row, images, arena);
+    if (!outcome.status.ok()) fail(row, outcome.step, std::move(outcome.status));
+    arena.reset();
+    busy_ns_.fetch_add(now_ns() - start, std::memory_order_relaxed);
+  }
+  --running_;
+  finish_row();
+}
+
+void Job::abandon() {
+  cancel();
+  while (running_.load() > 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
+}
+
+}  // namespace headrace::runtime

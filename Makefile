@@ -1,0 +1,49 @@
+# `make demo` and `make test` each set up .venv first.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
+
+NATIVE := CMakeLists.txt $(shell find native -type f)
+# Two builds must not share the build folder. Systems without flock go without.
+LOCK := $(if $(shell command -v flock),flock $(VENV)/.lock)
+
+.PHONY: demo test build stubs lint clean
+
+demo: build
+	$(BIN)/headrace demo $(ARGS)
+
+test: build $(VENV)/.group-test
+	$(BIN)/pytest $(ARGS)
+
+build: $(VENV)/.built
+
+# Writes fn's type stubs again, after a change to an operator's signature.
+stubs: build
+	$(BIN)/python tools/write_stubs.py
+
+lint: build $(VENV)/.group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python tools/write_stubs.py --check
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/clang-format --dry-run -Werror $(shell find native tests benchmarks -name '*.h' -o -name '*.cpp')
+
+clean:
+	rm -rf $(VENV) build
+
+$(VENV)/.created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "headrace needs Python 3.11 or later. Name one: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+$(VENV)/.group-%: pyproject.toml $(VENV)/.created
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+$(VENV)/.built: $(VENV)/.group-build $(NATIVE)
+	$(LOCK) $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/{wheel_tag} --editable .
+	touch $@

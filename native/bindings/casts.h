@@ -1,0 +1,81 @@
+// Between Python's values and the runtime's. Nothing here lets go of the GIL.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+#include <vector>
+
+#include "core/status.h"
+#include "runtime/column.h"
+#include "runtime/samples.h"
+
+namespace headrace::bindings {
+
+namespace nb = nanobind;
+
+// The memory of an object that has the buffer protocol, valid while the object is unchanged.
+class Borrowed {
+ public:
+  explicit Borrowed(nb::handle object, int flags = PyBUF_C_CONTIGUOUS) {
+    if (PyObject_GetBuffer(object.ptr(), &view_, flags) != 0) throw nb::python_error();
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() { PyBuffer_Release(&view_); }
+
+  const Py_buffer* operator->() const { return &view_; }
+  std::span<uint8_t> bytes() const {
+    return {static_cast<uint8_t*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+// Samples, with the Python object that owns their memory where the pool does not.
+struct SamplesHandle {
+  runtime::Samples samples;
+  nb::object owner;
+};
+
+runtime::Column to_column(nb::handle value);
+
+template <class T>
+nb::object to_array(std::vector<T> values) {
+  values.reserve(1);  // an empty array needs an address too
+  auto kept = std::make_unique<std::vector<T>>(std::move(values));
+  const nb::capsule owner(
+      kept.get(), [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  std::vector<T>* held = kept.release();
+  return nb::ndarray<nb::numpy, T>(held->data(), {held->size()}, owner).cast();
+}
+
+const char* name_of(Fault fault);
+
+void bind_samples(nb::module_& module);
+void bind_planning(nb::module_& module);
+void bind_runtime(nb::module_& module);
+
+}  // namespace headrace::bindings
+
+template <>
+struct nanobind::detail::type_caster<headrace::runtime::Column> {
+  NB_TYPE_CASTER(headrace::runtime::Column, const_name("typing.Any"))
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    try {
+      value = headrace::bindings::to_column(source);
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+};

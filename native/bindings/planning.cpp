@@ -1,0 +1,112 @@
+// The planner's arithmetic that NumPy would do slowly, or only by letting go of the GIL.
+#include <algorithm>
+#include <cstring>
+
+#include "bindings/casts.h"
+#include "runtime/order.h"
+#include "runtime/program.h"
+#include "runtime/random.h"
+
+namespace headrace::bindings {
+namespace {
+
+using namespace nb::literals;
+using runtime::Column;
+using Numbers = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
+using Pair = std::pair<double, double>;
+
+nb::object uniform(uint64_t key, const Numbers& positions, const Column& counts, uint64_t stream) {
+  size_t total = 0;
+  for (size_t row = 0; row < positions.size(); ++row) {
+    total += std::max<int64_t>(counts.whole(row), 0);
+  }
+  std::vector<double> values;
+  values.reserve(total);
+  for (size_t row = 0; row < positions.size(); ++row) {
+    runtime::Draws draws(key, positions(row), stream);
+    for (int64_t i = counts.whole(row); i > 0; --i) values.push_back(draws.uniform());
+  }
+  return to_array(std::move(values));
+}
+
+nb::tuple random_windows(uint64_t key, const Numbers& positions, const Column& height,
+                         const Column& width, Pair area, Pair aspect, int attempts) {
+  const size_t rows = positions.size();
+  std::vector<int64_t> tops(rows), lefts(rows), heights(rows), widths(rows);
+  for (size_t row = 0; row < rows; ++row) {
+    const runtime::Window window =
+        random_window(runtime::Draws(key, positions(row)), height.whole(row), width.whole(row),
+                      {area.first, area.second}, {aspect.first, aspect.second}, attempts);
+    tops[row] = window.top;
+    lefts[row] = window.left;
+    heights[row] = window.height;
+    widths[row] = window.width;
+  }
+  return nb::make_tuple(to_array(std::move(tops)), to_array(std::move(lefts)),
+                        to_array(std::move(heights)), to_array(std::move(widths)));
+}
+
+nb::tuple footprint(size_t rows, const runtime::MapColumns& maps, const Column& count) {
+  std::vector<int64_t> starts(rows), extents(rows);
+  for (size_t row = 0; row < rows; ++row) {
+    const kernels::AxisMap map = maps[row];
+    if (count.whole(row) == 0 || map.source_size == 0) continue;
+    const kernels::Interval interval = kernels::footprint(map, count.whole(row));
+    starts[row] = interval.begin;
+    extents[row] = interval.end - interval.begin;
+  }
+  return nb::make_tuple(to_array(std::move(starts)), to_array(std::move(extents)));
+}
+
+nb::object take_rows(nb::handle table, const Numbers& indices) {
+  const Borrowed memory(table);
+  const int64_t rows = memory->ndim > 0 ? memory->shape[0] : 0;
+  const size_t size = rows > 0 ? memory.bytes().size() / rows : 0;
+  std::vector<uint8_t> taken(size * indices.size());
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (indices(i) < 0 || indices(i) >= rows) throw nb::index_error("no such row");
+    std::copy_n(memory.bytes().data() + indices(i) * size, size, taken.data() + i * size);
+  }
+  return to_array(std::move(taken));
+}
+
+// The largest value, and whether all are equal.
+std::pair<double, bool> survey(const Column& column, size_t rows) {
+  double largest = rows > 0 ? column[0] : 0;
+  bool equal = true;
+  for (size_t row = 1; row < rows; ++row) {
+    equal &= column[row] == column[0];
+    largest = std::max(largest, column[row]);
+  }
+  return {largest, equal};
+}
+
+}  // namespace
+
+void bind_planning(nb::module_& module) {
+  module.def("derive_key", runtime::derive);
+  module.def("uniform", uniform, "key"_a, "positions"_a, "counts"_a, "stream"_a = 0);
+  module.def("random_windows", random_windows, "key"_a, "positions"_a, "height"_a, "width"_a,
+             "area"_a, "aspect"_a, "attempts"_a);
+  module.def("footprint", footprint);
+  module.def("take_rows", take_rows);
+  module.def("survey", survey);
+  module.def("count_from", [](int64_t first, size_t count) {
+    std::vector<int64_t> numbers(count);
+    for (int64_t& number : numbers) number = first++;
+    return to_array(std::move(numbers));
+  });
+
+  nb::class_<runtime::Order>(module, "Order")
+      .def(nb::init<int64_t, int64_t, int64_t, bool, int64_t, std::optional<uint64_t>, bool>(),
+           "size"_a, "shards"_a, "shard"_a, "stick_to_shard"_a, "padded_length"_a, "key"_a.none(),
+           "shuffle_after_epoch"_a)
+      .def("indices", [](const runtime::Order& self, const Numbers& positions) {
+        std::vector<int64_t> indices(positions.size());
+        for (size_t row = 0; row < indices.size(); ++row)
+          indices[row] = self.index_at(positions(row));
+        return to_array(std::move(indices));
+      });
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,268 @@
+// The threads and the pool, and the programs that Python hands them.
+#include <algorithm>
+
+#include "bindings/casts.h"
+#include "runtime/reader.h"
+#include "runtime/workers.h"
+
+namespace headrace::bindings {
+namespace {
+
+using namespace nb::literals;
+using namespace runtime;
+using Numbers = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
+using Image = nb::ndarray<const uint8_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+
+// The names of a data set's files, with no object for each.
+struct FileTable {
+  std::string root;
+  nb::bytes names;
+  Numbers offsets;
+
+  std::string path(int64_t index) const {
+    if (index < 0 || index + 1 >= std::ssize(offsets)) throw nb::index_error("no such file");
+    const std::string_view name = std::string_view(names.c_str(), names.size())
+                                      .substr(offsets(index), offsets(index + 1) - offsets(index));
+    return name.starts_with('/') ? std::string(name) : std::string(root).append(name);
+  }
+};
+
+// In a forked child the threads are gone, and their locks may be held for good.
+template <class T>
+void leak(T&& value) {
+  new std::remove_reference_t<T>(std::move(value));
+}
+
+struct ReadHandle {
+  std::shared_ptr<Read> task;
+  Birthplace birthplace{};
+
+  ~ReadHandle() {
+    task->cancel();
+    if (birthplace.forked()) leak(task);
+  }
+};
+
+struct JobHandle {
+  std::shared_ptr<Job> task;
+  nb::object slots;  // keeps the inputs alive
+  Birthplace birthplace{};
+
+  ~JobHandle() {
+    if (birthplace.forked()) {
+      leak(task);
+    } else {
+      task->abandon();
+    }
+  }
+
+  void run(size_t row, const std::vector<std::optional<Image>>& images) {
+    std::vector<Tensor> tensors(task->steps());
+    for (size_t step = 0; step < images.size(); ++step) {
+      if (!images[step]) continue;
+      Tensor& tensor = tensors.at(step);
+      tensor.data = const_cast<uint8_t*>(images[step]->data());  // only ever read
+      tensor.rank = 3;
+      std::copy_n(images[step]->shape_ptr(), 3, tensor.shape.begin());
+      tensor.pack();
+    }
+    const nb::gil_scoped_release release;
+    thread_local Arena arena;
+    task->run(row, tensors, arena);
+  }
+};
+
+template <class Handle>
+void bind_task(nb::class_<Handle>& type) {
+  type.def_prop_ro("done", [](const Handle& self) { return self.task->passed(); })
+      .def_prop_ro("busy_ns", [](const Handle& self) { return self.task->busy_ns(); })
+      .def("failures", [](const Handle& self) {
+        nb::list list;
+        for (const Failure& failure : self.task->failures()) {
+          list.append(nb::make_tuple(failure.row, failure.step, name_of(failure.status.fault),
+                                     failure.status.detail));
+        }
+        return list;
+      });
+}
+
+class Runtime {
+ public:
+  Runtime(int threads, const std::vector<int>& cpus)
+      : readers_(std::make_shared<Readers>(1 + threads / 6)),
+        workers_(std::make_unique<Workers>(threads, cpus)) {}
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  ~Runtime() {
+    if (!birthplace_.forked()) {
+      close();
+      return;
+    }
+    leak(workers_);
+    leak(readers_);
+    leak(events);
+  }
+
+  void close() {
+    workers_->stop();
+    readers_->stop();
+    pool->close();
+    events->signal();
+  }
+
+  bool forked() const { return birthplace_.forked(); }
+
+  ReadHandle* read(const FileTable& files, const Numbers& indices) {
+    std::vector<std::string> paths(indices.size());
+    for (size_t row = 0; row < paths.size(); ++row) paths[row] = files.path(indices(row));
+    auto task = std::make_shared<Read>(std::move(paths), pool, events);
+    readers_->submit(task);
+    return new ReadHandle{task};
+  }
+
+  // Each slot is its type, its shape, its samples or None, and whether the job writes them.
+  JobHandle* submit(size_t rows, const nb::list& slots, const nb::list& steps,
+                    const std::vector<size_t>& deferred) {
+    Program program;
+    std::vector<Buffer*> written;
+    for (const nb::handle entry : slots) {
+      auto [dtype, shape, handle, output] =
+          nb::cast<std::tuple<int, std::vector<Column>, SamplesHandle*, bool>>(entry);
+      Slot& slot =
+          program.slots.emplace_back(Slot{static_cast<DType>(dtype), std::move(shape), {}});
+      if (handle != nullptr) slot.rows = handle->samples.rows;
+      if (handle != nullptr && output) written.push_back(handle->samples.buffers.at(0).get());
+    }
+    for (const nb::handle step : steps) {
+      if (nb::isinstance<DecodeStep>(step)) {
+        program.steps.emplace_back(std::move(nb::cast<DecodeStep&>(step)));
+      } else {
+        program.steps.emplace_back(std::move(nb::cast<KernelStep&>(step)));
+      }
+    }
+    auto task = std::make_shared<Job>(std::move(program), rows, deferred, events);
+    for (Buffer* buffer : written) buffer->set_fence(task);
+    workers_->submit(task);
+    return new JobHandle{task, slots};
+  }
+
+  std::shared_ptr<Pool> pool = std::make_shared<Pool>();
+  std::shared_ptr<Events> events = std::make_shared<Events>();
+
+ private:
+  Birthplace birthplace_;
+  std::shared_ptr<Readers> readers_;
+  std::unique_ptr<Workers> workers_;
+};
+
+using AxisTuple = std::tuple<int, Column, Column, Column>;
+
+std::vector<ViewAxis> to_view(std::vector<AxisTuple> axes) {
+  std::vector<ViewAxis> view;
+  view.reserve(axes.size());
+  for (auto& [source, start, extent, flip] : axes) {
+    view.push_back({source, std::move(start), std::move(extent), std::move(flip)});
+  }
+  return view;
+}
+
+void bind_steps(nb::module_& module) {
+  nb::class_<DecodeStep>(module, "DecodeStep")
+      .def(nb::init<int, int, int, Column, Column, Column, Column, Column>());
+
+  nb::class_<MapColumns>(module, "MapColumns")
+      .def("__init__", [](MapColumns* self, Column begin, Column end, Column size, Column filter,
+                          bool antialias, bool renormalise, Column source_size, Column source_first,
+                          Column first) {
+        const auto edge = renormalise ? kernels::Edge::renormalise : kernels::Edge::clamp;
+        new (self) MapColumns{
+            std::move(begin), std::move(end), std::move(size),        std::move(filter),
+            antialias,        edge,           std::move(source_size), std::move(source_first),
+            std::move(first)};
+      });
+
+  nb::class_<KernelStep>(module, "KernelStep")
+      .def("__init__",
+           [](KernelStep* self, int in, int out, std::vector<AxisTuple> in_view,
+              std::vector<AxisTuple> out_view, bool stream, bool cold) {
+             new (self) KernelStep();
+             self->in = in;
+             self->out = out;
+             self->in_view = to_view(std::move(in_view));
+             self->out_view = to_view(std::move(out_view));
+             self->stream = stream;
+             self->cold = cold;
+           })
+      .def("resample",
+           [](KernelStep& self, int first_axis, std::vector<MapColumns> maps, int dtype) {
+             self.first_axis = first_axis;
+             self.maps = std::move(maps);
+             self.resampled = static_cast<DType>(dtype);
+           })
+      .def("normalise",
+           [](KernelStep& self, int axis, std::vector<Column> mean, std::vector<Column> scale,
+              float shift) {
+             self.store_axis = axis;
+             self.mean = std::move(mean);
+             self.scale = std::move(scale);
+             self.shift = shift;
+           })
+      .def("pad", [](KernelStep& self, int axis, std::vector<double> fill) {
+        self.fill_axis = axis;
+        self.fill = std::move(fill);
+      });
+}
+
+}  // namespace
+
+void bind_runtime(nb::module_& module) {
+  bind_steps(module);
+
+  nb::class_<FileTable>(module, "FileTable")
+      .def("__init__",
+           [](FileTable* self, const nb::bytes& root, nb::bytes names, Numbers offsets) {
+             new (self)
+                 FileTable{{root.c_str(), root.size()}, std::move(names), std::move(offsets)};
+           })
+      .def("path", [](const FileTable& self, int64_t index) {
+        const std::string path = self.path(index);
+        return nb::steal(PyUnicode_DecodeFSDefaultAndSize(path.data(), std::ssize(path)));
+      });
+
+  nb::class_<ReadHandle> read(module, "Read");
+  bind_task(read);
+  read.def("take", [](ReadHandle& self) {
+    if (!self.task->passed()) throw nb::value_error("the read is not done");
+    return SamplesHandle{self.task->take(), {}};
+  });
+
+  nb::class_<JobHandle> job(module, "Job");
+  bind_task(job);
+  job.def("run", &JobHandle::run).def("skip", [](JobHandle& self) { self.task->skip(); });
+
+  nb::class_<Runtime>(module, "Runtime")
+      .def(nb::init<int, const std::vector<int>&>())
+      .def("read", &Runtime::read)
+      .def("submit", &Runtime::submit)
+      .def("allocate",
+           [](Runtime& self, size_t rows, const std::vector<Column>& shape, int64_t item_size) {
+             return SamplesHandle{allocate(*self.pool, rows, shape, item_size), {}};
+           })
+      .def("tick", [](Runtime& self) { self.pool->tick(); })
+      .def("memory",
+           [](Runtime& self) {
+             const Pool::Usage usage = self.pool->usage();
+             return nb::make_tuple(usage.held, usage.idle, usage.peak);
+           })
+      .def_prop_ro("events", [](Runtime& self) { return self.events->count(); })
+      .def("signal", [](Runtime& self) { self.events->signal(); })
+      .def(
+          "wait",
+          [](Runtime& self, uint64_t seen, double seconds) { self.events->wait(seen, seconds); },
+          nb::call_guard<nb::gil_scoped_release>())
+      .def_prop_ro("forked", &Runtime::forked)
+      .def("close", &Runtime::close);
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,99 @@
+// Samples in memory, and the headers of encoded ones.
+#include <algorithm>
+
+#include "bindings/casts.h"
+#include "jpeg/jpeg.h"
+
+namespace headrace::bindings {
+namespace {
+
+using Handle = nb::pointer_and_handle<SamplesHandle>;
+
+nb::object view(std::span<uint8_t> bytes, nb::handle owner) {
+  static uint8_t nothing = 0;
+  return nb::ndarray<nb::numpy, uint8_t>(bytes.empty() ? &nothing : bytes.data(), {bytes.size()},
+                                         owner)
+      .cast();
+}
+
+SamplesHandle from_array(const nb::object& array) {
+  const Borrowed memory(array);
+  const auto rows = static_cast<size_t>(memory->ndim > 0 ? memory->shape[0] : 0);
+  SamplesHandle handle{{}, array};
+  for (size_t row = 0; row < rows; ++row) {
+    const size_t size = memory.bytes().size() / rows;
+    handle.samples.rows.push_back(memory.bytes().subspan(row * size, size));
+  }
+  return handle;
+}
+
+SamplesHandle from_sequence(const nb::tuple& arrays) {
+  SamplesHandle handle{{}, arrays};
+  for (const nb::handle array : arrays) handle.samples.rows.push_back(Borrowed(array).bytes());
+  return handle;
+}
+
+nb::tuple probe_jpegs(const SamplesHandle& handle) {
+  const auto& rows = handle.samples.rows;
+  std::vector<int64_t> height(rows.size()), width(rows.size()), components(rows.size());
+  std::vector<int64_t> orientation(rows.size(), 1);
+  nb::list library, others, failures;
+  // The files were read by other cores, so ask for all their first lines at once.
+  for (const Bytes file : rows) {
+    for (size_t at = 0; at < std::min<size_t>(file.size(), 512); at += 64) {
+      __builtin_prefetch(file.data() + at);
+    }
+  }
+  for (size_t row = 0; row < rows.size(); ++row) {
+    jpeg::Info info;
+    if (!jpeg::has_signature(rows[row])) {
+      others.append(row);
+    } else if (const Status status = jpeg::probe(rows[row], info); !status.ok()) {
+      failures.append(nb::make_tuple(row, name_of(status.fault), status.detail));
+    } else {
+      height[row] = info.height;
+      width[row] = info.width;
+      components[row] = info.components;
+      orientation[row] = info.orientation;
+      if (!info.native) library.append(row);
+    }
+  }
+  return nb::make_tuple(to_array(std::move(height)), to_array(std::move(width)),
+                        to_array(std::move(components)), to_array(std::move(orientation)), library,
+                        others, failures);
+}
+
+}  // namespace
+
+void bind_samples(nb::module_& module) {
+  nb::class_<SamplesHandle>(module, "Samples")
+      .def_static("from_array", from_array)
+      .def_static("from_sequence", from_sequence)
+      .def("__len__", [](const SamplesHandle& self) { return self.samples.rows.size(); })
+      .def("row",
+           [](Handle self, size_t row) { return view(self.p->samples.rows.at(row), self.h); })
+      .def("whole",
+           [](Handle self) {
+             const runtime::Samples& samples = self.p->samples;
+             if (samples.buffers.size() != 1) throw nb::value_error("not in one buffer");
+             if (samples.rows.empty()) return view({}, self.h);
+             return view({samples.rows.front().data(), std::to_address(samples.rows.back().end())},
+                         self.h);
+           })
+      .def("sizes",
+           [](const SamplesHandle& self) {
+             std::vector<int64_t> sizes;
+             sizes.reserve(self.samples.rows.size());
+             for (const auto row : self.samples.rows) sizes.push_back(std::ssize(row));
+             return to_array(std::move(sizes));
+           })
+      .def("probe_jpegs", probe_jpegs);
+
+  module.def("check_jpeg", [](nb::handle data) -> nb::object {
+    const Status status = jpeg::check_complete(Borrowed(data).bytes());
+    if (status.ok()) return nb::none();
+    return nb::make_tuple(name_of(status.fault), status.detail);
+  });
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,43 @@
+// A program on its way through the workers.
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "runtime/program.h"
+#include "runtime/task.h"
+
+namespace headrace::runtime {
+
+// The job owns none of its slots' memory. Either that is pooled and fenced by the job, or its owner
+// calls abandon() before letting go.
+class Job : public Task {
+ public:
+  // The workers leave out `deferred` rows: whoever decodes their images calls run() or skip().
+  Job(Program program, size_t rows, const std::vector<size_t>& deferred,
+      std::shared_ptr<Events> events);
+
+  size_t steps() const { return program_.steps.size(); }
+  size_t shared_rows() const { return order_.size(); }
+
+  // Runs the next row that nobody has taken. False if there is none.
+  bool run_next(Arena& arena);
+
+  void run(size_t row, std::span<const Tensor> images, Arena& arena);
+  void skip() { finish_row(); }
+
+  // Cancels, and waits for the rows that are running.
+  void abandon();
+
+  int64_t busy_ns() const { return busy_ns_.load(); }
+
+ private:
+  Program program_;
+  std::vector<size_t> order_;
+  std::atomic<size_t> next_{0};
+  std::atomic<int> running_{0};
+  std::atomic<int64_t> busy_ns_{0};
+};
+
+}  // namespace headrace::runtime

@@ -1,0 +1,27 @@
+// The little that the runtime asks of the operating system.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace headrace::runtime {
+
+inline int64_t now_ns() {
+  const auto time = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
+}
+
+// A forked child has its parent's locks but not its threads, so it must touch neither.
+class Birthplace {
+ public:
+  Birthplace();
+  bool forked() const;
+
+ private:
+  int forks_;
+};
+
+// Names the calling thread, keeps signals away from it, and pins it if `cpu` is not negative.
+void set_up_thread(const char* name, int cpu = -1);
+
+}  // namespace headrace::runtime

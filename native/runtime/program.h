@@ -1,0 +1,100 @@
+// What the planner hands to the workers: the steps that each sample of a batch goes through.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "core/arena.h"
+#include "core/tensor.h"
+#include "kernels/kernels.h"
+#include "runtime/samples.h"
+
+namespace headrace::runtime {
+
+// A value that steps read or write.
+struct Slot {
+  DType dtype = DType::u8;
+  std::vector<Column> shape;
+  // Row-major memory for each sample. Without it, the value lives in the worker's scratch memory.
+  std::optional<std::vector<std::span<uint8_t>>> rows;
+};
+
+// Decodes the window that starts at (top, left) of the turned image, and has `out`'s shape.
+struct DecodeStep {
+  int in = 0;
+  int out = 0;
+  int colour = 0;  // a jpeg::Colour, or 4 for the file's own channels
+  Column stored_height;
+  Column stored_width;
+  Column orientation;
+  Column top;
+  Column left;
+};
+
+// Axis i of a view is `extent` elements of the slot's axis `source`, from `start`, then mirrored.
+struct ViewAxis {
+  int source = 0;
+  Column start;
+  Column extent;
+  Column flip;
+};
+
+// A kernels::AxisMap for each sample.
+struct MapColumns {
+  Column begin;
+  Column end;
+  Column size;
+  Column filter;
+  bool antialias = true;
+  kernels::Edge edge = kernels::Edge::clamp;
+  Column source_size;
+  Column source_first;
+  Column first;
+
+  kernels::AxisMap operator[](size_t row) const;
+};
+
+// One pass from a view of `in` to a view of `out`. The rest of `out` gets `fill`.
+struct KernelStep {
+  int in = 0;
+  int out = 0;
+  std::vector<ViewAxis> in_view;
+  std::vector<ViewAxis> out_view;
+
+  int first_axis = 0;
+  std::vector<MapColumns> maps;  // none: no resampling
+  DType resampled = DType::u8;
+
+  int store_axis = 0;
+  std::vector<Column> mean;
+  std::vector<Column> scale;
+  float shift = 0;
+
+  int fill_axis = 0;
+  std::vector<double> fill;
+
+  bool stream = false;  // `in` is a decoded image that nothing else reads
+  bool cold = false;    // no later step reads `out`
+};
+
+using Step = std::variant<DecodeStep, KernelStep>;
+
+struct Program {
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+};
+
+struct Outcome {
+  Status status;
+  int step = 0;  // that failed
+};
+
+// Runs one sample. `images` is empty, or has for each step the whole stored HWC image if a library
+// decoded it, and a null tensor otherwise.
+Outcome execute(const Program& program, size_t row, std::span<const Tensor> images,
+                Arena& arena) noexcept;
+
+}  // namespace headrace::runtime

@@ -1,0 +1,54 @@
+// Counter-based randomness: every draw is a pure function of a key, a position and a counter.
+//
+// Users' results depend on these bits. Changing them changes every seeded run.
+#pragma once
+
+#include <cstdint>
+
+namespace headrace::runtime {
+
+// SplitMix64's finaliser: a bijection in which each input bit affects each output bit.
+constexpr uint64_t mix(uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
+  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
+  return x ^ (x >> 31);
+}
+
+inline constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
+
+// An unrelated key for each pair.
+constexpr uint64_t derive(uint64_t key, uint64_t number) {
+  return mix(mix(key + kGolden) ^ mix(number + 2 * kGolden));
+}
+
+class Draws {
+ public:
+  Draws(uint64_t key, uint64_t position, uint64_t stream = 0)
+      : state_(derive(derive(key, stream), position)) {}
+
+  // In [0, 1).
+  double uniform() { return static_cast<double>(mix(state_ += kGolden) >> 11) * 0x1p-53; }
+  double uniform(double low, double high) { return low + (high - low) * uniform(); }
+  int64_t below(int64_t end) { return static_cast<int64_t>(uniform() * static_cast<double>(end)); }
+
+ private:
+  uint64_t state_;
+};
+
+// Element `index` of a random permutation of [0, size), which is never stored.
+uint64_t permute(uint64_t key, uint64_t size, uint64_t index);
+
+struct Range {
+  double low;
+  double high;
+};
+
+struct Window {
+  int64_t top, left, height, width;
+};
+
+// The crop of Inception's training: a share of the area, at a log-uniform width-to-height ratio.
+Window random_window(Draws draws, int64_t height, int64_t width, Range area, Range aspect,
+                     int attempts);
+
+}  // namespace headrace::runtime

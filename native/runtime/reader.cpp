@@ -1,0 +1,142 @@
+#include "runtime/reader.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+#include <thread>
+
+namespace headrace::runtime {
+namespace {
+
+constexpr int kMostThreads = 256;
+
+Status from_errno() {
+  const int code = errno;
+  if (code == ENOENT || code == ENOTDIR) return {Fault::missing, ""};
+  return {Fault::unreadable, std::generic_category().message(code)};
+}
+
+struct Descriptor {
+  int number;
+  ~Descriptor() {
+    if (number >= 0) close(number);
+  }
+};
+
+// Slower than the page cache ever is, so that more reads at a time would help.
+bool was_slow(int64_t ns, size_t bytes) { return ns > 150'000 + static_cast<int64_t>(bytes); }
+
+}  // namespace
+
+Read::Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool,
+           std::shared_ptr<Events> events)
+    : Task(paths.size(), std::move(events)), paths_(std::move(paths)), pool_(std::move(pool)) {
+  samples_.rows.resize(paths_.size());
+  samples_.buffers.resize(paths_.size());
+}
+
+// Copied, not mapped: a mapped file that shrinks would kill the process with a bus error.
+Status Read::read_file(size_t row) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const Descriptor file{open(paths_[row].c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  struct stat info{};
+  if (file.number < 0 || fstat(file.number, &info) != 0) return from_errno();
+  if (S_ISDIR(info.st_mode)) return {Fault::unreadable, "it is a folder"};
+  if (!S_ISREG(info.st_mode)) return {Fault::unreadable, "it is not a regular file"};
+  if (info.st_size == 0) return {Fault::empty, ""};
+  if (info.st_size > kMaxFileBytes) return {Fault::too_large, "the limit for a file is 4 GiB"};
+
+  const auto size = static_cast<size_t>(info.st_size);
+  std::shared_ptr<Buffer> buffer = pool_->acquire(size);
+  for (size_t done = 0; done < size;) {
+    const ssize_t got = read(file.number, buffer->data() + done, size - done);
+    if (got < 0 && errno != EINTR) return from_errno();
+    if (got == 0) return {Fault::truncated, "it shrank while it was being read"};
+    done += std::max<ssize_t>(got, 0);
+  }
+  samples_.rows[row] = {buffer->data(), size};
+  samples_.buffers[row] = std::move(buffer);
+  return {};
+}
+
+bool Read::run(size_t row) {
+  const int64_t start = now_ns();
+  try {
+    if (!cancelled()) {
+      if (Status status = read_file(row); !status.ok()) fail(row, 0, std::move(status));
+    }
+  } catch (const std::bad_alloc&) {
+    fail(row, 0, {Fault::too_large, "there is not enough memory for it"});
+  }
+  const int64_t took = now_ns() - start;
+  const bool slow = was_slow(took, samples_.rows[row].size());
+  busy_ns_ += took;
+  finish_row();
+  return slow;
+}
+
+void Readers::submit(std::shared_ptr<Read> read) {
+  if (read->passed()) return;
+  const std::lock_guard lock(mutex_);
+  waiting_ += read->paths_.size();
+  queue_.push_back(std::move(read));
+  staff();
+}
+
+// Wakes or starts two threads at most. Each of them calls for more, so the planner does not wait.
+void Readers::staff() {
+  for (size_t i = 0; i < 2 && waiting_ > calls_ + i && threads_ - sleeping_ < wanted_; ++i) {
+    if (sleeping_ > 0) {
+      --sleeping_;
+      ++calls_;
+      wake_.notify_one();
+      continue;
+    }
+    try {
+      std::thread([self = shared_from_this()] { self->work(); }).detach();
+      ++threads_;
+    } catch (const std::system_error&) {
+      if (threads_ == 0) throw;
+      return;
+    }
+  }
+}
+
+void Readers::work() {
+  set_up_thread("headrace-read");
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    if (queue_.empty() || threads_ - sleeping_ > wanted_) {
+      ++sleeping_;
+      wake_.wait(lock, [&] { return calls_ > 0 || stopped_; });
+      --calls_;
+      continue;
+    }
+    std::shared_ptr<Read> read = queue_.front();
+    const size_t row = read->next_++;
+    if (read->next_ == read->paths_.size()) queue_.pop_front();
+    --waiting_;
+    staff();
+    lock.unlock();
+    const bool slow = read->run(row);
+    read.reset();
+    lock.lock();
+    wanted_ = std::clamp(wanted_ + (slow ? 2 : -1), least_, kMostThreads);
+  }
+  if (--threads_ == 0) gone_.notify_all();
+}
+
+void Readers::stop() {
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  queue_.clear();
+  waiting_ = 0;
+  wake_.notify_all();
+  gone_.wait_for(lock, std::chrono::milliseconds(200), [&] { return threads_ == 0; });
+}
+
+}  // namespace headrace::runtime

@@ -1,0 +1,69 @@
+// Reads files ahead of the workers, on as many threads as the storage's latency calls for.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "runtime/samples.h"
+#include "runtime/task.h"
+
+namespace headrace::runtime {
+
+inline constexpr int64_t kMaxFileBytes = int64_t{4} << 30;
+
+// Owns all that it touches, so a read that never returns can be left behind.
+class Read : public Task {
+ public:
+  Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool, std::shared_ptr<Events> events);
+
+  // Once the task has passed. A file that failed is empty.
+  Samples take() { return std::move(samples_); }
+  int64_t busy_ns() const { return busy_ns_.load(); }
+
+ private:
+  friend class Readers;
+
+  // Returns whether the storage was slow.
+  bool run(size_t row);
+  Status read_file(size_t row);
+
+  std::vector<std::string> paths_;
+  std::shared_ptr<Pool> pool_;
+  Samples samples_;
+  size_t next_ = 0;  // under the readers' lock
+  std::atomic<int64_t> busy_ns_{0};
+};
+
+class Readers : public std::enable_shared_from_this<Readers> {
+ public:
+  // `least` threads are enough for files in the page cache.
+  explicit Readers(int least) : least_(least), wanted_(least) {}
+
+  void submit(std::shared_ptr<Read> read);
+
+  // Waits a moment for the threads. One that is stuck in the system ends when it comes back.
+  void stop();
+
+ private:
+  void work();
+  void staff();
+
+  const int least_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::condition_variable gone_;
+  std::deque<std::shared_ptr<Read>> queue_;
+  size_t waiting_ = 0;  // files in the queue
+  int wanted_;          // reads at a time
+  int threads_ = 0;
+  int sleeping_ = 0;  // and not yet called
+  int calls_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace headrace::runtime

@@ -1,0 +1,1 @@
+"""The primitives, written once for each kind of device."""

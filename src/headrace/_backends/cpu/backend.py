@@ -1,0 +1,79 @@
+"""Starts work on the native runtime, and collects it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from headrace import _native
+from headrace._backends.cpu.headers import pixel_limit, read_headers
+from headrace._backends.cpu.library import LibraryThreads
+from headrace._backends.cpu.lowering import Program
+from headrace._backends.cpu.memory import Rows, from_native
+from headrace._backends.failures import Failed, Failure
+from headrace._tape.batch import Array, Batch, HostData
+from headrace._tape.fusion import Plan
+from headrace._tape.primitives import ImageHeaders
+
+
+class Reading:
+    """Files on their way into `batch`."""
+
+    def __init__(self, task: _native.Read, batch: Batch) -> None:
+        self.task = task
+        self.batch = batch
+
+    def finish(self) -> None:
+        """Call once, when the task is done."""
+        batch = self.batch
+        if failures := self.task.failures():
+            raise Failed([Failure(batch, row, *cause) for row, _, *cause in failures])
+        samples = self.task.take()
+        batch.shape = (samples.sizes(),)
+        batch.settle(Rows(samples, batch.dtype, batch.shape))
+
+
+class Computation:
+    """A job on its way through the workers."""
+
+    def __init__(self, task: _native.Job, program: Program) -> None:
+        self.task = task
+        self.failures: list[Failure] = []  # library threads add theirs
+        self._outputs = program.outputs
+        self._results = program.results
+
+    def finish(self) -> None:
+        """Call once, when the task is done."""
+        for row, step, fault, detail in self.task.failures():
+            self.failures.append(Failure(self._results[step], row, fault, detail))
+        if self.failures:
+            raise Failed(self.failures)
+        for batch, samples in self._outputs.items():
+            batch.settle(from_native(samples, batch.dtype, batch.shape))
+
+
+class Backend:
+    def __init__(self, threads: int, cpus: Sequence[int]) -> None:
+        self._max_pixels = pixel_limit()
+        self.threads = threads
+        self.runtime = _native.Runtime(threads, cpus)
+        # These spend part of their time waiting for the GIL, so it takes more to fill the cores.
+        self._library = LibraryThreads(2 * threads)
+
+    def read(self, files: _native.FileTable, indices: Array, into: Batch) -> Reading:
+        return Reading(self.runtime.read(files, indices), into)
+
+    def image_headers(self, encoded: Batch, data: HostData) -> ImageHeaders:
+        return read_headers(encoded, data, self._max_pixels)
+
+    def compute(self, tape: Sequence[Batch], outputs: Sequence[Batch], plan: Plan) -> Computation:
+        program = Program(self.runtime, tape, outputs, plan)
+        deferred = sorted({row for step in program.library for row in step.op.headers.library})
+        job = self.runtime.submit(len(outputs[0]), program.slots, program.steps, deferred)
+        computation = Computation(job, program)
+        if deferred:
+            self._library.submit(job, program.library, deferred, computation.failures)
+        return computation
+
+    def close(self) -> None:
+        self._library.stop()
+        self.runtime.close()

@@ -1,0 +1,92 @@
+"""Python threads for the samples that a codec library decodes."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from headrace import _native
+from headrace._backends.failures import Failure
+from headrace._codecs import images
+from headrace._tape.batch import Array, Batch
+from headrace._tape.primitives import Decode
+
+
+class LibraryStep(NamedTuple):
+    """A decode step that has rows for a library."""
+
+    step: int
+    op: Decode
+    encoded: _native.Samples
+    result: Batch
+
+    def decode(self, row: int) -> Array:
+        header = self.op.headers.library[row]
+        data = self.encoded.row(row).data
+        if header.format == "jpeg" and (fault := _native.check_jpeg(data)):
+            raise images.CodecError(*fault)
+        return images.decode(data, header, self.op.colour)
+
+
+def _run_row(
+    job: _native.Job, steps: Sequence[LibraryStep], row: int, failures: list[Failure]
+) -> None:
+    """Decode, then take the sample through the rest of the job while its pixels are in cache."""
+    decoded: list[Array | None] = [None] * (steps[-1].step + 1)
+    step = steps[0]
+    try:
+        for step in steps:
+            if row in step.op.headers.library:
+                decoded[step.step] = step.decode(row)
+        job.run(row, decoded)
+        return
+    except images.CodecError as error:
+        fault, detail = error.fault, error.detail
+    except MemoryError:
+        fault, detail = "too_large", "there is not enough memory for it"
+    except Exception as error:  # the batch would never end otherwise
+        fault, detail = "internal", repr(error)
+    failures.append(Failure(step.result, row, fault, detail))
+    job.skip()
+
+
+class LibraryThreads:
+    """Started by the first sample that needs them."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._threads: list[threading.Thread] = []
+        self._queue: queue.SimpleQueue[
+            tuple[_native.Job, Sequence[LibraryStep], int, list[Failure]] | None
+        ] = queue.SimpleQueue()
+        self._stopped = False
+
+    def submit(
+        self,
+        job: _native.Job,
+        steps: Sequence[LibraryStep],
+        rows: Sequence[int],
+        failures: list[Failure],
+    ) -> None:
+        for row in rows:
+            self._queue.put((job, steps, row, failures))
+        while len(self._threads) < min(self._count, self._queue.qsize()) and not self._stopped:
+            thread = threading.Thread(target=self._work, name="headrace-decode", daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def _work(self) -> None:
+        while work := self._queue.get():
+            if not self._stopped:
+                _run_row(*work)
+            del work  # or the batch would stay out of the pool
+        self._queue.put(None)
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._queue.put(None)
+        for thread in self._threads:
+            if thread is not threading.current_thread():
+                thread.join()

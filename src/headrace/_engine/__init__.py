@@ -1,0 +1,1 @@
+"""Runs a graph: plans batches ahead, and hands them out in order."""

@@ -1,0 +1,75 @@
+"""How many cores this process may really use."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+# Launchers' variables for the ranks on this machine, and for this one's number among them.
+_LAUNCHERS = (
+    ("LOCAL_WORLD_SIZE", "LOCAL_RANK"),
+    ("OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+    ("MPI_LOCALNRANKS", "MPI_LOCALRANKID"),
+    ("SLURM_STEP_TASKS_PER_NODE", "SLURM_LOCALID"),
+)
+
+
+def _allowed() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text(errors="replace").split()
+    except OSError:
+        return []
+
+
+def _quotas(root: Path) -> Iterator[float]:
+    """In cores, for this process's control groups and all above them."""
+    mount = root / "sys/fs/cgroup"
+    for line in _words(root / "proc/self/cgroup"):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        group = Path(path.lstrip("/"))
+        for folder in (mount / controllers / level for level in (group, *group.parents)):
+            names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+            words = [word for name in names for word in _words(folder / name)]
+            if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
+                yield int(words[0]) / int(words[1])
+
+
+def local_rank(environ: Mapping[str, str] = os.environ) -> tuple[int, int]:
+    """This process's number among the ranks on this machine, and their count."""
+    for size_name, rank_name in _LAUNCHERS:
+        # Slurm writes "4(x2),3" for three machines.
+        size = environ.get(size_name, "").partition("(")[0].partition(",")[0]
+        rank = environ.get(rank_name, "0")
+        if size.isdecimal() and int(size) and rank.isdecimal():
+            return int(rank) % int(size), int(size)
+    return 0, 1
+
+
+def share_of(allowed: int, machine: int, quota: float, ranks: int) -> int:
+    # A launcher that bound this rank to its own cores has already shared them out.
+    mine = allowed if allowed * ranks <= machine + ranks - 1 else allowed / ranks
+    return max(1, math.ceil(min(math.floor(mine), quota / ranks) - 0.25))
+
+
+def usable_cores(root: Path = Path("/")) -> int:
+    """This rank's share, given its affinity, its quota and the other ranks on the machine."""
+    quota = min(_quotas(root), default=math.inf)
+    return share_of(len(_allowed()), os.cpu_count() or 1, quota, local_rank()[1])
+
+
+def cores_to_pin() -> list[int]:
+    """The cores for `set_affinity`: ranks that may use the same ones take different parts."""
+    allowed = _allowed()
+    rank, ranks = local_rank()
+    share = share_of(len(allowed), os.cpu_count() or 1, math.inf, ranks)
+    return allowed[rank * share % len(allowed) :][:share]

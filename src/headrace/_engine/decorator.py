@@ -1,0 +1,61 @@
+"""`@pipeline_def`."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, overload
+
+from headrace._engine.pipeline import Pipeline
+from headrace._errors import ArgumentError
+from headrace._graph.calls import nearest
+
+Factory = Callable[..., Pipeline]
+
+
+@overload
+def pipeline_def(fn: Callable[..., Any], **pipeline_kwargs: Any) -> Factory: ...
+@overload
+def pipeline_def(**pipeline_kwargs: Any) -> Callable[[Callable[..., Any]], Factory]: ...
+def pipeline_def(  # type: ignore[misc]
+    fn: Callable[..., Any] | None = None,
+    *,
+    enable_conditionals: bool = False,
+    **pipeline_kwargs: Any,
+) -> Any:
+    """Turn a function that builds a graph and returns its outputs into a maker of pipelines.
+
+    `Pipeline`'s arguments may be given here, or with the function's own when it is called. A name
+    that the function has too goes to the function. `enable_conditionals=True` is not supported.
+    """
+    settings = list(inspect.signature(Pipeline).parameters)
+    for name in pipeline_kwargs.keys() - settings:
+        raise ArgumentError(f"A pipeline has no argument `{name}`.{nearest(name, settings)}")
+
+    def decorate(define: Callable[..., Any]) -> Factory:
+        parameters = inspect.signature(define).parameters
+        open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+        @functools.wraps(define)
+        def make(*args: Any, **kwargs: Any) -> Pipeline:
+            if kwargs.pop("enable_conditionals", enable_conditionals):
+                raise ArgumentError(
+                    "`enable_conditionals` is not supported. Choose for each sample with a "
+                    "per-sample argument, such as `mirror`."
+                )
+            ours = {key: kwargs.pop(key) for key in settings if key in kwargs.keys() - parameters}
+            for name in () if open_ended else kwargs.keys() - parameters:
+                raise ArgumentError(
+                    f"Neither {define.__name__} nor a pipeline has an argument `{name}`."
+                    f"{nearest(name, [*parameters, *settings])}"
+                )
+            pipe = Pipeline(**{"batch_size": kwargs.get("batch_size")} | pipeline_kwargs | ours)
+            with pipe:
+                outputs = define(*args, **kwargs)
+                pipe.set_outputs(*(outputs if isinstance(outputs, tuple) else [outputs]))
+            return pipe
+
+        return make
+
+    return decorate if fn is None else decorate(fn)

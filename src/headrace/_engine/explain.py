@@ -1,0 +1,78 @@
+"""The plan of a batch, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from headrace import _native
+from headrace._engine.program import Program
+from headrace._graph.nodes import Node
+from headrace._tape import fusion, xp
+from headrace._tape.batch import Batch
+
+
+class Step(NamedTuple):
+    """A decode, or a fused pass."""
+
+    primitives: str
+    labels: tuple[str, ...]
+    rules: tuple[str, ...]
+    result: str
+
+
+def _described(batch: Batch) -> str:
+    shape = ", ".join(str(extent) if xp.is_uniform(extent) else "?" for extent in batch.shape)
+    return f"{batch.dtype} [{shape}] {batch.layout}".rstrip()
+
+
+def _labels(batches: Sequence[Batch]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(batch.origin.label for batch in batches if batch.origin))
+
+
+class Stage(NamedTuple):
+    """One trip of every sample through the workers."""
+
+    steps: list[Step]  # in the order of the native program's
+    demanded_by: str | None
+
+    @classmethod
+    def of(
+        cls, tape: Sequence[Batch], outputs: Sequence[Batch], plan: fusion.Plan, by: Node | None
+    ) -> Stage:
+        steps = []
+        for decoding in plan.decodings:
+            batch = tape[decoding.entry]
+            rules = [fusion.WINDOW_INTO_DECODE] * (decoding.windowed and batch not in outputs)
+            rules += [fusion.STREAM_DECODE] * plan.chains[decoding.readers[0]].stream
+            steps.append(Step("decode", _labels([batch]), tuple(rules), _described(batch)))
+        for chain in plan.chains:
+            links, result = [tape[link] for link in chain.links], tape[chain.result]
+            names = " + ".join(type(link.op).__name__.lower() for link in links) or "copy"
+            where = " (kept)" if result in outputs else ""
+            rules = list(dict.fromkeys(chain.rules))
+            labels = _labels(links or [result])
+            steps.append(Step(names, labels, tuple(rules), _described(result) + where))
+        return cls(steps, by.label if by else None)
+
+
+def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:
+    lines = [f"Batches of {program.batch_size} on {threads} threads ({_native.active_target()})"]
+
+    def section(title: str, labels: Sequence[str]) -> None:
+        if labels:
+            lines.extend(["", title, *(f"  {label}" for label in dict.fromkeys(labels))])
+
+    native = {label for stage in stages for step in stage.steps for label in step.labels}
+    small = [c for c in program.calls if not c.operator.reads and c.operator.name[0] != "_"]
+    section("Read ahead", [call.node.label for call in program.calls if call.operator.reads])
+    section("Drawn in the calling thread", [node.label for node in program.sources])
+    section("Computed while planning", [c.node.label for c in small if c.node.label not in native])
+    for stage in stages:
+        purpose = f", for a value that {stage.demanded_by} needs" if stage.demanded_by else ""
+        lines += ["", f"For each sample, on the workers{purpose}"]
+        for number, step in enumerate(stage.steps, 1):
+            lines.append(f"  {number}. {step.primitives} -> {step.result}")
+            lines += [f"       {label}" for label in step.labels]
+            lines += [f"       fused by {', '.join(step.rules)}"] * bool(step.rules)
+    return "\n".join(lines)

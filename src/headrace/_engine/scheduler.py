@@ -1,0 +1,294 @@
+"""Keeps several batches in flight, and hands them out in order.
+
+Planning happens inside `next()`, in the caller's thread, because a thread of our own would have to
+win the GIL from the training loop at every step. A helper thread steps in only for batches that
+were still waiting for storage or a demanded value when the caller left.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from headrace import _native
+from headrace._backends.cpu.backend import Backend
+from headrace._engine.explain import Stage
+from headrace._engine.iteration import Iteration
+from headrace._engine.program import Edge, Program
+from headrace._engine.sources import Drawn, Feeder
+from headrace._errors import ArgumentError, DataError, Error
+from headrace._readers.order import Reader
+from headrace._tape.batch import Batch, from_data
+
+_WORK_AHEAD_NS = 15e6  # outlasts three of the GIL's 5 ms turns
+_BYTES_AHEAD_PER_THREAD = 48 << 20
+_MOST_AHEAD = 32
+_SAMPLES_READ_AHEAD = 128
+_SIGNAL_CHECK_SECONDS = 0.1
+
+
+class Scheduler:
+    def __init__(
+        self, program: Program, backend: Backend, rules: frozenset[str], depth: int
+    ) -> None:
+        self.program = program
+        self.backend = backend
+        self.feeders = [Feeder(node, program.batch_size) for node in program.sources]
+        self._runtime = backend.runtime
+        self._rules = rules
+        self._depth = depth
+        self._window = depth  # the batches being computed, with the one that the caller waits for
+        self._batch_ns = 0.0
+        # Users' sources run exactly `depth` batches early, and readers keep in step with them.
+        early = max(2, math.ceil(_SAMPLES_READ_AHEAD / program.batch_size))
+        reads = any(call.operator.reads for call in program.calls)
+        self._read_ahead = min(early, _MOST_AHEAD) if reads and not self.feeders else 0
+        self._queue: deque[Iteration] = deque()
+        self._position = 0
+        self._ended = False  # a source stopped; the epoch ends when the queue is empty
+        self._stages: list[Stage] | None = None
+        self.closed = False
+
+        self._caller = threading.RLock()  # held throughout a call, while users' code runs too
+        self._planner = threading.Lock()  # held while iterations change
+        self._helper: threading.Thread | None = None
+        self._help_wanted = threading.Event()
+
+    def dry_run(self) -> Iteration:
+        """Run the operators on no samples, for their types and their checks."""
+        nothing = _native.count_from(0, 0)
+        values = {}
+        for feeder in self.feeders:
+            for index, output in enumerate(feeder.spec.outputs):
+                ndim = len(output.layout) if output.layout else output.ndim
+                if output.dtype is not None and ndim is not None and (output.layout or ndim < 2):
+                    shape, layout = (nothing,) * ndim, output.layout or ""
+                    batch = Batch(None, (), output.dtype, shape, layout, nothing, data=[])
+                    values[feeder.node, index] = batch
+        iteration = Iteration(self.program, self.backend, self._rules, nothing, values)
+        iteration.stages = []
+        with np.errstate(all="ignore"):
+            iteration.advance()
+            while iteration.waits():
+                iteration.advance()
+        if iteration.error:
+            raise iteration.error
+        if iteration.outputs:
+            self._stages = iteration.stages
+        return iteration
+
+    def next(self, before_draw: Callable[[], None] | None) -> list[Batch]:
+        """The next batch's outputs, or its error."""
+        with self._caller:
+            self._help_wanted.clear()
+            self._admit(before_draw, needed_now=True)
+            if not self._queue:
+                raise StopIteration
+            head = self._queue[0]
+            self._work_until(lambda: head.finished)
+            with self._planner:
+                self._queue.popleft()
+            self._runtime.tick()
+            self._adapt(head)
+            self._call_for_help()
+        error, head.error = head.error, None
+        if error is None:
+            return head.outputs
+        try:
+            raise error
+        finally:
+            del error  # its traceback holds this frame
+
+    def schedule(self, before_draw: Callable[[], None] | None) -> None:
+        """Start as many batches as there is room and data for."""
+        with self._caller:
+            self._admit(before_draw, needed_now=False)
+            self._advance()
+            self._call_for_help()
+
+    def stages(self, before_draw: Callable[[], None] | None) -> list[Stage]:
+        """The plan. Where the types depend on a source's data, this starts the first batches."""
+        with self._caller:
+            if self._stages is None:
+                self._admit(before_draw, needed_now=False)
+                self._work_until(lambda: not self._parked())
+        if self._stages is None:
+            raise Error(
+                "The plan depends on the types of the external data, and no batch has been planned "
+                "yet. Feed one, or give fn.external_source its `dtype` and `layout`."
+            )
+        return self._stages
+
+    def readers(self) -> dict[str, Reader]:
+        """By name, or else by label."""
+        calls = [call for call in self.program.calls if call.operator.reads]
+        if not all(call.state for call in calls):  # a lazy one finds its data when it first runs
+            with self._caller, self._planner:
+                first = _native.count_from(0, 1)
+                trial = Iteration(self.program, self.backend, self._rules, first, {})
+                trial.advance(readers_only=True)
+                if trial.error:
+                    raise trial.error
+        return {call.node.name or call.node.label: call.state[0] for call in calls}
+
+    @property
+    def empty(self) -> bool:
+        return not self._queue
+
+    def reset(self) -> None:
+        with self._caller:
+            if self._ended:
+                self._ended = False
+                for feeder in self.feeders:
+                    feeder.restart()
+
+    def close(self) -> None:
+        """May be called from any thread, by the garbage collector too, so it takes no lock."""
+        if self.closed or self._runtime.forked:
+            return
+        self.closed = True
+        self._help_wanted.set()
+        self._runtime.signal()
+        if self._helper and self._helper is not threading.current_thread():
+            self._helper.join(timeout=5)
+        self.backend.close()
+        self._queue = deque()
+
+    def check_usable(self) -> None:
+        if self._runtime.forked:
+            raise Error(
+                "This pipeline was built before the process forked, and its threads stayed with "
+                "the parent. Build it in the process that uses it."
+            )
+        if self.closed:
+            raise Error("This pipeline is closed. Make a new one.")
+
+    def _admit(self, before_draw: Callable[[], None] | None, needed_now: bool) -> None:
+        while len(self._queue) < self._window + self._read_ahead and not self._ended:
+            try:
+                if before_draw:
+                    before_draw()
+            except StopIteration:
+                self._ended = True
+                return
+            if self.feeders and not self._fed(needed_now and not self._queue):
+                return
+            if iteration := self._draw():
+                with self._planner:
+                    self._queue.append(iteration)
+                if self.feeders:  # the workers start while the next batch is drawn
+                    self._advance()
+
+    def _fed(self, needed_now: bool) -> bool:
+        """Whether every source has data for another batch. If it is needed now, that must be so."""
+        may_repeat = needed_now or any(feeder.has_news for feeder in self.feeders)
+        for feeder in self.feeders:
+            while not feeder.ready(may_repeat):
+                if not needed_now:
+                    return False
+                if not feeder.spec.blocking:
+                    raise ArgumentError(
+                        f"{feeder.node.label}: it has no data for this batch. Call "
+                        f"pipe.feed_input({feeder.node.name or 'node'!r}, data) first, or give it "
+                        "a `source`."
+                    )
+                feeder.arrival.wait(_SIGNAL_CHECK_SECONDS)
+                feeder.arrival.clear()
+                self.check_usable()
+        return True
+
+    def _draw(self) -> Iteration | None:
+        drawn: dict[Edge, Drawn] = {}
+        error: Exception | None = None
+        for feeder in self.feeders:
+            try:
+                drawn |= {(feeder.node, index): one for index, one in enumerate(feeder.draw())}
+            except StopIteration:
+                self._ended = True
+                return None
+            except Exception as raised:  # the other sources are still drawn, to stay in step
+                error = error or raised
+        sizes = {len(one.data): node.label for (node, _), one in drawn.items()}
+        if len(sizes) > 1 and not error:
+            told = ", and ".join(f"{size} from {label}" for size, label in sizes.items())
+            error = DataError(f"All inputs of a batch need as many samples, but there are {told}.")
+
+        positions = _native.count_from(self._position, min(sizes, default=self.program.batch_size))
+        self._position += len(positions)
+        values = {edge: from_data(one.data, positions, one.layout) for edge, one in drawn.items()}
+        lenders = {f.node for f in self.feeders if f.spec.no_copy or f.spec.repeat_last}
+        borrowed = [batch for (node, _), batch in values.items() if node in lenders]
+        for (node, _), batch in values.items():
+            batch.origin = node
+        iteration = Iteration(self.program, self.backend, self._rules, positions, values, borrowed)
+        if self._stages is None:
+            iteration.stages = []
+        if error:
+            iteration.fail(error)
+        return iteration
+
+    def _advance(self) -> None:
+        with self._planner, np.errstate(all="ignore"):
+            for place, iteration in enumerate(self._queue):
+                if not self.closed:
+                    iteration.advance(readers_only=place >= self._window)
+                if self._stages is None and iteration.outputs:
+                    self._stages = iteration.stages
+
+    def _work_until(self, reached: Callable[[], bool]) -> None:
+        while True:
+            seen = self._runtime.events
+            self._advance()
+            self.check_usable()
+            if reached():
+                return
+            self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+
+    def _parked(self) -> bool:
+        """Whether a batch that should be with the workers still needs planning."""
+        return not all(
+            iteration.planned for iteration in list(self._queue)[: self._window - 1 or 1]
+        )
+
+    def _adapt(self, last: Iteration) -> None:
+        """Quick batches go deeper than `prefetch_queue_depth`, so that the workers never run dry."""
+        if self.feeders or self._depth == 1 or not last.busy_ns or not last.outputs:
+            return
+        threads = self.backend.threads
+        wall_ns = last.busy_ns / threads
+        self._batch_ns += (wall_ns - self._batch_ns) / 4 if self._batch_ns else wall_ns
+        size = sum(_size_of(batch) for batch in last.outputs)
+        affordable = threads * _BYTES_AHEAD_PER_THREAD // max(size, 1)
+        ahead = min(math.ceil(_WORK_AHEAD_NS / self._batch_ns), affordable, _MOST_AHEAD)
+        self._window = max(self._depth, 1 + ahead)
+
+    def _call_for_help(self) -> None:
+        if self._window > 1 and self._parked():
+            self._help_wanted.set()
+            if self._helper is None:
+                self._helper = threading.Thread(
+                    target=self._help, name="headrace-plan", daemon=True
+                )
+                self._helper.start()
+
+    def _help(self) -> None:
+        while self._help_wanted.wait() and not self.closed:
+            seen = self._runtime.events
+            self._advance()
+            if not self._parked():
+                self._help_wanted.clear()
+                if self._parked() or self.closed:  # the caller came and went in between
+                    self._help_wanted.set()
+            elif not self.closed:
+                self._runtime.wait(seen, 1.0)
+
+
+def _size_of(batch: Batch) -> int:
+    if isinstance(batch.data, np.ndarray):
+        return batch.data.nbytes
+    largest = (_native.survey(extent, len(batch))[0] for extent in batch.shape)
+    return int(len(batch) * batch.dtype.itemsize * math.prod(largest))

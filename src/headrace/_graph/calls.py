@@ -1,0 +1,138 @@
+"""What happens when a user calls `fn.something`: the checks, and a new node."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from headrace._errors import ArgumentError
+from headrace._graph.nodes import DataNode, Node, caller, definitions
+from headrace._operators import constant
+from headrace._operators.schema import OPERATORS, REQUIRED, Operator
+
+# Every operator takes these too.
+COMMON_ARGUMENTS: dict[str, tuple[str, Any]] = {
+    "name": ("str", None),
+    "device": ("str", None),
+    "preserve": ("bool", False),
+    "bytes_per_sample_hint": ("Sequence[int] | int", None),
+}
+
+
+def nearest(name: str, names: Iterable[str]) -> str:
+    """A sentence that suggests the name that was probably meant, or nothing."""
+    close = difflib.get_close_matches(name, list(names), n=1)
+    return f" Did you mean `{close[0]}`?" if close else ""
+
+
+def as_data_node(value: Any, label: str) -> DataNode:
+    """`value` itself, or a constant that gives it for every sample."""
+    if isinstance(value, DataNode):
+        return value
+    constants = {"value": constant.to_array(value)}
+    return Node(OPERATORS["_constant"], label, constants=constants).outputs(1)[0]
+
+
+def keep(node: Node) -> None:
+    """Have the current pipeline run `node` even if no output needs it."""
+    if not definitions.stack:
+        raise ArgumentError("`preserve` needs a current pipeline. Use it inside @pipeline_def.")
+    definitions.stack[-1][1].append(node)
+
+
+def call(operator: Operator, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    site, level = caller()
+    label = f"fn.{operator.name} ({site})"
+    given = {name: value for name, value in keywords.items() if value is not None}
+    try:
+        for notice in _drop_deprecated(operator, given):
+            warnings.warn(f"{label}: {notice}", DeprecationWarning, stacklevel=level)
+        _check_names(operator, keywords, given)
+        results = [_add_node(operator, label, one, dict(given)) for one in _input_sets(inputs)]
+    except ArgumentError as error:
+        raise ArgumentError(f"{label}: {error}") from None
+    return results[0] if len(results) == 1 else results
+
+
+def _drop_deprecated(operator: Operator, given: dict[str, Any]) -> list[str]:
+    notices = []
+    for old, new in operator.renamed.items():
+        if old in given and new in given:
+            raise ArgumentError(f"`{old}` is the old name of `{new}`. Give only `{new}`.")
+        if old in given:
+            given[new] = given.pop(old)
+            notices.append(f"`{old}` is deprecated. Use `{new}`.")
+    for name in (*operator.ignored, *(() if operator.random else ("seed",))):
+        if given.pop(name, None) is not None:
+            notices.append(f"`{name}` is deprecated, and has no effect here.")
+    return notices
+
+
+def _check_names(operator: Operator, keywords: Iterable[str], given: Mapping[str, Any]) -> None:
+    known = [*operator.arguments, *COMMON_ARGUMENTS]
+    for name in keywords:
+        if name not in (*known, *operator.renamed, *operator.ignored, "seed"):
+            raise ArgumentError(f"there is no argument `{name}`.{nearest(name, known)}")
+    for name, argument in operator.arguments.items():
+        if argument.default is REQUIRED and name not in given:
+            raise ArgumentError(f"the argument `{name}` is required.")
+
+
+def _input_sets(inputs: Sequence[Any]) -> list[list[Any]]:
+    """A list of nodes in place of one applies the operator to each."""
+    lists = {
+        place: value
+        for place, value in enumerate(inputs)
+        if isinstance(value, (list, tuple)) and any(isinstance(x, DataNode) for x in value)
+    }
+    lengths = {len(value) for value in lists.values()}
+    if len(lengths) > 1:
+        raise ArgumentError(f"lists of inputs must be equal in length, not {sorted(lengths)}.")
+    return [
+        [value[index] if place in lists else value for place, value in enumerate(inputs)]
+        for index in range(lengths.pop() if lengths else 1)
+    ]
+
+
+def _add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str, Any]) -> Any:
+    while inputs and inputs[-1] is None:
+        inputs.pop()
+    most = len(operator.inputs)
+    least = sum(parameter.default is REQUIRED for parameter in operator.inputs)
+    if not least <= len(inputs) <= most:
+        wanted = f"{least} to {most}" if least < most else str(most)
+        raise ArgumentError(
+            f"it takes {wanted} input{'s' * (most != 1)}, not {len(inputs)}. "
+            "Arguments are given by keyword."
+        )
+    edges = tuple(as_data_node(value, label) for value in inputs)
+
+    on_gpu = "gpu" in operator.devices and any(edge.device == "gpu" for edge in edges)
+    device = given.pop("device", "gpu" if on_gpu else "cpu")
+    if device not in operator.devices:
+        listed = " or ".join(f'"{option}"' for option in operator.devices)
+        raise ArgumentError(f"`device` must be {listed}, not {device!r}.")
+    name, preserve = given.pop("name", None), given.pop("preserve", False)
+    if not isinstance(name, str | None):
+        raise ArgumentError(f"`name` must be a string, not {name!r}.")
+    given.pop("bytes_per_sample_hint", None)
+
+    constants, per_sample = {}, {}
+    for key, value in given.items():
+        kind = operator.arguments[key].kind
+        if not isinstance(value, DataNode):
+            if (converted := kind.constant(key, value)) is not None:
+                constants[key] = converted
+        elif kind.per_sample:
+            per_sample[key] = value
+        else:
+            raise ArgumentError(f"`{key}` is the same for all samples, so it takes no DataNode.")
+    _check_names(operator, (), constants | per_sample)
+
+    node = Node(operator, label, device, name, edges, constants, per_sample)
+    if preserve:
+        keep(node)
+    outputs = node.outputs(operator.count_outputs(constants))
+    return outputs[0] if len(outputs) == 1 else outputs

@@ -1,0 +1,104 @@
+"""Operator calls, and the handles that stand for their outputs."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from headrace._errors import ArgumentError
+from headrace._operators.schema import Operator
+
+if TYPE_CHECKING:
+    from types import FrameType
+
+    from headrace._graph.external import Source
+
+_serials = itertools.count()
+_OURS = ("headrace._graph.", "headrace._engine.", "headrace.fn", "headrace.pipeline")
+
+
+def caller() -> tuple[str, int]:
+    """The user's `file:line`, and the `stacklevel` that points a warning of our caller's at it."""
+    frame: FrameType = sys._getframe(1)
+    level = 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
+        frame = frame.f_back
+        level += 1
+    return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}", level
+
+
+@dataclass(eq=False)
+class Node:
+    """One call of an operator or an external source."""
+
+    operation: Operator | Source
+    label: str  # as in `fn.crop (train.py:41)`
+    device: str = "cpu"  # as the user asked
+    name: str | None = None
+    inputs: tuple[DataNode, ...] = ()
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    per_sample: Mapping[str, DataNode] = field(default_factory=dict)
+    serial: int = field(default_factory=_serials.__next__)  # so inputs always come earlier
+
+    def outputs(self, count: int) -> list[DataNode]:
+        device = "cpu" if self.device == "cpu" else "gpu"
+        return [DataNode(self, index, device) for index in range(count)]
+
+
+class DataNode:
+    """Stands for the batches that an operator will give once the pipeline runs."""
+
+    __module__ = "headrace.data_node"
+
+    def __init__(self, node: Node, index: int, device: str) -> None:
+        self._node = node
+        self._index = index
+        self.device = device
+
+    @property
+    def name(self) -> str:
+        return self._node.name or f"{self._node.label}[{self._index}]"
+
+    def gpu(self) -> DataNode:
+        """The same data, on the GPU where there is one."""
+        return DataNode(self._node, self._index, "gpu")
+
+    def cpu(self) -> DataNode:
+        """The same data, in host memory."""
+        return DataNode(self._node, self._index, "cpu")
+
+    def __bool__(self) -> NoReturn:
+        raise ArgumentError(
+            f"The output of {self._node.label} has no value while the pipeline is being defined, "
+            "so it cannot steer `if`, `and`, `or` or `not`. Pass it to a per-sample argument, "
+            "such as `mirror`."
+        )
+
+    def __repr__(self) -> str:
+        return f"DataNode(name={self.name!r}, device={self.device!r})"
+
+
+def ancestors(roots: Iterable[Node]) -> list[Node]:
+    """`roots` and all that they need, in the order of their definition."""
+    found = set()
+    stack = list(roots)
+    while stack:
+        node = stack.pop()
+        if node not in found:
+            found.add(node)
+            stack.extend(edge._node for edge in (*node.inputs, *node.per_sample.values()))
+    return sorted(found, key=lambda node: node.serial)
+
+
+class _Definitions(threading.local):
+    def __init__(self) -> None:
+        # The pipelines being defined, the innermost last, with the nodes that they must keep.
+        self.stack: list[tuple[Any, list[Node]]] = []
+
+
+definitions = _Definitions()

@@ -1,0 +1,54 @@
+"""Makes the functions of `fn` and its modules from the operators' declarations."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import headrace._operators.readers  # noqa: F401
+from headrace._graph.calls import COMMON_ARGUMENTS, call, nearest
+from headrace._operators.schema import OPERATORS, Operator
+
+
+def operators_in(module: str) -> dict[str, Operator]:
+    """The public operators of a module such as `headrace.fn.random`, by their short names."""
+    found = {}
+    for operator in OPERATORS.values():
+        parent, _, name = f"headrace.fn.{operator.name}".rpartition(".")
+        if parent == module and not name.startswith("_"):
+            found[name] = operator
+    return found
+
+
+def _function(operator: Operator, module: str, name: str) -> Callable[..., Any]:
+    def function(*inputs: Any, **keywords: Any) -> Any:
+        return call(operator, inputs, keywords)
+
+    defaults = {key: argument.default for key, argument in operator.arguments.items()}
+    defaults |= {key: default for key, (_, default) in COMMON_ARGUMENTS.items()}
+    parameters = [p.replace(annotation=p.empty) for p in operator.inputs] + [
+        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for key, default in defaults.items()
+    ]
+    function.__dict__["__signature__"] = inspect.Signature(parameters)
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = module
+    function.__doc__ = operator.doc
+    function.__annotations__ = {}
+    return function
+
+
+def publish(namespace: dict[str, Any], *others: str) -> None:
+    """Give a module its operators. Each is made when first used, to keep importing quick."""
+    module = namespace["__name__"]
+    operators = operators_in(module)
+    names = sorted([*operators, *others])
+
+    def find(name: str) -> Any:
+        if name not in operators:
+            raise AttributeError(f"{module} has no operator `{name}`.{nearest(name, names)}")
+        namespace[name] = _function(operators[name], module, name)
+        return namespace[name]
+
+    namespace.update(__all__=names, __getattr__=find, __dir__=lambda: names)

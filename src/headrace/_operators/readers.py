@@ -1,0 +1,73 @@
+"""Readers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from headrace import _native
+from headrace._operators.arguments import Path, Strings
+from headrace._operators.context import Context, Undetermined
+from headrace._operators.schema import operator
+from headrace._readers.listing import Listing, list_files
+from headrace._readers.order import Reader, ReaderOptions
+from headrace._tape.batch import Batch
+
+
+class FileReader(Reader):
+    def __init__(self, listing: Listing, options: ReaderOptions, ctx: Context) -> None:
+        super().__init__(len(listing), options, ctx.batch_size, ctx.key)
+        self.files = _native.FileTable(listing.root, listing.names, listing.offsets)
+        self.labels = np.ascontiguousarray(listing.labels)
+
+
+@operator("readers.file", devices=("cpu",), outputs=2, reads=True)
+def file(
+    ctx: Context,
+    /,
+    *,
+    file_root: Path | None = None,
+    file_list: Path | None = None,
+    files: Any = None,
+    labels: Any = None,
+    file_filters: Strings | None = None,
+    dir_filters: Strings | None = None,
+    case_sensitive_filter: bool = False,
+    recursive: bool = False,
+    options: ReaderOptions,
+) -> tuple[Batch, Batch]:
+    """Read files, and give their bytes and their labels (int32, of shape 1).
+
+    With `file_root` alone, each folder in it is a class, numbered in the order of their names.
+    Files must match one of the patterns in `file_filters` (by default, image and audio endings)
+    and folders one in `dir_filters`, in any letter case unless `case_sensitive_filter`. Hidden
+    files and folders are left out, and so are deeper folders unless `recursive`. In a folder with
+    no class folders, every file has label 0.
+
+    `file_list` names a text file with a path and a label on each line, relative to `file_root` or
+    else to the list's own folder. `files` gives the paths directly, with `labels` or else their
+    indices. Labels that are not single int32 values keep their length and type.
+    """
+    if options.lazy_init and not len(ctx):
+        raise Undetermined
+
+    def find() -> FileReader:
+        listing = list_files(
+            file_root=file_root,
+            file_list=file_list,
+            files=files,
+            labels=labels,
+            file_filters=file_filters,
+            dir_filters=dir_filters,
+            case_sensitive_filter=case_sensitive_filter,
+            recursive=recursive,
+        )
+        return FileReader(listing, options, ctx)
+
+    reader = ctx.once(find)
+    indices = reader.indices(ctx.positions)
+    encoded = ctx.read(reader.files, indices)
+    chosen = _native.take_rows(reader.labels, indices).view(reader.labels.dtype)
+    shape = len(ctx), *reader.labels.shape[1:]
+    return encoded, ctx.batch(chosen.reshape(shape), source=encoded.source)

@@ -1,0 +1,155 @@
+"""Decides which primitives run as one pass over a sample.
+
+Only the tape's structure is looked at, so a plan serves every batch that is shaped alike. No rule
+changes a bit of any result: a fused pass still rounds and saturates where its parts would.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from headrace._tape.batch import Batch, Primitive
+from headrace._tape.primitives import Convert, Decode, Pad, Resample, View
+
+
+class Entry(NamedTuple):
+    """A batch on the tape, without its numbers."""
+
+    kind: type[Primitive] | None  # None for data that is in memory
+    inputs: tuple[int, ...]
+    structure: Any
+
+
+def _merge_views(chain: Sequence[Entry], entry: Entry) -> bool:
+    """Crops, flips and transposes in a row are one."""
+    return entry.kind is View and chain[-1].kind is View
+
+
+def _view_before_resample(chain: Sequence[Entry], entry: Entry) -> bool:
+    """A resize reads a crop in place."""
+    return entry.kind is Resample and all(link.kind is View for link in chain)
+
+
+def _view_after_resample(chain: Sequence[Entry], entry: Entry) -> bool:
+    """A resize computes only what a crop keeps, and stores it flipped and transposed."""
+    return entry.kind is View and chain[-1].kind is Resample
+
+
+def _fold_convert(chain: Sequence[Entry], entry: Entry) -> bool:
+    """Values are normalised and cast as they are stored."""
+    if entry.kind is not Convert or chain[-1].kind not in (View, Resample):
+        return False
+    axis = entry.structure
+    for link in reversed(chain if axis is not None else ()):
+        if link.kind is Resample:
+            # A resampled axis may be stored mirrored, which would mirror the means too.
+            first, count = link.structure
+            return not first <= axis < first + count
+        axis = link.structure[axis]
+    return True
+
+
+def _fold_pad(chain: Sequence[Entry], entry: Entry) -> bool:
+    """A result is written straight into its padded frame."""
+    return entry.kind is Pad and chain[-1].kind is not Pad
+
+
+_JOINS: dict[str, Callable[[Sequence[Entry], Entry], bool]] = {
+    "merge_views": _merge_views,
+    "view_before_resample": _view_before_resample,
+    "view_after_resample": _view_after_resample,
+    "fold_convert": _fold_convert,
+    "fold_pad": _fold_pad,
+}
+WINDOW_INTO_DECODE = "window_into_decode"  # decode only the union of the windows that are read
+STREAM_DECODE = "stream_decode"  # a resize takes rows from the decoder while they are in cache
+RULES = (*_JOINS, WINDOW_INTO_DECODE, STREAM_DECODE)
+
+
+@dataclass
+class Chain:
+    """Tape entries that run as one pass: views, a resample, views, a convert and a pad."""
+
+    source: int
+    result: int
+    links: list[int]  # none for the copy that delivers a decoded image
+    rules: list[str]
+    stream: bool = False
+
+
+@dataclass
+class Decoding:
+    """A decode, and the chains that read it, by their place in the plan."""
+
+    entry: int
+    readers: list[int]
+    windowed: bool
+
+
+class Plan(NamedTuple):
+    decodings: list[Decoding]
+    chains: list[Chain]  # each after those that it reads
+
+
+def trace(outputs: Sequence[Batch]) -> list[Batch]:
+    """All that `outputs` depend on, each after its inputs."""
+    tape: dict[Batch, None] = {}
+    stack = list(reversed(outputs))
+    while stack:
+        missing = [batch for batch in stack[-1].inputs if batch not in tape]
+        if missing:
+            stack.extend(missing)
+        else:
+            tape[stack.pop()] = None
+    return list(tape)
+
+
+def fuse(tape: Sequence[Batch], outputs: Sequence[Batch], rules: frozenset[str]) -> Plan:
+    """Plan `tape`. The result is shared between calls."""
+    place = {batch: index for index, batch in enumerate(tape)}
+    entries = tuple(
+        (None, (), None)
+        if batch.op is None
+        else (type(batch.op), tuple([place[x] for x in batch.inputs]), batch.op.structure)
+        for batch in tape
+    )
+    return _plan(entries, frozenset([place[batch] for batch in outputs]), rules)
+
+
+@lru_cache(maxsize=256)
+def _plan(
+    fields: tuple[tuple[Any, ...], ...], outputs: frozenset[int], rules: frozenset[str]
+) -> Plan:
+    entries = [Entry(*entry) for entry in fields]
+    uses = Counter(outputs) + Counter(index for entry in entries for index in entry.inputs)
+    joins = {name: rule for name, rule in _JOINS.items() if name in rules}
+
+    chains: dict[int, Chain] = {}  # by result
+    for index, entry in enumerate(entries):
+        if entry.kind is None or entry.kind is Decode:
+            continue
+        (source,) = entry.inputs
+        chain = Chain(source, index, [index], [])
+        if source in chains and uses[source] == 1:
+            before = chains[source]
+            links = [entries[link] for link in before.links]
+            if name := next((name for name, rule in joins.items() if rule(links, entry)), None):
+                del chains[source]
+                chain = Chain(before.source, index, [*before.links, index], [*before.rules, name])
+        chains[index] = chain
+
+    decodes = [index for index, entry in enumerate(entries) if entry.kind is Decode]
+    ordered = [Chain(index, index, [], []) for index in decodes if index in outputs]
+    ordered += chains.values()
+    decodings = []
+    for index in decodes:
+        readers = [place for place, chain in enumerate(ordered) if chain.source == index]
+        decodings.append(Decoding(index, readers, WINDOW_INTO_DECODE in rules))
+        chain = ordered[readers[0]]
+        resamples = any(entries[link].kind is Resample for link in chain.links)
+        chain.stream = STREAM_DECODE in rules and len(readers) == 1 and resamples
+    return Plan(decodings, ordered)

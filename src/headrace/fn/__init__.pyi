@@ -1,0 +1,357 @@
+# Written by `make stubs` from the operators' signatures. Do not edit.
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from headrace._graph.external import external_source as external_source
+from headrace.data_node import DataNode
+from headrace.fn import decoders as decoders
+from headrace.fn import random as random
+from headrace.fn import readers as readers
+from headrace.types import DALIDataType, DALIInterpType
+
+def cast(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Convert each value to `dtype`, without rescaling it.
+
+    On the way to an integer type, halves round away from zero (2.5 gives 3), values out of range
+    saturate (300 gives 255 in uint8), and NaN gives 0.
+    """
+
+def crop(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    crop: Sequence[float] | float | DataNode | None = None,
+    crop_d: float | DataNode | None = None,
+    crop_h: float | DataNode | None = None,
+    crop_w: float | DataNode | None = None,
+    crop_pos_x: float | DataNode | None = 0.5,
+    crop_pos_y: float | DataNode | None = 0.5,
+    crop_pos_z: float | DataNode | None = 0.5,
+    rounding: Literal["round", "truncate"] | None = "round",
+    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] | None = "error",
+    fill_values: Sequence[float] | float | None = (0.0,),
+    dtype: DALIDataType | None = None,
+    output_dtype: DALIDataType | None = None,
+    image_type: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Cut a window out of images, videos or volumes.
+
+    The result has the input's type, or `dtype`: a float type, or UINT8, which drops fractions and
+    saturates. Input with no layout is taken as HW, HWC, DHWC or FDHWC.
+
+    The window's size in pixels is `crop`, as (height, width) or (depth, height, width), or else
+    `crop_h`, `crop_w` and `crop_d`. Fractions are dropped. An axis whose size is left out, or is
+    below 1, stays whole. In a video, which has no depth, the depth counts frames.
+
+    `crop_pos_x`, `crop_pos_y` and `crop_pos_z` slide the window from the start of an axis (0) to
+    its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,
+    with halves away from zero ("round") or with the fraction dropped ("truncate").
+
+    `out_of_bounds_policy` decides about a window that reaches outside its sample: "error"
+    refuses the sample, "trim_to_shape" keeps the part inside, and "pad" fills the rest with
+    `fill_values`. That is one output value, or one for each channel; for an integer type it loses
+    its fraction and saturates.
+    """
+
+def crop_mirror_normalize(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    mirror: int | DataNode | None = 0,
+    mean: Sequence[float] | float | DataNode | None = (0.0,),
+    std: Sequence[float] | float | DataNode | None = (1.0,),
+    scale: float | None = 1.0,
+    shift: float | None = 0.0,
+    dtype: DALIDataType | None = ...,
+    output_layout: str | None = "CHW",
+    pad_output: bool | None = False,
+    crop: Sequence[float] | float | DataNode | None = None,
+    crop_d: float | DataNode | None = None,
+    crop_h: float | DataNode | None = None,
+    crop_w: float | DataNode | None = None,
+    crop_pos_x: float | DataNode | None = 0.5,
+    crop_pos_y: float | DataNode | None = 0.5,
+    crop_pos_z: float | DataNode | None = 0.5,
+    rounding: Literal["round", "truncate"] | None = "round",
+    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] | None = "error",
+    fill_values: Sequence[float] | float | None = (0.0,),
+    output_dtype: DALIDataType | None = None,
+    image_type: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Crop, mirror, normalise and reorder the axes, all in one pass.
+
+    Samples whose `mirror` is not 0 are flipped left to right after the crop. Each value becomes
+    `(x - mean) / std * scale + shift`, in `dtype`; integers are rounded and saturated. `mean` and
+    `std` have one value, or one for each channel, in the input's units: 0 to 255 for uint8.
+
+    `output_layout` is the input's layout in any order, or "" to keep it. Input with no layout is
+    taken as HW, HWC, DHWC (FHWC if `output_layout` has an F) or FDHWC.
+
+    `pad_output` adds channels up to a power of two, so RGB gets a fourth. They are 0, or
+    `fill_values` under the "pad" policy. Padding is not normalised.
+
+    The window's size in pixels is `crop`, as (height, width) or (depth, height, width), or else
+    `crop_h`, `crop_w` and `crop_d`. Fractions are dropped. An axis whose size is left out, or is
+    below 1, stays whole. In a video, which has no depth, the depth counts frames.
+
+    `crop_pos_x`, `crop_pos_y` and `crop_pos_z` slide the window from the start of an axis (0) to
+    its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,
+    with halves away from zero ("round") or with the fraction dropped ("truncate").
+
+    `out_of_bounds_policy` decides about a window that reaches outside its sample: "error"
+    refuses the sample, "trim_to_shape" keeps the part inside, and "pad" fills the rest with
+    `fill_values`. That is one output value, or one for each channel; for an integer type it loses
+    its fraction and saturates.
+    """
+
+def flip(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    horizontal: int | DataNode | None = 1,
+    vertical: int | DataNode | None = 0,
+    depthwise: int | DataNode | None = 0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Mirror images, videos or volumes along each axis whose argument is not 0.
+
+    `horizontal` is on unless you turn it off. `depthwise` applies to volumes alone: frames keep
+    their order. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+    """
+
+def peek_image_shape(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType | None = ...,
+    adjust_orientation: bool | None = True,
+    type: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Read (height, width, channels) from each image's header, without decoding it.
+
+    This is the shape that a decoder gives with `output_type=types.ANY_DATA` and the same
+    `adjust_orientation`. `dtype` is any type of 32 or 64 bits.
+    """
+
+def random_resized_crop(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    size: Sequence[int] | int,
+    random_area: Sequence[float] | float | None = (0.08, 1.0),
+    random_aspect_ratio: Sequence[float] | float | None = (0.75, 1.3333333333333333),
+    num_attempts: int | None = 10,
+    seed: int | None = -1,
+    interp_type: DALIInterpType | DataNode | None = ...,
+    min_filter: DALIInterpType | DataNode | None = None,
+    mag_filter: DALIInterpType | DataNode | None = None,
+    antialias: bool | None = True,
+    dtype: DALIDataType | None = None,
+    minibatch_size: int | None = 32,
+    temp_buffer_hint: int | None = 0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Resize a random window of each image to `size`: (height, width), or one number for both.
+
+    All frames of a video share one window. The filter sees the pixels just outside the window, so
+    the border differs slightly from that of a crop followed by a resize.
+
+    The window covers a share of the image drawn uniformly from `random_area`, has a ratio of
+    width to height drawn log-uniformly from `random_aspect_ratio`, and lies anywhere in the image.
+    Each range is (low, high), or one number. If `num_attempts` draws give no window that fits, it
+    is the largest one that the two ranges allow.
+
+    `seed` fixes this operator's draws; -1 derives them from the pipeline's seed.
+
+    `interp_type` is the filter. `min_filter` replaces it on axes that shrink, and `mag_filter`
+    on the others. With `antialias`, a filter other than INTERP_NN widens as the image shrinks, so
+    that every source pixel counts. Beyond the image's edge, its border repeats.
+
+    The result has the input's type, or `dtype`. Integers are rounded and saturated, and values
+    are never rescaled. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+
+    `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
+    nothing here.
+    """
+
+def resize(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    size: Sequence[float] | float | DataNode | None = None,
+    resize_x: float | DataNode | None = None,
+    resize_y: float | DataNode | None = None,
+    resize_z: float | DataNode | None = None,
+    resize_shorter: float | DataNode | None = None,
+    resize_longer: float | DataNode | None = None,
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None,
+    max_size: Sequence[float] | float | None = None,
+    subpixel_scale: bool | None = True,
+    roi_start: Sequence[float] | float | DataNode | None = None,
+    roi_end: Sequence[float] | float | DataNode | None = None,
+    roi_relative: bool | None = False,
+    interp_type: DALIInterpType | DataNode | None = ...,
+    min_filter: DALIInterpType | DataNode | None = None,
+    mag_filter: DALIInterpType | DataNode | None = None,
+    antialias: bool | None = True,
+    dtype: DALIDataType | None = None,
+    minibatch_size: int | None = 32,
+    temp_buffer_hint: int | None = 0,
+    save_attrs: bool | None = False,
+    image_type: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Resize images, the frames of videos, or volumes.
+
+    With `save_attrs`, a second output holds each input's (height, width), or (depth, height,
+    width), as int32.
+
+    Give the output's size, in pixels, in one of four ways:
+
+    - `size`: (height, width), or (depth, height, width) for a volume, or one number for all;
+    - any of `resize_x`, `resize_y` and `resize_z`;
+    - `resize_shorter`, which is `size` with `mode="not_smaller"`;
+    - `resize_longer`, which is `size` with `mode="not_larger"`.
+
+    A size of 0 counts as left out, and a negative one mirrors its axis. `mode` is one of:
+
+    - "default": an axis that is left out is scaled by the geometric mean of the others' scales;
+    - "stretch": it keeps its size;
+    - "not_larger": all axes get one scale, the largest that exceeds no given size;
+    - "not_smaller": all axes get one scale, the smallest that reaches every given size.
+
+    `max_size` caps all axes, or each one; 0 is no cap. The last two modes keep the aspect ratio
+    under it. Sizes are then rounded, to at least 1, but an empty axis stays empty. With
+    `subpixel_scale`, the source window grows or shrinks about its centre to make up for the
+    rounding, so that the scale is exactly the one asked for.
+
+    `roi_start` and `roi_end`, in the order of `size`, select the source window: in pixels, or in
+    shares of the image with `roi_relative`. It may be fractional, is mirrored where the end comes
+    before the start, and may reach up to 65,536 pixels outside, where the border repeats.
+
+    `interp_type` is the filter. `min_filter` replaces it on axes that shrink, and `mag_filter`
+    on the others. With `antialias`, a filter other than INTERP_NN widens as the image shrinks, so
+    that every source pixel counts. Beyond the image's edge, its border repeats.
+
+    The result has the input's type, or `dtype`. Integers are rounded and saturated, and values
+    are never rescaled. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+
+    `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
+    nothing here.
+    """
+
+def resize_crop_mirror(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    mirror: int | DataNode | None = 0,
+    size: Sequence[float] | float | DataNode | None = None,
+    resize_x: float | DataNode | None = None,
+    resize_y: float | DataNode | None = None,
+    resize_z: float | DataNode | None = None,
+    resize_shorter: float | DataNode | None = None,
+    resize_longer: float | DataNode | None = None,
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None,
+    max_size: Sequence[float] | float | None = None,
+    subpixel_scale: bool | None = True,
+    roi_start: Sequence[float] | float | DataNode | None = None,
+    roi_end: Sequence[float] | float | DataNode | None = None,
+    roi_relative: bool | None = False,
+    crop: Sequence[float] | float | DataNode | None = None,
+    crop_d: float | DataNode | None = None,
+    crop_h: float | DataNode | None = None,
+    crop_w: float | DataNode | None = None,
+    crop_pos_x: float | DataNode | None = 0.5,
+    crop_pos_y: float | DataNode | None = 0.5,
+    crop_pos_z: float | DataNode | None = 0.5,
+    rounding: Literal["round", "truncate"] | None = "round",
+    interp_type: DALIInterpType | DataNode | None = ...,
+    min_filter: DALIInterpType | DataNode | None = None,
+    mag_filter: DALIInterpType | DataNode | None = None,
+    antialias: bool | None = True,
+    dtype: DALIDataType | None = None,
+    minibatch_size: int | None = 32,
+    temp_buffer_hint: int | None = 0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Resize, crop the result and mirror it, computing only the pixels that are kept.
+
+    `mirror` is a sum of 1 (left to right), 2 (top to bottom) and 4 (front to back). Where the
+    window is larger than the resized image, the border repeats. A video keeps all its frames.
+
+    Give the output's size, in pixels, in one of four ways:
+
+    - `size`: (height, width), or (depth, height, width) for a volume, or one number for all;
+    - any of `resize_x`, `resize_y` and `resize_z`;
+    - `resize_shorter`, which is `size` with `mode="not_smaller"`;
+    - `resize_longer`, which is `size` with `mode="not_larger"`.
+
+    A size of 0 counts as left out, and a negative one mirrors its axis. `mode` is one of:
+
+    - "default": an axis that is left out is scaled by the geometric mean of the others' scales;
+    - "stretch": it keeps its size;
+    - "not_larger": all axes get one scale, the largest that exceeds no given size;
+    - "not_smaller": all axes get one scale, the smallest that reaches every given size.
+
+    `max_size` caps all axes, or each one; 0 is no cap. The last two modes keep the aspect ratio
+    under it. Sizes are then rounded, to at least 1, but an empty axis stays empty. With
+    `subpixel_scale`, the source window grows or shrinks about its centre to make up for the
+    rounding, so that the scale is exactly the one asked for.
+
+    `roi_start` and `roi_end`, in the order of `size`, select the source window: in pixels, or in
+    shares of the image with `roi_relative`. It may be fractional, is mirrored where the end comes
+    before the start, and may reach up to 65,536 pixels outside, where the border repeats.
+
+    The window's size in pixels is `crop`, as (height, width) or (depth, height, width), or else
+    `crop_h`, `crop_w` and `crop_d`. Fractions are dropped. An axis whose size is left out, or is
+    below 1, stays whole. In a video, which has no depth, the depth counts frames.
+
+    `crop_pos_x`, `crop_pos_y` and `crop_pos_z` slide the window from the start of an axis (0) to
+    its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,
+    with halves away from zero ("round") or with the fraction dropped ("truncate").
+
+    `interp_type` is the filter. `min_filter` replaces it on axes that shrink, and `mag_filter`
+    on the others. With `antialias`, a filter other than INTERP_NN widens as the image shrinks, so
+    that every source pixel counts. Beyond the image's edge, its border repeats.
+
+    The result has the input's type, or `dtype`. Integers are rounded and saturated, and values
+    are never rescaled. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+
+    `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
+    nothing here.
+    """

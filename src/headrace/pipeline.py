@@ -1,0 +1,7 @@
+"""Pipelines, and the decorator that defines them."""
+
+from headrace._engine.decorator import pipeline_def
+from headrace._engine.pipeline import Pipeline
+from headrace._graph.nodes import DataNode
+
+__all__ = ["DataNode", "Pipeline", "pipeline_def"]
