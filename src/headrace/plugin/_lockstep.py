@@ -16,7 +16,7 @@ class _Lane:
 
     def __init__(self, pipe: Pipeline) -> None:
         self.pipe = pipe
-        self.held: Sequence[Any] | DataError | None = None
+        self.held: Sequence[Any] | Exception | None = None
         self.ended = False
         self.rewind_due = False
 
@@ -24,14 +24,15 @@ class _Lane:
         while self.held is None and not self.ended:
             try:
                 self.held = self.pipe.run()
-            except DataError as error:
-                self.held = error
             except StopIteration:
                 if self.rewind_due:
                     self.rewind_due = False
                     self.pipe.reset()
                 else:
                     self.ended = True
+            except Exception as error:
+                # An error costs the pipeline one batch, so it takes that batch's place.
+                self.held = error
 
 
 class Lockstep:
@@ -39,22 +40,22 @@ class Lockstep:
 
     def __init__(self, pipes: Sequence[Pipeline]) -> None:
         self._lanes = [_Lane(pipe) for pipe in pipes]
-        self._at_once_only = False
+        self._counted = True
 
     def fetch(self) -> bool:
         """Hold a batch of every pipeline. Return False if a source has ended."""
         for lane in self._lanes:
             lane.fetch()
-            if self._at_once_only:
+            if not self._counted:
                 lane.rewind_due = False
         return not any(lane.ended for lane in self._lanes)
 
     def take(self) -> list[Sequence[Any]]:
         """Hand over the fetched step, or raise its first error in its place."""
         batches: list[Sequence[Any]] = []
-        errors: list[DataError] = []
+        errors: list[Exception] = []
         for lane in self._lanes:
-            if isinstance(lane.held, DataError):
+            if isinstance(lane.held, Exception):
                 errors.append(lane.held)
             elif lane.held is not None:
                 batches.append(lane.held)
@@ -63,22 +64,31 @@ class Lockstep:
             return batches
         for other in errors[1:]:
             errors[0].add_note(f"In the same step, another pipeline failed: {other}")
-        raise errors[0]
+        try:
+            raise errors[0]
+        finally:
+            # The traceback holds this frame; a cycle would keep the batches out of their pool.
+            errors.clear()
 
-    def discard(self) -> None:
-        """Pass over one step. Its errors go with it, since nobody asked for its samples."""
-        self.fetch()
+    def raise_unless_bad_data(self) -> None:
+        """Raise now what is wrong with a program. A bad sample waits for its batch's turn."""
         for lane in self._lanes:
-            lane.held = None
+            if isinstance(lane.held, Exception) and not isinstance(lane.held, DataError):
+                raise lane.held
 
-    def rewind(self, at_once_only: bool) -> None:
+    def end_epoch(self, drop_step: bool, counted: bool) -> None:
         """Restart the sources that have ended, and let each of the others end once unnoticed.
 
         An epoch that is counted stops just short of its source's end. Restarting only when the
-        end arrives keeps the result independent of how far a pipeline has prefetched. With
-        `at_once_only`, an end passes unnoticed only if it comes before any batch.
+        end arrives keeps the result independent of how far a pipeline has prefetched. Where epochs
+        are not counted, an end passes unnoticed only if it comes before any batch.
         """
-        self._at_once_only = at_once_only
+        if drop_step:
+            # Its errors go with it, since nobody asked for its samples.
+            self.fetch()
+            for lane in self._lanes:
+                lane.held = None
+        self._counted = counted
         for lane in self._lanes:
             if lane.ended:
                 lane.pipe.reset()

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
+from headrace._engine.pipeline import Pipeline
 from headrace._errors import ArgumentError, Error, ShapeError
 from headrace.plugin import _epochs
 from headrace.plugin._epochs import Epoch, LastBatchPolicy
@@ -15,8 +16,6 @@ from headrace.plugin._lockstep import Lockstep
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from headrace import Pipeline
 
 __all__ = ["LastBatchPolicy"]
 
@@ -62,11 +61,13 @@ class _DaliBaseIterator(Generic[_Tensor]):
             _warn(problem)
 
         self.__lockstep = Lockstep(self._pipes)
-        if prepare_first_batch and not self.__lockstep.fetch():
-            raise Error(
-                "The pipeline's source ended before its first batch. If its data comes later, "
-                "pass prepare_first_batch=False."
-            )
+        if prepare_first_batch:
+            if not self.__lockstep.fetch():
+                raise Error(
+                    "The pipeline's source ended before its first batch. If its data comes later, "
+                    "pass prepare_first_batch=False."
+                )
+            self.__lockstep.raise_unless_bad_data()
 
     def _to_framework(self, array: NDArray[Any], on_gpu: bool, device_id: int | None) -> _Tensor:
         """Wrap one output of one pipeline. Nothing overwrites `array` while it is referenced."""
@@ -117,9 +118,10 @@ class _DaliBaseIterator(Generic[_Tensor]):
     def reset(self) -> None:
         """Start the next epoch. Before the end of an epoch of known size, this does nothing."""
         if self.__can_reset():
-            if self.__epoch.drops_last and not self.__source_ended:
-                self.__lockstep.discard()
-            self.__lockstep.rewind(at_once_only=self.__epoch.steps is None)
+            self.__lockstep.end_epoch(
+                drop_step=self.__epoch.drops_last and not self.__source_ended,
+                counted=self.__epoch.steps is not None,
+            )
             self.__begin_epoch()
         elif self.__step:
             _warn(
@@ -231,9 +233,18 @@ def _describe_reader(pipes: Sequence[Pipeline], name: str) -> tuple[_epochs.Read
         shards=metas[0]["number_of_shards"],
         padded=bool(metas[0]["pad_last_batch"]),
         sticks=bool(metas[0]["stick_to_shard"]),
-        shuffled=False,
+        shuffled=_shuffles(pipes[0], name),
     )
     return reader, [meta["shard_id"] for meta in metas]
+
+
+def _shuffles(pipe: Pipeline, name: str) -> bool:
+    """A reader that shuffles is for training, where an epoch's exact samples do not matter."""
+    if not isinstance(pipe, Pipeline):
+        return False
+    nodes = (call.node for call in pipe._built().program.calls if call.node.name == name)
+    keys = ("random_shuffle", "shuffle_after_epoch")
+    return any(node.constants.get(key) for node in nodes for key in keys)
 
 
 def _check_pipelines(pipelines: Any) -> list[Pipeline]:
