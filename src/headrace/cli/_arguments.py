@@ -1,0 +1,37 @@
+"""Argument types that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+from pathlib import Path
+
+
+class UsageError(Exception):
+    """A wrong call that only shows once a command has started. The exit status is 2."""
+
+
+def folder(text: str) -> Path:
+    if not os.path.isdir(text):
+        problem = "is not a folder" if os.path.exists(text) else "does not exist"
+        raise argparse.ArgumentTypeError(f"{text!r} {problem}")
+    return Path(text)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value <= 86_400:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a time in seconds, above 0 and up to a day"
+        )
+    return value
