@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from headrace._errors import ArgumentError
 from headrace._operators.arguments import DType
 from headrace._operators.context import Context
 from headrace._operators.schema import operator
@@ -15,8 +14,6 @@ def cast(ctx: Context, data: Batch, /, *, dtype: DType) -> Batch:
     """Convert each value to `dtype`, without rescaling it.
 
     On the way to an integer type, halves round away from zero (2.5 gives 3), values out of range
-    saturate (300 gives 255 in uint8), and NaN gives 0.
+    saturate (300 gives 255 in uint8), and NaN gives 0. BOOL rounds too, so 0.3 gives False.
     """
-    if dtype is None:
-        raise ArgumentError("`dtype` must be a type such as types.FLOAT, not NO_TYPE.")
     return primitives.cast(data, dtype)

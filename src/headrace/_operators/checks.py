@@ -29,7 +29,8 @@ def require(ctx: Context, name: str, value: Column, valid: Column, wanted: str) 
 
 def require_extent(ctx: Context, name: str, value: Column) -> None:
     """Refuse NaN, and numbers of either sign that no axis could hold."""
-    require(ctx, name, value, abs(value) < MAX_EXTENT, f"a number of pixels below {MAX_EXTENT}")
+    valid = (value > -MAX_EXTENT) & (value < MAX_EXTENT)
+    require(ctx, name, value, valid, f"a number of pixels below {MAX_EXTENT}")
 
 
 def at_most_one(**arguments: object) -> None:

@@ -12,7 +12,7 @@ from headrace._operators.arguments import DType, Floats, PerSample
 from headrace._operators.context import Context
 from headrace._operators.layouts import image_layout
 from headrace._operators.schema import operator
-from headrace._operators.windows import Bounds, Crop, Window
+from headrace._operators.windows import Bounds, Crop
 from headrace._tape import primitives, xp
 from headrace._tape.batch import Batch
 from headrace._tape.xp import Column
@@ -34,7 +34,12 @@ def crop(
     window = crop.window(ctx, images.shape, layout)
     window, placement = bounds.apply(ctx, window, images.shape, layout)
     result = _convert(primitives.view(images, window=window, layout=layout), dtype)
-    return _pad(ctx, result, placement, bounds.fill(result.dtype))
+    if not placement:
+        return result
+    axis, channels = _channels(result)
+    fill = bounds.fill(result.dtype)
+    _require_per_channel(ctx, "fill_values", len(fill), channels)
+    return primitives.pad(result, placement, fill, axis)
 
 
 def _convert(images: Batch, dtype: np.dtype[Any] | None) -> Batch:
@@ -99,16 +104,25 @@ def crop_mirror_normalize(
     if pad_output:
         if "C" not in layout:
             raise ArgumentError(f'`pad_output` adds channels, and "{layout}" has no C axis.')
-        padded = xp.int64(xp.exp2(xp.ceil(xp.log2(xp.float64(channels)))))
+        padded = _power_of_two(channels)
         placement[axis] = 0, padded
+        # The added channels may have a mean and a deviation of their own, which go unused.
         if xp.is_uniform(channels):
-            # The added channels may have values of their own, or go without.
             mean, std = (v[:channels] if len(v) == padded > 1 else v for v in (mean, std))
-            fill += (0.0,) * (padded - channels) if len(fill) == channels > 1 else ()
+    if placement:
+        _require_per_channel(
+            ctx, "fill_values", len(fill), xp.where(padded == len(fill), padded, channels)
+        )
+    if pad_output:
+        fill += (0.0,) * (_power_of_two(len(fill)) - len(fill))
 
     means, factors = _normalisation(ctx, mean, std, scale, channels)
     result = primitives.normalise(result, axis, means, factors, shift, dtype)
-    return _pad(ctx, result, placement, fill)
+    return primitives.pad(result, placement, fill, axis) if placement else result
+
+
+def _power_of_two(count: Column) -> Column:
+    return xp.int64(xp.exp2(xp.ceil(xp.log2(xp.float64(count)))))
 
 
 def _order(layout: str, wanted: str) -> list[int]:
@@ -155,13 +169,3 @@ def _normalisation(
     factors = tuple(scale / xp.float64(xp.float32(value)) for value in std)
     each = f"the {count} channels"
     return checks.spread("mean", mean, count, each), checks.spread("std", factors, count, each)
-
-
-def _pad(ctx: Context, images: Batch, placement: Window, fill: Floats) -> Batch:
-    if not placement:
-        return images
-    axis, channels = _channels(images)
-    if "C" in images.layout and axis in placement:
-        channels = placement[axis][1]
-    _require_per_channel(ctx, "fill_values", len(fill), channels)
-    return primitives.pad(images, placement, fill, axis)

@@ -22,8 +22,9 @@ def flip(
 ) -> Batch:
     """Mirror images, videos or volumes along each axis whose argument is not 0.
 
-    `horizontal` is on unless you turn it off. `depthwise` applies to volumes alone: frames keep
-    their order. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+    `horizontal` (left to right) is on unless you turn it off, and `vertical` (top to bottom) is
+    off. `depthwise` (front to back) applies to volumes alone: frames keep their order. Input with
+    no layout is taken as HW, HWC, FHWC or FDHWC.
     """
     layout = image_layout(images)
     flags = {"W": horizontal, "H": vertical, "D": depthwise}

@@ -22,17 +22,17 @@ _MAX_VALUES = 1 << 28  # in one sample; they pass through float64
 
 
 class Draws(NamedTuple):
-    """Numbers in [0, 1) for all samples, end to end."""
+    """Numbers in [0, 1): a row for each sample if their shapes are one, else end to end."""
 
     unit: Array
     shape: tuple[Column, ...]
     counts: Column
 
     def align(self, column: Column) -> Column:
-        """A value for each sample, repeated for each of its numbers."""
-        if xp.is_uniform(column) or not self.shape:
+        """A value for each sample, in a shape that lines up with `unit`."""
+        if xp.is_uniform(column):
             return column
-        return np.repeat(column, self.counts)
+        return column[:, None] if xp.is_uniform(self.counts) else np.repeat(column, self.counts)
 
     def batch(self, ctx: Context, values: Array) -> Batch:
         """Cut `values`, one for each number, into samples."""
@@ -68,7 +68,10 @@ class Sampling:
         allowed = f"at most {_MAX_VALUES} values in all"
         checks.require(ctx, "shape", volume, volume <= _MAX_VALUES, allowed)
         counts = math.prod(shape)
-        return Draws(_native.uniform(ctx.key, ctx.positions, counts), shape, counts)
+        unit = _native.uniform(ctx.key, ctx.positions, counts)
+        return Draws(
+            unit.reshape(len(ctx), counts) if xp.is_uniform(counts) else unit, shape, counts
+        )
 
 
 @operator("random.coin_flip")
@@ -114,16 +117,20 @@ def uniform(
         table, starts, lengths = _choices(ctx, values)
         draws = sampling.draw(ctx, shape_like)
         picks = xp.int64(draws.unit * draws.align(lengths)) + draws.align(starts)
-        drawn = _native.take_rows(table, picks).view(np.float64)  # indexing would drop the GIL
+        # Indexing would let go of the GIL.
+        drawn = _native.take_rows(table, picks.ravel()).view(np.float64)
         return draws.batch(ctx, _convert(drawn, dtype))
 
     low, high = _ends(ctx, (-1.0, 1.0) if range is None else range)
     draws = sampling.draw(ctx, shape_like)
     low, high = draws.align(low), draws.align(high)
-    result = _convert(low + draws.unit * (high - low), dtype)
+    numbers = draws.unit
+    numbers *= high - low  # in place, since noise for a batch of images is large
+    numbers += low
+    result = _convert(numbers, dtype)
     if dtype.kind == "f":
         # Rounding must not reach the open end.
-        result = np.minimum(result, np.nextafter(dtype.type(high), dtype.type(low)))
+        np.minimum(result, np.nextafter(dtype.type(high), dtype.type(low)), out=result)
     return draws.batch(ctx, result)
 
 
@@ -155,7 +162,7 @@ def _choices(ctx: Context, values: Floats | Batch) -> tuple[Array, Column, Colum
 def _convert(values: Array, dtype: np.dtype[Any]) -> Array:
     """Cast float64 `values` as `fn.cast` does."""
     if dtype.kind == "f":
-        return values.astype(dtype)
+        return values.astype(dtype, copy=False)
     whole: Array = np.trunc(values + np.copysign(0.5, values))
     if dtype.kind == "b":
         return whole.astype(dtype)

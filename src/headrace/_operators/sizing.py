@@ -40,7 +40,7 @@ class Sizing:
     """Give the output's size, in pixels, in one of four ways:
 
     - `size`: (height, width), or (depth, height, width) for a volume, or one number for all;
-    - any of `resize_x`, `resize_y` and `resize_z`;
+    - any of `resize_x`, `resize_y` and, for a volume, `resize_z`;
     - `resize_shorter`, which is `size` with `mode="not_smaller"`;
     - `resize_longer`, which is `size` with `mode="not_larger"`.
 
