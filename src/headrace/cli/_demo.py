@@ -26,7 +26,7 @@ from headrace.cli._terminal import print_json, say
 _BATCH = 64
 _MEAN = [123.7, 116.3, 103.5]
 _STD = [58.4, 57.1, 57.4]
-# More than a pipeline prefetches, so that no work done before the clock starts is counted.
+# Taken before the clock starts, so that what was prefetched until then is not counted.
 _WARM_UP_BATCHES = 4
 
 
@@ -68,9 +68,9 @@ def run(args: argparse.Namespace) -> int:
                 source = f"images in {root}" if args.data else "generated images"
                 say(f"The ResNet-50 training pipeline, on {files:,} {source}:")
                 say("read, decode, random crop, resize to 224x224, random flip, normalise.")
-            sheet = _contact_sheet(pipe.run()[0].as_array()[:files])
+            first_batch = pipe.run()[0].as_array()[:files]
             samples, seconds = _time(pipe, args.seconds)
-    args.output.write_bytes(encode_png(sheet))
+    args.output.write_bytes(encode_png(_contact_sheet(first_batch)))
 
     if args.json:
         print_json(

@@ -80,7 +80,7 @@ class Loader(NamedTuple):
     batches: Iterator[Any]
     as_array: Callable[[Any], Any]
     prefetched: int
-    """No fewer than the batches that it may have ready or under way."""
+    """The batches that it may have ready or under way when it gives its first."""
     burst: int = 1
     """Batches that finish at about the same moment."""
 
