@@ -58,6 +58,8 @@ def train(root: Path, epochs: int, batch_size: int, side: int) -> None:
     torch.manual_seed(0)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     classes = sum(path.is_dir() and not path.name.startswith(".") for path in root.iterdir())
+    if classes < 2:
+        sys.exit(f"error: {str(root)!r} needs a subfolder for each of two or more classes.")
     model = small_network(classes).to(device)
     optimizer = torch.optim.AdamW(model.parameters(), lr=2e-3)
 

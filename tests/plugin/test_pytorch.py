@@ -130,15 +130,15 @@ def test_gpu_outputs_go_to_their_pipelines_device(torch, plugin, has_gpu):
         data = fn.external_source(lambda: np.ones((2, 3), np.float32))
         return data.gpu(), data
 
-    pipes = [placed(device_id=0), placed(device_id=3)]
+    pipes = [placed(device_id=0), placed(device_id=3), placed(device_id=None)]
     with (
         mock.patch.object(torch.cuda, "is_available", return_value=has_gpu),
         mock.patch.object(torch.Tensor, "to", lambda self, device: (str(device), self.tolist())),
     ):
-        step = next(plugin.DALIClassificationIterator(pipes, size=4))
+        step = next(plugin.DALIClassificationIterator(pipes, size=6))
 
     ones = [[1.0] * 3] * 2
-    for batch, device in zip(step, ["cuda:0", "cuda:3"], strict=True):
+    for batch, device in zip(step, ["cuda:0", "cuda:3", "cuda"], strict=True):
         assert batch["label"].tolist() == ones
         assert batch["data"] == (device, ones) if has_gpu else batch["data"].tolist() == ones
 
