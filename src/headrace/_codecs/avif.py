@@ -81,7 +81,7 @@ def _as_still(data: memoryview) -> memoryview:
             content[:] = bytes(content).replace(b"avis", b"avif")
         elif kind == b"moov":
             copy[at + 4 : at + 8] = b"free"
-        at += len(content) + (16 if copy[at : at + 4] == b"\0\0\0\1" else 8)
+        at += len(content) + (16 if int.from_bytes(copy[at : at + 4]) == 1 else 8)
     return copy
 
 

@@ -52,6 +52,7 @@ def _form(data: memoryview) -> _Form:
     if width <= 0:
         raise CodecError("damaged", f"its header gives a width of {width}")
     end = 14 + size
+    masks: tuple[int, ...]
     masks = (0x7C00, 0x3E0, 0x1F, 0) if bits == 16 else (0xFF0000, 0xFF00, 0xFF, 0)
     if method in (_FIELDS, _ALPHA_FIELDS):
         count = 4 if size >= 56 or method == _ALPHA_FIELDS else 3
@@ -122,7 +123,8 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     if form.palette:
         if form.bits < 8 and not form.runs:
             shifts = np.arange(8 - form.bits, -1, -form.bits, dtype=np.uint8)
-            rows = (rows[..., None] >> shifts & (1 << form.bits) - 1).reshape(form.height, -1)
+            rows = np.right_shift(rows[..., None], shifts).reshape(form.height, -1)
+            rows &= (1 << form.bits) - 1
         planes = [np.frombuffer(plane, np.uint8) for plane in form.palette[: form.channels]]
         return look_up(np.stack(planes, axis=1), rows[:, : form.width])
 

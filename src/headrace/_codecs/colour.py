@@ -96,10 +96,15 @@ def linear_grey(pixels: Pixels, gamma: float) -> Pixels:
 
 def _mix(pixels: Pixels, matrix: Sequence[Sequence[int]], shift: int) -> Pixels:
     out = np.empty((*pixels.shape[:2], len(matrix)), np.uint8)
-    for band in _bands(out):
-        red, green, blue = (pixels[band, :, channel].astype(np.int32) for channel in range(3))
-        for channel, (r, g, b, offset) in enumerate(matrix):
-            out[band, :, channel] = (red * r + green * g + blue * b + offset) >> shift
+    bands = _bands(out)
+    sums, terms = np.empty((2, *out[bands[0]].shape[:2]), np.int32)
+    for band in bands:
+        total, term = sums[: len(out[band])], terms[: len(out[band])]
+        for channel, (*weights, offset) in enumerate(matrix):
+            total.fill(offset)
+            for source, weight in enumerate(weights):
+                total += np.multiply(pixels[band, :, source], np.int32(weight), out=term)
+            np.right_shift(total, shift, out=out[band, :, channel], casting="unsafe")
     return out
 
 

@@ -50,13 +50,18 @@ def read_header(data: memoryview) -> Header:
     return header
 
 
-def decode(data: memoryview, header: Header, colour: int) -> Pixels:
-    """Return a new (height, width, channels) array, not rotated. `colour` is a DALIImageType."""
+def decode(data: memoryview, header: Header, colour: int, rows: int | None = None) -> Pixels:
+    """Return a new (height, width, channels) array, not rotated. `colour` is a DALIImageType.
+
+    With `rows`, only that many are returned, from the top, which is quicker for a JPEG.
+    """
     name = header.format.upper()
+    rows = header.height if rows is None else rows
     try:
         if header.format == "jpeg":
-            return jpeg.decode(data, header, colour)
-        return convert(_FORMATS[header.format].decode(data, header, colour), colour, header.format)
+            return jpeg.decode(data, header, colour, rows)
+        pixels = _FORMATS[header.format].decode(data, header, colour)
+        return convert(pixels[:rows], colour, header.format)
     except CodecError:
         raise
     except (IndexError, struct.error) as error:
@@ -72,7 +77,7 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
 
 def _from_library(name: str, error: Exception) -> CodecError:
     said = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
-    lacking = re.search(r"(?i)unsupported|not (supp|impl|conf)|can ?not handle", said)
+    lacking = re.search(r"(?i)unsupported (?!marker)|not (supp|impl|conf)|can ?not handle", said)
     if "out.size" in said or "out.shape" in said or "out.dtype" in said:
         return CodecError("damaged", "its headers disagree about its size")
     fault = "unsupported" if lacking or isinstance(error, NotImplementedError) else "damaged"

@@ -17,6 +17,7 @@ CODESTREAM = b"\xff\x4f\xff\x51"
 _START_OF_TILE, _END = 0xFF90, b"\xff\xd9"
 _CMYK = b"\0\0\0\x0c"
 _TILE_HEADER_BYTES = 14
+_SUBSAMPLINGS = (bytes((1, 1, 2, 2, 2, 2)), bytes((1, 1, 2, 1, 2, 1)))
 
 
 class _Form(NamedTuple):
@@ -47,6 +48,9 @@ def _form(data: memoryview) -> _Form:
     tiles = -((tile_left - right) // tile_width) * -((tile_top - bottom) // tile_height)
     require(stream, 42 + 3 * channels + _TILE_HEADER_BYTES * tiles, "its tiles")
     depths = bytes(stream[42 : 42 + 3 * channels : 3])
+    steps = bytes(stream[42 + 3 * c + side] for c in range(channels) for side in (1, 2))
+    if steps.strip(b"\1") and steps not in _SUBSAMPLINGS:
+        raise CodecError("unsupported", "its components are subsampled, but not as 4:2:0 or 4:2:2")
     if b"pclr" in about and b"cmap" in about:
         channels = about[b"pclr"][2]
         depths = bytes(about[b"pclr"][3 : 3 + channels])

@@ -51,7 +51,7 @@ def _form(data: memoryview) -> _Form:
     channels = 1 if kind % 3 else 3
     form = _Form(int(match[3]), int(match[2]), channels, maximum, kind <= 3, match.end())
     # A header written on Windows ends in two bytes.
-    windows = data[form.start - 1 : form.start + 1] == b"\r\n"
+    windows = bytes(data[form.start - 1 : form.start + 1]) == b"\r\n"
     if windows and len(data) == form.start + 1 + form.binary_size:
         return form._replace(start=form.start + 1)
     return form

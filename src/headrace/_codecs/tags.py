@@ -8,7 +8,7 @@ from headrace._codecs.base import CodecError, require
 
 ORIENTATION = 274
 
-_INTEGERS = {1: "B", 3: "H", 4: "I", 6: "b", 8: "h", 9: "i", 13: "I", 16: "Q", 17: "q", 18: "Q"}
+_INTEGERS = {1: "B", 3: "H", 4: "I", 6: "b", 7: "B", 8: "h", 9: "i", 16: "Q", 17: "q"}
 _MAX_TAGS = 4096
 
 
@@ -65,9 +65,9 @@ class Directory:
 
 def exif_orientation(exif: memoryview) -> int:
     """Return the orientation in an EXIF block. A broken block does not spoil the image."""
-    if exif[:6] == b"Exif\0\0":
+    if bytes(exif[:6]) == b"Exif\0\0":
         exif = exif[6:]
-    if exif[:4] not in (b"II*\0", b"MM\0*"):
+    if bytes(exif[:4]) not in (b"II*\0", b"MM\0*"):
         return 1
     try:
         return Directory(exif).orientation()

@@ -23,7 +23,7 @@ from headrace._codecs.tags import ORIENTATION, Directory
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
 _STRIP_STARTS, _SAMPLES, _STRIP_ROWS, _STRIP_SIZES, _PLANAR = 273, 277, 278, 279, 284
 _PALETTE_COLOURS, _TILE_WIDTH, _TILE_HEIGHT, _TILE_STARTS, _TILE_SIZES = 320, 322, 323, 324, 325
-_EXTRA_SAMPLES, _SAMPLE_FORMAT, _DEPTH, _TILE_DEPTH = 338, 339, 32997, 32998
+_EXTRA_SAMPLES, _SAMPLE_FORMAT, _JPEG_TABLES, _DEPTH, _TILE_DEPTH = 338, 339, 347, 32997, 32998
 
 _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
 _LEAST_SAMPLES = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3}
@@ -98,6 +98,7 @@ def _check_segments(data: memoryview, form: _Form) -> None:
     if len(starts) < count and form.compression != 6:
         raise CodecError("damaged", f"it lists {len(starts)} of its {count} strips or tiles")
     require(data, max(map(sum, zip(starts, sizes, strict=False)), default=0), "its pixels")
+    tags.values(_JPEG_TABLES)  # libtiff would go on without them
 
 
 def _retagged(data: memoryview, form: _Form, changes: dict[int, int]) -> memoryview | bytearray:
@@ -125,6 +126,7 @@ def _samples(data: memoryview, form: _Form) -> NDArray[Any]:
         rgba = _rendered(data, form, _RGB if form.samples > 2 else _GREY)
         return select(rgba, (0, 3) if form.samples == 2 else range(form.samples))
     out = blank(form.height, form.width, form.samples, form.bits)
+    out.fill(0)  # libtiff leaves the end of some damaged strips unwritten
     if form.planar:
         out = out.reshape(form.samples, form.height, form.width)
     # Signed samples are read by their bits, as in DALI.

@@ -51,7 +51,7 @@ def _frame(chunks: memoryview) -> tuple[int, int, bool]:
         elif name == b"VP8L" and len(content) >= 5 and content[0] == 0x2F:
             bits = int.from_bytes(content[1:5], "little")
             return (bits >> 14 & 0x3FFF) + 1, (bits & 0x3FFF) + 1, bool(bits >> 28 & 1)
-        elif name == b"VP8 " and len(content) >= 10 and content[3:6] == b"\x9d\x01\x2a":
+        elif name == b"VP8 " and len(content) >= 10 and bytes(content[3:6]) == b"\x9d\x01\x2a":
             width, height = (side & 0x3FFF for side in struct.unpack_from("<HH", content, 6))
             # The modes of a 16x16 block have fixed odds, and cost it more than a bit.
             if height * width // 256 > 8 * len(content):
@@ -62,7 +62,7 @@ def _frame(chunks: memoryview) -> tuple[int, int, bool]:
 
 def read_header(data: memoryview) -> Header:
     body = _body(data)
-    if body[:4] != b"VP8X" or len(body) < 18:
+    if bytes(body[:4]) != b"VP8X" or len(body) < 18:
         height, width, alpha = _frame(body)
         return Header("webp", height, width, 3 + alpha, 1)
     flags, width, height = body[8], _u24(body, 12) + 1, _u24(body, 15) + 1
@@ -81,7 +81,7 @@ def read_header(data: memoryview) -> Header:
 def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     channels = header.channels if colour == ANY_DATA else 3
     body = _body(data)
-    if body[:4] != b"VP8X" or not body[8] & _ANIMATED:
+    if bytes(body[:4]) != b"VP8X" or not body[8] & _ANIMATED:
         return _still(data, header.height, header.width, channels)
 
     frame = next((content for name, content in _chunks(body) if name == b"ANMF"), body[:0])

@@ -6,7 +6,7 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from headrace._errors import DataError
 
@@ -129,7 +129,7 @@ class Spelling:
         spellings = {name, name.replace(b"\\", b"/")}
         return any(os.path.isfile(os.path.join(self._root, s)) for s in spellings)
 
-    def on_disk(self, names: list[bytes], lines: list[int]) -> list[bytes]:
+    def on_disk(self, names: list[bytes], lines: Sequence[int]) -> list[bytes]:
         joined = b"\n".join(names)
         if self.encoding or not is_utf8(joined):
             if self.encoding is None:
@@ -139,7 +139,7 @@ class Spelling:
             names = [self._slashed(name, line) for name, line in zip(names, lines, strict=True)]
         return names
 
-    def _choose_encoding(self, names: list[bytes], lines: list[int]) -> str:
+    def _choose_encoding(self, names: list[bytes], lines: Sequence[int]) -> str:
         odd = [at for at, name in enumerate(names) if not is_utf8(name)][:32]
         found = {
             encoding: sum(self._found(_recode(names[at], encoding)) for at in odd)

@@ -159,12 +159,11 @@ def _labels(labels: Any, count: int) -> NDArray[Any]:
             "labels has rows of different lengths. Pad them to one length, with -1 for example."
         ) from None
     if len(array) != count:
-        raise ArgumentError(f"there are {count} files but {len(array)} labels. Give one a file.")
+        raise ArgumentError(f"there are {count} files but len(labels) is {len(array)}.")
     if array.dtype.kind in "US":
         array = _parse(array)
     if array.dtype.kind not in "biuf" or array.size == 0:
-        values = array.ravel().tolist()
-        odd = (v for v in values if not isinstance(v, int | float) or abs(v) >= 2**63)
+        odd = (value for value in array.ravel().tolist() if not _is_label(value))
         raise ArgumentError(
             f"labels must be numbers that fit in 64 bits, but one is {next(odd, [])!r:.80}. For "
             "class names, pass numpy.unique(names, return_inverse=True)[1]."
@@ -172,6 +171,13 @@ def _labels(labels: Any, count: int) -> NDArray[Any]:
     if array.ndim == 1:
         array = array[:, None]
     return array.astype(label_type(array), order="C")
+
+
+def _is_label(value: Any) -> bool:
+    try:
+        return abs(float(value)) < 2**63
+    except (TypeError, ValueError, OverflowError):
+        return False
 
 
 def _parse(text: NDArray[Any]) -> NDArray[Any]:

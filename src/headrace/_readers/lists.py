@@ -7,8 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._readers.list_syntax import Layout, LineError, find_first_row, find_layout, parse_line
-from headrace._readers.list_text import Spelling, is_utf8, list_error, read_blocks
+from headrace._readers.list_blocks import parse_regular, parse_tidy
+from headrace._readers.list_syntax import (
+    Layout,
+    LineError,
+    find_first_row,
+    find_layout,
+    has_suffix,
+    looks_like_file,
+    parse_line,
+)
+from headrace._readers.list_text import Spelling, is_utf8, list_error, read_blocks, show
 from headrace._readers.table import Listing, Names, label_type
 
 _HEAD_LINES = 64
@@ -25,20 +34,19 @@ def read_list(path: bytes, root: bytes) -> Listing:
             reader.add(head)
             head = b""
     reader.add(head)
-    if not reader.names:
-        raise list_error(path, None, "it lists no files", 'Write "name label" on each line.')
-    return reader.names.finish(root, reader.labels())
+    return reader.finish(root)
 
 
 class _Reader:
     """Reads tidy blocks of lines all at once, and the others line by line."""
 
     def __init__(self, path: bytes, root: bytes) -> None:
-        self.names = Names()
+        self._names = Names()
         self.layout: Layout | None = None
         self._path = path
         self._spelling = Spelling(path, root)
         self._line = 0  # lines read so far
+        self._last_row = 0
         self._labels = bytearray()
         self._label_type: np.dtype[Any] = np.dtype(np.int32)
 
@@ -50,16 +58,32 @@ class _Reader:
         try:
             if self.layout is None:
                 block = self._skip_preamble(block)
-            if self.layout and block and not self._add_tidy(block, self.layout):
-                self._add_lines(block, self.layout)
+            layout = self.layout
+            if not layout or not block:
+                return
+            if not (self._add_tidy(block, layout) or self._add_regular(block, layout)):
+                self._add_lines(block, layout)
         except LineError as error:
             raise list_error(self._path, self._line + 1, *error.args) from None
 
-    def labels(self) -> NDArray[Any] | None:
-        if not self._labels:
-            return None
-        labels = np.frombuffer(self._labels, self._label_type).reshape(len(self.names), -1)
-        return labels.astype(label_type(labels), copy=False)
+    def finish(self, root: bytes) -> Listing:
+        if not self._names:
+            fix = 'Write "name label" on each line.'
+            raise list_error(self._path, None, "it lists no files", fix)
+        labels = None
+        if self._labels:
+            labels = np.frombuffer(self._labels, self._label_type).reshape(len(self._names), -1)
+            labels = labels.astype(label_type(labels), copy=False)
+        listing = self._names.finish(root, labels)
+
+        # A row of totals, a header with no rows or a line cut short would pass for a file.
+        first, last = listing.names[: listing.offsets[1]], listing.names[listing.offsets[-2] :]
+        exists = self._spelling.exists
+        alone = len(listing) == 1 and labels is None
+        if not looks_like_file(last, exists) and (alone or has_suffix(first)):
+            reason = f"its last row, {show(last)}, is not a file"
+            raise list_error(self._path, self._last_row, reason, "Correct or remove that line.")
+        return listing
 
     def _skip_preamble(self, block: bytes) -> bytes:
         lines = block.split(b"\n")
@@ -69,7 +93,7 @@ class _Reader:
             return b""
         first, header = found
         self._line += first
-        self.layout = find_layout(lines[first], header, self._spelling.exists)
+        self.layout = find_layout(lines[first : first + _HEAD_LINES], header, self._spelling.exists)
         return b"\n".join(lines[first:])
 
     def _add_labels(self, labels: NDArray[Any]) -> None:
@@ -92,8 +116,22 @@ class _Reader:
                 names.append(row[0])
                 labels.append(row[1])
                 numbers.append(self._line)
-        self.names.add(self._spelling.on_disk(names, numbers))
+                self._last_row = self._line
+        self._names.add(self._spelling.on_disk(names, numbers))
         self._add_labels(np.array(labels))
+
+    def _add_regular(self, block: bytes, layout: Layout) -> bool:
+        if not layout.is_plain or layout.columns == 1:
+            return False
+        parsed = parse_regular(block, layout.separator, layout.columns - 1)
+        if parsed is None or (parsed[1].dtype.kind == "f" and not layout.decimal_points):
+            return False
+        names, labels = parsed
+        lines = range(self._line + 1, self._line + 1 + len(names))
+        self._names.add(self._spelling.on_disk(names, lines))
+        self._add_labels(labels)
+        self._last_row = self._line = lines[-1]
+        return True
 
     def _add_tidy(self, block: bytes, layout: Layout) -> bool:
         if not layout.is_plain or b"#" in block or b'"' in block:
@@ -111,75 +149,11 @@ class _Reader:
         separator = layout.separator
         if separator == b" " and b"\t" in block and b" " not in block:
             separator = b"\t"
-        parsed = _parse_tidy(block, separator, layout.columns - 1)
+        parsed = parse_tidy(block, separator, layout.columns - 1)
         if parsed is None:
             return False
         text, lengths, labels = parsed
-        self.names.add_joined(text.data, lengths)
+        self._names.add_joined(text.data, lengths)
         self._add_labels(labels)
-        self._line += len(lengths)
+        self._last_row = self._line = self._line + len(lengths)
         return True
-
-
-def _byte_set(members: bytes) -> NDArray[np.bool_]:
-    table = np.zeros(256, bool)
-    table[list(members)] = True
-    return table
-
-
-_LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
-_LETTER = _byte_set(_LETTERS)
-_ALPHANUMERIC = _byte_set(_LETTERS + b"0123456789")
-# Leaves out blanks, quotes, separators and the first bytes of their relatives in UTF-8.
-_STARTS_NAME = _byte_set(
-    _LETTERS + b"0123456789/._-+(" + bytes(range(0xC3, 0xE2)) + bytes(range(0xE4, 0xEF))
-)
-
-
-def _parse_tidy(
-    block: bytes, separator: bytes, count: int
-) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int32]] | None:
-    """Return the names, their lengths and the labels, or None unless every line is tidy.
-
-    A tidy line is a name and `count` small integers, with one separator before each.
-    """
-    text = np.frombuffer(block, np.uint8)
-    keep = text != 10
-    ends = np.flatnonzero(~keep)
-    starts = np.concatenate(([0], ends[:-1] + 1))
-    labels = np.zeros((count, len(ends)), np.int32)
-
-    # All lines are read together, backwards from their ends. A line feed stops each cursor: before
-    # the first line, index -1 is the block's last one.
-    cursor = ends - 1
-    for label in labels[::-1]:
-        for place in range(10):
-            digit = text.take(cursor) - np.uint8(48)
-            more = digit < 10
-            if not more.any():
-                break
-            keep[cursor] = False
-            if place == 9 or (place == 0 and not more.all()):
-                return None
-            label += (digit * more) * np.int32(10**place)
-            cursor -= more
-        if place == 0:
-            return None
-        if (negative := text.take(cursor) == 45).any():
-            keep[cursor] = False
-            np.negative(label, out=label, where=negative)
-            cursor -= negative
-        if not (text.take(cursor) == separator[0]).all():
-            return None
-        keep[cursor] = False
-        cursor -= 1
-
-    last = text.take(cursor)
-    if not (_ALPHANUMERIC.take(last).all() and _STARTS_NAME.take(text.take(starts)).all()):
-        return None
-    # A separator inside a name needs a closer look, unless it is a blank and no number follows.
-    if not (count and separator == b" " and _LETTER.take(last).all()):
-        inside = b" \t,;|" if not count else b" \t" if separator in b" \t" else separator
-        if sum(np.count_nonzero(text == c) for c in inside if c in block) != count * len(ends):
-            return None
-    return text[keep], cursor + 1 - starts, labels.T
