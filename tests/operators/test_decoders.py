@@ -142,3 +142,10 @@ def test_pixels_are_not_a_file(operator):
 def test_peek_refuses_a_type_that_sizes_would_overflow():
     with pytest.raises(headrace.ArgumentError, match="too small for a size"):
         run_op(lambda x: fn.peek_image_shape(x, dtype=types.UINT8), [photo()])
+
+
+def test_a_window_one_pixel_wide_has_the_whole_images_colours():
+    # Chroma is upsampled from neighbours outside the window, which DALI leaves out here.
+    (got,) = run_op(lambda x: fn.decoders.image_slice(x, shape=[1, 9]), [photo()])
+
+    np.testing.assert_array_equal(got, pillow(photo())[:9, :1])

@@ -140,7 +140,7 @@ def _ends(ctx: Context, ends: Floats) -> tuple[Column, Column]:
     low, high = (xp.float64(xp.float32(end)) for end in ends)
     for end in (low, high):
         checks.require(ctx, "range", end, xp.isfinite(end), "finite")
-    checks.require(ctx, "range", high, low <= high, "(low, high) with a high of at least low")
+    checks.require(ctx, "range", high - low, low <= high, "(low, high), with high - low 0 or more")
     return low, high
 
 
