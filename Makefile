@@ -8,7 +8,7 @@ NATIVE := CMakeLists.txt $(shell find native -type f)
 # Two builds must not share the build folder. Systems without flock go without.
 LOCK := $(if $(shell command -v flock),flock $(VENV)/.lock)
 
-.PHONY: demo test build stubs lint clean
+.PHONY: demo test build stubs lint tidy clean
 
 demo: build
 	$(BIN)/headrace demo $(ARGS)
@@ -29,6 +29,12 @@ lint: build $(VENV)/.group-lint
 	$(BIN)/python tools/write_stubs.py --check
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run -Werror $(shell find native tests benchmarks -name '*.h' -o -name '*.cpp')
+
+# Needs clang-tidy's view of the build, so it configures one of its own.
+tidy: $(VENV)/.group-build $(VENV)/.group-lint
+	$(BIN)/cmake -S . -B build/tidy -GNinja >/dev/null
+	find native -name '*.cpp' -not -path 'native/bindings/*' | \
+		xargs -P $(shell getconf _NPROCESSORS_ONLN) -n 4 $(BIN)/clang-tidy --quiet -p build/tidy
 
 clean:
 	rm -rf $(VENV) build

@@ -187,7 +187,12 @@ class Sample {
     image.shape = {source.height, source.width, source.channels};
     image.stride = {rows.stride, 1, source.channels > 1 ? gap(1) : 0};
     image.data = const_cast<uint8_t*>(rows.plane[0]);  // only ever read
-    require(source.channels < 3 || gap(2) == gap(1), "plane spacing");
+    if (source.channels == 3 && gap(2) != gap(1)) {
+      const ptrdiff_t size = (source.height - 1) * rows.stride + source.width;
+      image.data = arena_.allocate<uint8_t>(3 * size);
+      image.stride[2] = size;
+      for (int c = 0; c < 3; ++c) std::copy_n(rows.plane[c], size, image.data + c * size);
+    }
     return {};
   }
 

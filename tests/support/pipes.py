@@ -1,6 +1,14 @@
 """Runs a few operators on given samples."""
 
-from headrace import Pipeline, fn
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+from headrace import Pipeline, fn, pipeline_def
 
 
 def samples_of(tensor_list):
@@ -28,3 +36,28 @@ def run_op(function, *inputs, layout=None, **settings):
     """
     outputs = make(function, *inputs, layout=layout, **settings).run()
     return samples_of(outputs[0]) if len(outputs) == 1 else list(map(samples_of, outputs))
+
+
+@pipeline_def(batch_size=8, num_threads=2, seed=1)
+def train(root, **reader):
+    """The usual training pipeline, with small outputs."""
+    jpegs, labels = fn.readers.file(file_root=root, name="Reader", **reader)
+    images = fn.resize(fn.decoders.image_random_crop(jpegs), size=(32, 32))
+    mirror = fn.random.coin_flip()
+    return fn.crop_mirror_normalize(images, mirror=mirror, mean=128, std=64), labels
+
+
+def take(pipe, batches, output=0):
+    """The next batches of a dense output, joined."""
+    return np.concatenate([pipe.run()[output].as_array() for _ in range(batches)])
+
+
+def run_python(code, *args, **environment):
+    """Run `code` in a new interpreter, which can import `support`."""
+    return subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code), *map(str, args)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment,
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 # Launchers' variables for the ranks on this machine, and for this one's number among them.
@@ -44,32 +44,28 @@ def _quotas(root: Path) -> Iterator[float]:
                 yield int(words[0]) / int(words[1])
 
 
-def local_rank(environ: Mapping[str, str] = os.environ) -> tuple[int, int]:
-    """This process's number among the ranks on this machine, and their count."""
+def _local_rank() -> tuple[int, int, bool]:
+    """This process's number among the machine's ranks, their count, and if they may be bound."""
     for size_name, rank_name in _LAUNCHERS:
         # Slurm writes "4(x2),3" for three machines.
-        size = environ.get(size_name, "").partition("(")[0].partition(",")[0]
-        rank = environ.get(rank_name, "0")
+        size = os.environ.get(size_name, "").partition("(")[0].partition(",")[0]
+        rank = os.environ.get(rank_name, "0")
         if size.isdecimal() and int(size) and rank.isdecimal():
-            return int(rank) % int(size), int(size)
-    return 0, 1
+            return int(rank) % int(size), int(size), rank_name != "LOCAL_RANK"
+    return 0, 1, False
 
 
-def share_of(allowed: int, machine: int, quota: float, ranks: int) -> int:
-    # A launcher that bound this rank to its own cores has already shared them out.
-    mine = allowed if allowed * ranks <= machine + ranks - 1 else allowed / ranks
-    return max(1, math.ceil(min(math.floor(mine), quota / ranks) - 0.25))
+def own_cores() -> list[int]:
+    """The cores that this process may run on, less those that are other ranks' share."""
+    allowed = _allowed()
+    rank, ranks, may_be_bound = _local_rank()
+    if may_be_bound and len(allowed) * ranks <= (os.cpu_count() or 1):
+        return allowed  # the launcher has shared them out already
+    share = max(1, len(allowed) // ranks)
+    return allowed[rank * share % len(allowed) :][:share]
 
 
 def usable_cores(root: Path = Path("/")) -> int:
     """This rank's share, given its affinity, its quota and the other ranks on the machine."""
-    quota = min(_quotas(root), default=math.inf)
-    return share_of(len(_allowed()), os.cpu_count() or 1, quota, local_rank()[1])
-
-
-def cores_to_pin() -> list[int]:
-    """The cores for `set_affinity`: ranks that may use the same ones take different parts."""
-    allowed = _allowed()
-    rank, ranks = local_rank()
-    share = share_of(len(allowed), os.cpu_count() or 1, math.inf, ranks)
-    return allowed[rank * share % len(allowed) :][:share]
+    quota = min(_quotas(root), default=math.inf) / _local_rank()[1]
+    return max(1, math.ceil(min(len(own_cores()), quota)))

@@ -18,7 +18,7 @@ Factory = Callable[..., Pipeline]
 def pipeline_def(fn: Callable[..., Any], **pipeline_kwargs: Any) -> Factory: ...
 @overload
 def pipeline_def(**pipeline_kwargs: Any) -> Callable[[Callable[..., Any]], Factory]: ...
-def pipeline_def(  # type: ignore[misc]
+def pipeline_def(
     fn: Callable[..., Any] | None = None,
     *,
     enable_conditionals: bool = False,
@@ -50,7 +50,8 @@ def pipeline_def(  # type: ignore[misc]
                     f"Neither {define.__name__} nor a pipeline has an argument `{name}`."
                     f"{nearest(name, [*parameters, *settings])}"
                 )
-            pipe = Pipeline(**{"batch_size": kwargs.get("batch_size")} | pipeline_kwargs | ours)
+            shared: dict[str, Any] = {"batch_size": kwargs.get("batch_size")}
+            pipe = Pipeline(**shared | pipeline_kwargs | ours)
             with pipe:
                 outputs = define(*args, **kwargs)
                 pipe.set_outputs(*(outputs if isinstance(outputs, tuple) else [outputs]))

@@ -191,7 +191,7 @@ class Pipeline:
                 "This pipeline asks for a GPU, but headrace does all its work on the CPU.",
                 stacklevel=caller()[1],
             )
-        backend = Backend(self._num_threads, cores.cores_to_pin() if self._set_affinity else [])
+        backend = Backend(self._num_threads, cores.own_cores() if self._set_affinity else [])
         scheduler = Scheduler(program, backend, self._rules, self._depth)
         weakref.finalize(self, scheduler.close)  # runs at exit too
         try:
@@ -282,7 +282,7 @@ class Pipeline:
         return dict(readers[name].meta)
 
     def epoch_size(self, name: str | None = None) -> Any:
-        """The samples in an epoch, over all shards and with their padding; by name if none is given."""
+        """The samples in a reader's epoch, over all shards and padded; or every reader's."""
         if name is not None:
             return self.reader_meta(name)["epoch_size_padded"]
         return {key: meta["epoch_size_padded"] for key, meta in self.reader_meta().items()}
@@ -293,7 +293,7 @@ class Pipeline:
         return explain(scheduler.program, scheduler.stages(self._before_draw()), self._num_threads)
 
     def close(self) -> None:
-        """Stop the threads and free the memory, as deletion does. Batches that you hold stay valid."""
+        """Stop the threads and free the memory, as deletion does. Your batches stay valid."""
         self._closed = True
         if self._scheduler:
             self._scheduler.close()

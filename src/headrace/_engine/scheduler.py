@@ -255,7 +255,7 @@ class Scheduler:
         )
 
     def _adapt(self, last: Iteration) -> None:
-        """Quick batches go deeper than `prefetch_queue_depth`, so that the workers never run dry."""
+        """Quick batches go deeper than `prefetch_queue_depth`, or the workers would run dry."""
         if self.feeders or self._depth == 1 or not last.busy_ns or not last.outputs:
             return
         threads = self.backend.threads

@@ -48,7 +48,7 @@ def for_each_output(name: str, value: Any, count: int) -> list[Any]:
 
 
 def check_outputs(batches: Sequence[Batch], promises: Mapping[str, Any]) -> None:
-    """`promises` holds those of `output_dtype`, `output_ndim` and `output_layout` that were given."""
+    """`promises` holds `output_dtype`, `output_ndim` and `output_layout`, where given."""
     for name, promised in promises.items():
         for index, wanted in enumerate(for_each_output(name, promised, len(batches))):
             batch = batches[index]

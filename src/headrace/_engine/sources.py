@@ -71,7 +71,7 @@ class Feeder:
         self.arrival.set()
 
     def ready(self, needed_now: bool) -> bool:
-        """Whether `draw` has something. A batch is repeated only when it is too late for a new one."""
+        """Whether `draw` has something. A batch is repeated only once a new one is too late."""
         if self.spec.source is not None or self._fed:
             return True
         return needed_now and self._last is not None
@@ -153,9 +153,8 @@ class Feeder:
         first = data[0]
         dtype, ndim = self._expected[index]
         if (dtype is not None and first.dtype != dtype) or ndim not in (None, first.ndim):
-            wanted = " ".join(
-                filter(None, [ndim is not None and f"{ndim}-D", dtype is not None and str(dtype)])
-            )
+            ndim = first.ndim if ndim is None else ndim
+            wanted = f"{ndim}-D {first.dtype if dtype is None else dtype}"
             raise self._error(
                 f"the samples are {first.ndim}-D {first.dtype}, but were declared or first given "
                 f"as {wanted}. Convert them in the source."

@@ -1,0 +1,19 @@
+import pytest
+from support.photos import write_folder
+
+from headrace import _native
+
+
+@pytest.fixture(params=_native.available_targets())
+def target(request):
+    """Runs the test on every build of the kernels that this processor has."""
+    before = _native.active_target()
+    _native.select_target(request.param)
+    yield request.param
+    _native.select_target(before)
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """A folder of 24 JPEGs in 3 classes, which tests must not change."""
+    return write_folder(tmp_path_factory.mktemp("photos"), 24)

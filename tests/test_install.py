@@ -1,0 +1,66 @@
+"""The package, as users install it."""
+
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import headrace
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+def test_the_version_is_the_packages():
+    assert headrace.__version__ == PROJECT["version"]
+
+
+def test_all_is_every_extra_but_the_frameworks_and_the_gpu():
+    extras = dict(PROJECT["optional-dependencies"])
+    everything = extras.pop("all")
+    light = [name for name in extras if name not in ("torch", "cuda")]
+    assert sorted(everything) == sorted(need for name in light for need in extras[name])
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("route", ["sdist and wheel", "git"])
+def test_an_installed_package_works_outside_the_checkout(tmp_path, route):
+    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    python = tmp_path / "env" / "bin" / "python"
+    if route == "git":
+        run(python, "-m", "pip", "install", f"headrace[all] @ git+{ROOT.as_uri()}", cwd=tmp_path)
+    else:
+        # This builds the sdist, and the wheel from the sdist.
+        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT, cwd=tmp_path)
+        run(python, "-m", "pip", "install", *tmp_path.glob("*.whl"), cwd=tmp_path)
+
+    run(python.with_name("headrace"), "demo", cwd=tmp_path)
+    assert (tmp_path / "headrace-demo.png").read_bytes().startswith(b"\x89PNG")
+    run(python, "-m", "headrace", "doctor", cwd=tmp_path)
+
+    (tmp_path / "user.py").write_text(
+        "from headrace import fn\n"
+        "encoded, _ = fn.readers.file(file_root='a')\n"
+        "fn.resize(fn.decoders.image(encoded), resize_shorter=256)\n"
+        "fn.resize(encoded, resize_short=256)  # type: ignore[call-arg]\n"
+    )
+    run(
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--python-executable",
+        python,
+        "user.py",
+        cwd=tmp_path,
+    )
+    shutil.rmtree(tmp_path / "env")
