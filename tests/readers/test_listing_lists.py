@@ -100,7 +100,7 @@ def test_block_boundaries(read, monkeypatch, form, size):
         ("café", "mac_roman"),
         ("кошка", "cp1251"),
         ("表ソ", "cp932"),
-        ("图片", "gbk"),
+        ("图片", "gbk"),  # these bytes are also valid UTF-8
     ],
 )
 def test_legacy_encodings(read, name, encoding):
@@ -249,7 +249,7 @@ def test_clean_lists_are_read_in_blocks(read, monkeypatch, separator, count):
     labels = np.random.default_rng(0).integers(-999, 10**9, (500, count))
     labels //= 10 ** (np.arange(500)[:, None] % 10)
     rows = [
-        (f"n{i}/é_{i}.{'jpg' if i % 2 else 'mp3'}", row) for i, row in enumerate(labels.tolist())
+        (f"n{i}/x_{i}.{'jpg' if i % 2 else 'mp3'}", row) for i, row in enumerate(labels.tolist())
     ]
     got = read("".join(separator.join([name, *map(str, row)]) + "\r\n" for name, row in rows))
     assert got == [(name, row or [at]) for at, (name, row) in enumerate(rows)]
@@ -257,6 +257,8 @@ def test_clean_lists_are_read_in_blocks(read, monkeypatch, separator, count):
 
 @pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
 def test_blocks_and_single_lines_agree(read, monkeypatch, separator):
+    monkeypatch.setattr(lists, "_HEAD_LINES", 1)
+    monkeypatch.setattr(list_text, "BLOCK_BYTES", 24)
     chance = random.Random(separator)
     pieces = [*"ab17-.,;|#'\" \t\\:/é\u00a0\ufeff\v", ".jpg", ".mp3", separator + "3", "\n"]
 
@@ -272,7 +274,7 @@ def test_blocks_and_single_lines_agree(read, monkeypatch, separator):
         for _ in range(chance.randint(1, 3)):
             at = chance.randrange(len(line) + 1)
             line[at : at + chance.randrange(2)] = [chance.choice(pieces)]
-        content = f"a.jpg{labels}\n{''.join(line)}\nz.jpg{labels}\n"
+        content = f"{chance.choice('aé')}.jpg{labels}\n{''.join(line)}\nz.jpg{labels}\n"
         quick = outcome(content)
         with monkeypatch.context() as patch:
             patch.setattr(lists, "parse_tidy", lambda *_: None)

@@ -116,12 +116,12 @@ class Spelling:
     def __init__(self, path: bytes, root: bytes) -> None:
         self._path = path
         self._root = root
-        self.encoding: str | None = None  # of names that are not UTF-8; "" keeps their bytes
+        self.encoding: str | None = None  # of names that are not ASCII; "" keeps their bytes
         self.backslash: bytes | None = None  # what a backslash stands for
 
     def exists(self, name: bytes) -> bool:
         """Say whether some spelling of `name` is a file."""
-        if is_utf8(name):
+        if name.isascii():
             return self._found(name)
         return any(self._found(_recode(name, encoding)) for encoding in ("", *_LEGACY))
 
@@ -129,24 +129,30 @@ class Spelling:
         spellings = {name, name.replace(b"\\", b"/")}
         return any(os.path.isfile(os.path.join(self._root, s)) for s in spellings)
 
+    def keeps(self, text: bytes) -> bool:
+        """Say whether text is known to need no recoding. Legacy text can be valid UTF-8."""
+        return text.isascii() or (self.encoding == "" and is_utf8(text))
+
     def on_disk(self, names: list[bytes], lines: Sequence[int]) -> list[bytes]:
         joined = b"\n".join(names)
-        if self.encoding or not is_utf8(joined):
-            if self.encoding is None:
-                self.encoding = self._choose_encoding(names, lines)
+        if not self.keeps(joined):
+            self.encoding = self.encoding or self._choose_encoding(names, lines)
             names = [self._recoded(name) for name in names]
         if b"\\" in joined or b":/" in joined:
             names = [self._slashed(name, line) for name, line in zip(names, lines, strict=True)]
         return names
 
     def _choose_encoding(self, names: list[bytes], lines: Sequence[int]) -> str:
-        odd = [at for at, name in enumerate(names) if not is_utf8(name)][:32]
+        odd = [at for at, name in enumerate(names) if not is_utf8(name)]
+        tried = (odd or [at for at, name in enumerate(names) if not name.isascii()])[:16]
+        if all(self._found(names[at]) for at in tried):
+            return ""
         found = {
-            encoding: sum(self._found(_recode(names[at], encoding)) for at in odd)
+            encoding: sum(self._found(_recode(names[at], encoding)) for at in tried)
             for encoding in ("", *_LEGACY)
         }
         best = max(found, key=found.__getitem__)
-        if not found[best]:
+        if odd and not found[best]:
             reason = f"{show(names[odd[0]])} is not UTF-8, and names no file in another encoding"
             raise list_error(self._path, lines[odd[0]], reason, "Save the list as UTF-8.")
         return best

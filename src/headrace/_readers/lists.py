@@ -17,7 +17,7 @@ from headrace._readers.list_syntax import (
     looks_like_file,
     parse_line,
 )
-from headrace._readers.list_text import Spelling, is_utf8, list_error, read_blocks, show
+from headrace._readers.list_text import Spelling, list_error, read_blocks, show
 from headrace._readers.table import Listing, Names, label_type
 
 _HEAD_LINES = 64
@@ -138,7 +138,7 @@ class _Reader:
             return False
         if b":" in block and (b":/" in block or b":\\" in block):
             return False
-        if not block.isascii() and (self._spelling.encoding or not is_utf8(block)):
+        if not self._spelling.keeps(block):
             return False
         if b"\\" in block:
             if self._spelling.backslash is None or b"\\\\" in block:
