@@ -130,7 +130,7 @@ HR_INLINE void rearrange(U8 (&bytes)[kChannels]) {
 
 #if defined(HR_AVX512)
 HR_INLINE __mmask64 first_bytes(int64_t count) {
-  return count <= 0 ? 0 : _bzhi_u64(~0ULL, static_cast<unsigned>(count));
+  return _bzhi_u64(~0ULL, std::min<int64_t>(std::max<int64_t>(count, 0), 64));
 }
 #endif
 
@@ -232,6 +232,12 @@ void transpose(const uint8_t* from, ptrdiff_t from_pitch, uint8_t* to, ptrdiff_t
   }
   for (int64_t next_x = 0; next_x < extent.columns; next_x += kVectorBytes) {
     const int64_t x = std::min(next_x, extent.columns - kVectorBytes);
+    // Each column lies in a page of its own, where the hardware does not look ahead.
+    for (int64_t i = x + kVectorBytes; i < x + 2 * kVectorBytes; ++i) {
+      const uintptr_t column = reinterpret_cast<uintptr_t>(from) + i * from_pitch;
+      for (int64_t y = 0; y < extent.rows + 63; y += 64)
+        __builtin_prefetch(reinterpret_cast<void*>(column + y), 0, 2);
+    }
     for (int64_t next_y = 0; next_y < extent.rows; next_y += 16) {
       const int64_t y = std::min(next_y, extent.rows - 16);
       U8 rows[16];

@@ -244,6 +244,7 @@ void normalise_rows(const uint8_t* from, ptrdiff_t from_pitch, uint8_t* to, ptrd
     // Only whole cache lines gain from streaming.
     const int64_t begin = static_cast<int64_t>(to_line) / kSize;
     const int64_t end = begin + (extent.columns - begin) / kLine * kLine;
+    if (end < extent.columns) __builtin_prefetch(row + end * kSize, 1);
     if (begin > 0) normalise_cached<To>(bytes, row, 0, begin, affine);
     normalise_span<To, true>(bytes, row, begin, end, affine);
     if (end < extent.columns) normalise_cached<To>(bytes, row, end, extent.columns, affine);

@@ -251,7 +251,7 @@ bool is_float(DType type) { return type == DType::f16 || type == DType::f32 || t
 // A type in which a conversion rounds no more than it has to.
 DType work_type(DType from, DType to, bool normalises) {
   if (to == DType::f64) return DType::f64;
-  if (normalises || to == DType::f32 || from == DType::f32 || size_of(from) <= 2) return DType::f32;
+  if (normalises || to == DType::f32 || fits_float(from)) return DType::f32;
   if (from == DType::f64) return DType::f64;
   // Integers that float32 would round are past the range of float16.
   return is_float(to) ? DType::f32 : DType::i64;

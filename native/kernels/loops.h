@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "core/arena.h"
+#include "core/rows.h"
 #include "core/target.h"
 #include "core/tensor.h"
 
@@ -84,32 +85,55 @@ struct Taps {
 struct LineFilter {
   int groups = 0;  // of as many outputs as a vector has 32-bit sums
   int steps = 0;
-  int pairs = 0;  // of taps that an output takes in one step
+  int pairs = 0;          // of taps that an output takes in one step
+  bool one_load = false;  // serves all the steps
   const int32_t* offset = nullptr;
   const int32_t* pick = nullptr;
   const int32_t* weight = nullptr;
 };
 
+// Rows of one channel of a float32 output, and the Store's parameters for that channel.
+struct FloatRows {
+  uint8_t* data = nullptr;
+  ptrdiff_t pitch = 0;
+  float mean = 0;
+  float scale = 1;
+  float shift = 0;
+  bool streaming = false;  // only where rows start on cache lines
+};
+
 // Resampling of 8-bit values. Weights have 14 fractional bits. A *line* holds (value - 128) with
 // 7 fractional bits, which leaves room for a filter's overshoot; a *level* holds it with 8.
-struct FixedLoops {
-  static constexpr int kWeightBits = 14;
-  static constexpr int kLines = 4;  // that the horizontal pass takes at once
-  // Elements after the end of a line that the loops may use, and after a row of outputs.
-  static constexpr int kSlack = kWidestVector;
+namespace fixed {
+inline constexpr int kWeightBits = 14;
+inline constexpr int kLines = 4;  // that the horizontal pass takes at once
+// Elements after the end of a line, or of a row of outputs, that the loops may use.
+inline constexpr int kSlack = kWidestVector;
+}  // namespace fixed
 
-  // line[x] = sum of weight[k] * rows[k][x]. Rows under kWidestVector long are read to that length.
-  void (*blend_bytes)(const uint8_t* const* rows, const int16_t* weight, int count, int16_t* line,
-                      int width);
-  // The same from levels, which have slack, rounded to bytes.
-  void (*blend_levels)(const int16_t* const* rows, const int16_t* weight, int count, uint8_t* to,
-                       int width);
+struct VerticalLoops {
+  // For each plane of `rows`, line[x] = sum of weight[k] * plane[offset[k] + x]. Rows under
+  // kWidestVector long are read to that length.
+  void (*blend_bytes)(const Rows& rows, int planes, const ptrdiff_t* offset, const int16_t* weight,
+                      int count, int16_t* lines, ptrdiff_t line_pitch, int width);
+  // The same for one plane of levels, which have slack, rounded to bytes.
+  void (*blend_levels)(const int16_t* levels, const ptrdiff_t* offset, const int16_t* weight,
+                       int count, uint8_t* to, int width);
+  // Saturates a line to the range of a byte.
+  void (*clip)(int16_t* line, int width);
+};
+
+struct HorizontalLoops {
   // Indices are not clamped: lines must be padded. Weights k and k + 1 share an int32.
   LineFilter (*plan)(const Taps<int32_t>& pairs, Arena&);
   void (*filter_to_bytes)(const LineFilter&, const int16_t* lines, ptrdiff_t line_pitch,
                           uint8_t* to, ptrdiff_t to_pitch);
   void (*filter_to_levels)(const LineFilter&, const int16_t* lines, ptrdiff_t line_pitch,
                            int16_t* to, ptrdiff_t to_pitch);
+  // `filter_to_bytes` and `normalise_bytes` in one, so that the memory takes the stores while the
+  // filter works. Rows must be a whole number of the widest vectors long.
+  void (*filter_to_floats)(const LineFilter&, const int16_t* lines, ptrdiff_t line_pitch,
+                           const FloatRows&);
 };
 
 // The taps of one output that have weight. Leaving the others out keeps a NaN from spreading.
@@ -147,7 +171,8 @@ namespace headrace {
 
 HR_PER_TARGET(extern const kernels::ByteLoops kByteLoops)
 HR_PER_TARGET(extern const kernels::CastLoops kCastLoops)
-HR_PER_TARGET(extern const kernels::FixedLoops kFixedLoops)
+HR_PER_TARGET(extern const kernels::VerticalLoops kVerticalLoops)
+HR_PER_TARGET(extern const kernels::HorizontalLoops kHorizontalLoops)
 HR_PER_TARGET(extern const kernels::FloatLoops kFloatLoops)
 
 }  // namespace headrace

@@ -9,7 +9,7 @@ namespace {
 // Pixels in a tile, whose temporary copies stay in the first-level cache.
 constexpr int64_t kTile = 1024;
 // A transposed tile takes whole cache lines from each of its columns.
-constexpr Extent kTransposedTile{64, 64};
+constexpr Extent kTransposedTile{128, 128};
 // Smaller outputs cost the cache little, and the fence after streaming would outweigh the gain.
 constexpr int64_t kStreamingBytes = 64 << 10;
 
@@ -114,6 +114,13 @@ void PixelWriter::emit(const uint8_t* from, ptrdiff_t pitch, uint8_t* to, Extent
 void PixelWriter::write_plane(int channel, const uint8_t* from, ptrdiff_t pitch, int64_t y,
                               int64_t x, Extent extent) const {
   emit(from, pitch, out_.at(y, x) + channel * out_.channel, extent, 1, affine_[channel]);
+}
+
+FloatRows PixelWriter::float_rows(int channel, int64_t y) const {
+  uint8_t* data = out_.at(y, 0) + channel * out_.channel;
+  const bool aligned = (reinterpret_cast<uintptr_t>(data) | out_.row) % kWidestVector == 0;
+  const Affine& affine = affine_[channel];
+  return {data, out_.row, affine.mean[0], affine.scale[0], affine.shift, streaming_ && aligned};
 }
 
 void PixelWriter::write(Planes from, int64_t y, int64_t x, Extent extent) const {

@@ -54,6 +54,13 @@ class PixelWriter {
   void write_plane(int channel, const uint8_t* from, ptrdiff_t pitch, int64_t y, int64_t x,
                    Extent extent) const;
 
+  // Whether a kernel may write the rows itself, in whole vectors, to `float_rows`.
+  bool has_float_rows() const {
+    return type_ == DType::f32 && planar_ && out_.pixel == sizeof(float) &&
+           out_.width * out_.pixel % kWidestVector == 0;
+  }
+  FloatRows float_rows(int channel, int64_t y) const;
+
   // The whole of `out`, from a u8 image of the same shape.
   void write(const Image& in) const;
 

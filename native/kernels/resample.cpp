@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace headrace::kernels {
 namespace {
@@ -136,18 +137,38 @@ void resample_fixed(Tensor in, const Destination& out, const Resampling& how, Ar
   });
 }
 
-// Pillow's order, for filters too long for fixed point.
-void resample_clipping_rows(const Tensor& in, const Destination& out, const Resampling& how,
-                            Arena& arena) {
-  Resampling across{how.first_axis + 1, 1, {how.map[1]}, DType::f32};
-  Tensor rows = in;
-  rows.shape[across.first_axis] = out.tensor.shape[across.first_axis];
-  rows = allocate_like(rows, DType::f32, arena);
-  resample_general(in, {rows, {}}, across, arena);
-  for (float& value : std::span(reinterpret_cast<float*>(rows.data), rows.count())) {
+// Resamples one of two axes, `first`, into floats, and then the other.
+void resample_in_turn(const Tensor& in, const Destination& out, const Resampling& how, int first,
+                      bool clips, Arena& arena) {
+  const int axis = how.first_axis + first;
+  Tensor between = in;
+  between.shape[axis] = out.tensor.shape[axis];
+  between = allocate_like(between, DType::f32, arena);
+  resample_general(in, {between, {}}, {axis, 1, {how.map[first]}, DType::f32}, arena);
+  for (float& value :
+       std::span(reinterpret_cast<float*>(between.data), clips ? between.count() : 0)) {
     value = std::clamp(value, 0.0F, 255.0F);
   }
-  resample_general(rows, out, {how.first_axis, 1, {how.map[0]}, how.dtype}, arena);
+  resample_general(between, out, {how.first_axis + 1 - first, 1, {how.map[1 - first]}, how.dtype},
+                   arena);
+}
+
+// Whether the usual order would multiply rows only for most of their columns to go.
+bool is_cheaper_across_first(DType in, const Resampling& how) {
+  if (how.axes != 2 || !fits_float(in) || !fits_float(how.dtype)) return false;
+  const AxisMap &y = how.map[0], &x = how.map[1];
+  return y.filter != Filter::nearest && x.filter != Filter::nearest &&
+         static_cast<double>(y.size) > 4 * std::abs(y.end - y.begin) &&
+         std::abs(x.end - x.begin) > 4 * static_cast<double>(x.size);
+}
+
+void resample_floats(const Tensor& in, const Destination& out, const Resampling& how,
+                     Arena& arena) {
+  const int clipped = is_8bit_image(in.dtype, how) ? clipped_pass(how.map[0], how.map[1]) : -1;
+  if (clipped >= 0) return resample_in_turn(in, out, how, clipped, true, arena);
+  if (is_cheaper_across_first(in.dtype, how))
+    return resample_in_turn(in, out, how, 1, false, arena);
+  resample_general(in, out, how, arena);
 }
 
 // The whole image, as planes in the arena.
@@ -172,11 +193,7 @@ void resample(const Tensor& in, const Tensor& out, const Resampling& how, const 
     constexpr double kNothing[] = {0};
     return fill(out, 0, kNothing);
   }
-  if (!takes_fixed_point(in.dtype, how)) {
-    const bool clips = is_8bit_image(in.dtype, how) && clips_rows(how.map[1]);
-    return clips ? resample_clipping_rows(in, {out, store}, how, arena)
-                 : resample_general(in, {out, store}, how, arena);
-  }
+  if (!takes_fixed_point(in.dtype, how)) return resample_floats(in, {out, store}, how, arena);
   if (writes_directly({out, store}, how.first_axis))
     return resample_fixed(in, {out, store}, how, arena);
   const Tensor bytes = allocate_like(out, DType::u8, arena);

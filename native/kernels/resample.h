@@ -6,9 +6,15 @@
 
 namespace headrace::kernels {
 
-// Pillow filters 8-bit rows first, and cuts off their overshoot before it filters the columns.
-inline bool clips_rows(const AxisMap& x) {
-  return x.edge == Edge::renormalise && (x.filter == Filter::cubic || x.filter == Filter::lanczos3);
+// Pillow keeps 8-bit images in 8 bits between its two passes, which cuts off the overshoot of the
+// first. Returns that pass's axis, 0 for y or 1 for x, or -1 if there is nothing to cut.
+inline int clipped_pass(const AxisMap& y, const AxisMap& x) {
+  // Pillow 13 starts with y where that loses over twice as many pixels as x does.
+  const int64_t rows_lost = y.source_size - y.size;
+  const int first = rows_lost > 0 && rows_lost > 2 * (x.source_size - x.size) ? 0 : 1;
+  const AxisMap& map = first == 0 ? y : x;
+  const bool overshoots = map.filter == Filter::cubic || map.filter == Filter::lanczos3;
+  return map.edge == Edge::renormalise && overshoots ? first : -1;
 }
 
 // From u8 to u8 over two axes, in fixed point. One plan serves all the frames of a sample.
@@ -26,16 +32,18 @@ class FixedResampler {
 
  private:
   struct Pass;
-  Status columns_first(Pass& pass);
-  Status rows_first(Pass& pass);
+  Status vertical_first(Pass& pass);
+  Status horizontal_first(Pass& pass);
   int16_t* line(int index) const { return lines_ + index * line_pitch_; }
   void pad(int16_t* line) const;
 
-  const FixedLoops& loops_;
+  const VerticalLoops& down_ = HR_DISPATCH(kVerticalLoops);
+  const HorizontalLoops& across_ = HR_DISPATCH(kHorizontalLoops);
   Image out_;  // turned so that source rows are read in order, and pixels written in order
   ptrdiff_t out_corner_;  // how far that moved its first pixel
   Taps<int32_t> vertical_;
   LineFilter horizontal_;
+  int clipped_pass_;
   int first_column_;
   int width_;  // of a line
   int pad_before_;
@@ -44,7 +52,7 @@ class FixedResampler {
   int16_t* lines_;
   ptrdiff_t plane_size_;
   uint8_t* planes_;  // results on their way to the writer
-  // For `rows_first`: a ring of filtered rows.
+  // For `horizontal_first`: a ring of filtered rows.
   int16_t* levels_ = nullptr;
   ptrdiff_t level_pitch_ = 0;
   uint32_t level_mask_ = 0;

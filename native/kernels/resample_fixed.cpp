@@ -7,26 +7,35 @@
 namespace headrace::kernels {
 namespace {
 
-constexpr int kLines = FixedLoops::kLines;
-constexpr int kSlack = FixedLoops::kSlack;
+using fixed::kLines;
+using fixed::kSlack;
 
 constexpr ptrdiff_t aligned(ptrdiff_t count) { return (count + 31) / 32 * 32; }
 
 // The taps of one output row that have weight.
 struct RowTaps {
-  RowTaps(const Taps<int32_t>& taps, int64_t output, int height) {
-    const int start = static_cast<int>(taps.start[output]);
-    for (int k = 0; k < taps.length; ++k) {
-      weight[count] = static_cast<int16_t>(taps.weight[k / 2 * taps.count + output] >> k % 2 * 16);
-      row[count] = std::clamp(start + k, 0, height - 1);
-      count += weight[count] != 0;
+  // Rows lie `pitch` apart, in a ring of `mask` + 1.
+  RowTaps(const Taps<int32_t>& taps, int64_t output, int height, ptrdiff_t pitch, uint32_t mask) {
+    const int start = static_cast<int>(taps.start[output]), length = static_cast<int>(taps.length);
+    const int32_t* pair = taps.weight + output;
+    int kept = 0;
+    const auto add = [&](int row, int32_t bits) {
+      weight[kept] = static_cast<int16_t>(bits);
+      offset[kept] = (std::min(std::max(row, 0), height - 1) & mask) * pitch;
+      kept += static_cast<int16_t>(bits) != 0;
+    };
+    for (int k = 0; k < length; k += 2, pair += taps.count) {
+      const int32_t both = *pair;
+      add(start + k, both);
+      add(start + k + 1, both >> 16);
     }
-    end = std::clamp(start + static_cast<int>(taps.length), 1, height);
+    count = kept;
+    end = std::clamp(start + length, 1, height);
   }
 
-  int count = 0;
+  int count;
   int end;  // of the rows, with or without weight
-  int row[FixedResampler::kMaxTaps];
+  ptrdiff_t offset[FixedResampler::kMaxTaps];
   int16_t weight[FixedResampler::kMaxTaps];
 };
 
@@ -41,7 +50,7 @@ struct FixedResampler::Pass {
 };
 
 FixedResampler::FixedResampler(AxisPart y, AxisPart x, const Image& out, Arena& arena)
-    : loops_(HR_DISPATCH(kFixedLoops)), out_(out) {
+    : out_(out), clipped_pass_(clipped_pass(y.map, x.map)) {
   y.reversed = y.map.end < y.map.begin;
   x.reversed = out.pixel < 0;
   out_corner_ = out.at(y.reversed ? out.height - 1 : 0, x.reversed ? out.width - 1 : 0) - out.data;
@@ -52,7 +61,7 @@ FixedResampler::FixedResampler(AxisPart y, AxisPart x, const Image& out, Arena& 
   width_ = static_cast<int>(x.source_extent);
   vertical_ = compute_fixed_taps(y, arena);
   const Taps<int32_t> taps = compute_fixed_taps(x, arena);
-  horizontal_ = loops_.plan(taps, arena);
+  horizontal_ = across_.plan(taps, arena);
 
   // Starts are in order, give or take one.
   const auto [low, high] = std::minmax(taps.start[0], taps.start[taps.count - 1]);
@@ -65,7 +74,7 @@ FixedResampler::FixedResampler(AxisPart y, AxisPart x, const Image& out, Arena& 
   plane_size_ = 2 * aligned((kLines * out.width + kSlack + 1) / 2);
   planes_ = arena.allocate<uint8_t>(out.channels * plane_size_);
 
-  if (clips_rows(x.map)) {
+  if (clipped_pass_ == 1) {
     level_mask_ = std::bit_ceil(static_cast<uint32_t>(vertical_.length + 1)) - 1;
     level_pitch_ = aligned(out.width + kSlack);
     levels_ = arena.allocate<int16_t>((level_mask_ + size_t{1}) * kLines * level_pitch_);
@@ -90,10 +99,10 @@ Status FixedResampler::run(RowSource& in, uint8_t* out, DType type, const Store&
     if (pass.rows.plane[c] != pass.rows.plane[0]) pass.planes = out_.channels;
   }
   for (int c = 0; c < pass.planes; ++c) pass.rows.plane[c] += first_column_;
-  return levels_ ? rows_first(pass) : columns_first(pass);
+  return levels_ ? horizontal_first(pass) : vertical_first(pass);
 }
 
-Status FixedResampler::columns_first(Pass& pass) {
+Status FixedResampler::vertical_first(Pass& pass) {
   Planes results{{}, out_.width};
   for (int c = 0; c < out_.channels; ++c)
     results.plane[c] = planes_ + c % pass.planes * plane_size_;
@@ -102,56 +111,59 @@ Status FixedResampler::columns_first(Pass& pass) {
   for (int64_t y = 0; y < out_.height; y += kLines) {
     const Extent block{std::min<int64_t>(kLines, out_.height - y), out_.width};
     for (int i = 0; i < block.rows; ++i) {
-      const RowTaps taps(vertical_, y + i, pass.source.height);
+      const RowTaps taps(vertical_, y + i, pass.source.height, pass.rows.stride, pass.rows.mask);
       if (taps.end > ready) {
         if (Status status = pass.source.advance(ready = taps.end); !status.ok()) return status;
       }
-      for (int c = 0; c < pass.planes; ++c) {
-        const uint8_t* rows[kMaxTaps];
-        for (int k = 0; k < taps.count; ++k) rows[k] = pass.rows.row(c, taps.row[k]);
-        loops_.blend_bytes(rows, taps.weight, taps.count, line(c * kLines + i), width_);
+      down_.blend_bytes(pass.rows, pass.planes, taps.offset, taps.weight, taps.count, line(i),
+                        kLines * line_pitch_, width_);
+    }
+    for (int first = 0; first < pass.planes * kLines; first += kLines) {
+      for (int i = first; i < first + block.rows; ++i) {
+        if (clipped_pass_ == 0) down_.clip(line(i), width_);
+        pad(line(i));
       }
     }
+    // Writing each plane as soon as it is ready lets its stores drain during the next one's work.
+    const bool by_plane = pass.writer.planar() && pass.planes == out_.channels;
     for (int c = 0; c < pass.planes; ++c) {
-      for (int i = 0; i < block.rows; ++i) pad(line(c * kLines + i));
+      if (by_plane && block.rows == kLines && pass.writer.has_float_rows()) {
+        across_.filter_to_floats(horizontal_, line(c * kLines), line_pitch_,
+                                 pass.writer.float_rows(c, y));
+        continue;
+      }
+      across_.filter_to_bytes(horizontal_, line(c * kLines), line_pitch_, planes_ + c * plane_size_,
+                              out_.width);
+      if (by_plane) pass.writer.write_plane(c, results.plane[c], out_.width, y, 0, block);
     }
-    for (int c = 0; c < pass.planes; ++c) {
-      loops_.filter_to_bytes(horizontal_, line(c * kLines), line_pitch_, planes_ + c * plane_size_,
-                             out_.width);
-    }
-    pass.writer.write(results, y, 0, block);
+    if (!by_plane) pass.writer.write(results, y, 0, block);
   }
   return {};
 }
 
-Status FixedResampler::rows_first(Pass& pass) {
+Status FixedResampler::horizontal_first(Pass& pass) {
   static_assert(kMaxChannels <= kLines, "the channels of a row are filtered together");
-  constexpr int16_t kOne = 1 << FixedLoops::kWeightBits;
-  const auto levels = [&](int row) {
-    return levels_ + (row & level_mask_) * kLines * level_pitch_;
-  };
+  constexpr int16_t kOne = 1 << fixed::kWeightBits;
+  const ptrdiff_t ring_pitch = kLines * level_pitch_;
   Planes results{{}, out_.width};
   for (int c = 0; c < out_.channels; ++c)
     results.plane[c] = planes_ + c % pass.planes * plane_size_;
 
   int ready = 0;
   for (int64_t y = 0; y < out_.height; ++y) {
-    const RowTaps taps(vertical_, y, pass.source.height);
+    const RowTaps taps(vertical_, y, pass.source.height, ring_pitch, level_mask_);
     ready = std::max(ready, taps.end - static_cast<int>(vertical_.length) - 1);
     for (; ready < taps.end; ++ready) {
       if (Status status = pass.source.advance(ready + 1); !status.ok()) return status;
-      for (int c = 0; c < pass.planes; ++c) {
-        const uint8_t* row = pass.rows.row(c, ready);
-        loops_.blend_bytes(&row, &kOne, 1, line(c), width_);
-        pad(line(c));
-      }
-      loops_.filter_to_levels(horizontal_, line(0), line_pitch_, levels(ready), level_pitch_);
+      const ptrdiff_t row = (ready & pass.rows.mask) * pass.rows.stride;
+      down_.blend_bytes(pass.rows, pass.planes, &row, &kOne, 1, line(0), line_pitch_, width_);
+      for (int c = 0; c < pass.planes; ++c) pad(line(c));
+      across_.filter_to_levels(horizontal_, line(0), line_pitch_,
+                               levels_ + (ready & level_mask_) * ring_pitch, level_pitch_);
     }
     for (int c = 0; c < pass.planes; ++c) {
-      const int16_t* rows[kMaxTaps];
-      for (int k = 0; k < taps.count; ++k) rows[k] = levels(taps.row[k]) + c * level_pitch_;
-      loops_.blend_levels(rows, taps.weight, taps.count, planes_ + c * plane_size_,
-                          static_cast<int>(out_.width));
+      down_.blend_levels(levels_ + c * level_pitch_, taps.offset, taps.weight, taps.count,
+                         planes_ + c * plane_size_, static_cast<int>(out_.width));
     }
     pass.writer.write(results, y, 0, {1, out_.width});
   }

@@ -10,8 +10,6 @@ namespace {
 // Past this many taps, the rounding of a float32 sum would show.
 constexpr int64_t kMaxFloatTaps = 512;
 
-bool fits_float(DType type) { return size_of(type) <= 2 || type == DType::f32; }
-
 // A sample as volumes of depth x height x width pixels, each a packed run of elements. An axis that
 // the sample lacks has index -1. With one spatial axis, the one before it serves as the height.
 struct Axes {

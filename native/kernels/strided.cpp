@@ -27,6 +27,7 @@ void copy_grid(Grid<const uint8_t> from, Grid<uint8_t> to, Extent extent, int64_
     std::swap(from.row, from.column);
     std::swap(to.row, to.column);
   }
+
   with_size(size, [=](auto bytes) {
     const auto [rows, columns] = extent;
     const ptrdiff_t from_step = from.column, to_step = to.column;

@@ -9,6 +9,9 @@
 
 namespace headrace::kernels {
 
+// Whether float32 holds every value of the type.
+inline bool fits_float(DType type) { return size_of(type) <= 2 || type == DType::f32; }
+
 template <class Byte>
 struct Grid {
   Byte* data = nullptr;

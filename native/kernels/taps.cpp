@@ -1,6 +1,7 @@
 #include "kernels/taps.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -9,8 +10,8 @@
 namespace headrace::kernels {
 namespace {
 
-// Coordinates are held to this, far outside any image, so that they always fit an int64.
-constexpr double kFar = 0x1p50;
+// Coordinates are held to this, far outside any image, so that `ceiling` can take them.
+constexpr double kFar = 0x1p47;
 
 // Where a position falls on a pixel boundary, the nearest and Gaussian filters jump, and DALI's
 // float32 rounding decides which way. We follow its arithmetic while it is this close to the truth.
@@ -18,12 +19,21 @@ constexpr double kDrift = 0.25;
 
 double bounded(double x) { return x > -kFar ? std::min(x, kFar) : -kFar; }
 
-int64_t floor_of(double x) {
-  const int64_t whole = static_cast<int64_t>(x);
-  return whole - (x < static_cast<double>(whole));
+// Doubles of this size have no fraction, so adding it rounds. Unlike a cast, that vectorises.
+constexpr double kRounder = 0x1.8p52;
+
+double ceiling(double x) {
+  const double nearest = x + kRounder - kRounder;
+  // 1 if that rounded down. Adding zero clears the sign of a zero.
+  return nearest + (0.5 - std::copysign(0.5, nearest - x + 0.0));
 }
 
-int64_t ceil_of(double x) { return -floor_of(-x); }
+int64_t integer(double whole) {
+  return std::bit_cast<int64_t>(whole + kRounder) - std::bit_cast<int64_t>(kRounder);
+}
+
+int64_t ceil_of(double x) { return integer(ceiling(x)); }
+int64_t floor_of(double x) { return -ceil_of(-x); }
 
 // The radius of the Gaussian as DALI has it, by way of sigma and a table's step, in float32.
 float dali_gaussian_radius(double stretch) {
@@ -47,13 +57,13 @@ class Geometry {
         lowest_(map.edge == Edge::renormalise ? 0 : -kFar),
         highest_(map.edge == Edge::renormalise ? static_cast<double>(map.source_size) : kFar) {}
 
-  double centre(int64_t output) const {
-    const double position = begin + (static_cast<double>(output) + 0.5) * step;
+  double centre(double output) const {
+    const double position = begin + (output + 0.5) * step;
     return std::min(std::max(position, lowest_), highest_);
   }
 
   // The index, with its fraction, at which the filter of an output begins.
-  double left(int64_t output) const { return centre(output) - (0.5 + radius); }
+  double left(double output) const { return centre(output) - (0.5 + radius); }
 
   const double begin;
   const double step;
@@ -102,19 +112,26 @@ template <class Real>
 void find_starts(const AxisPart& part, const Geometry& geometry, int64_t* start, Real* distance) {
   const AxisMap& map = part.map;
   const auto find = [&](auto rounded_left) {
-    const int64_t direction = part.reversed ? -1 : 1;
-    int64_t output = part.reversed ? map.first + part.count - 1 : map.first;
-    for (int64_t i = 0; i < part.count; ++i, output += direction) {
-      const double left = geometry.left(output);
-      start[i] = ceil_of(rounded_left(output, left));
-      distance[i] = static_cast<Real>(static_cast<double>(start[i]) - left - geometry.radius);
+    const Geometry local = geometry;  // a copy, which the stores cannot alias
+    const double direction = part.reversed ? -1 : 1;
+    constexpr int64_t kChunk = 1 << 30;  // an int index vectorises
+    for (int64_t done = 0; done < part.count; done += kChunk) {
+      const int count = static_cast<int>(std::min(kChunk, part.count - done));
+      const double first =
+          static_cast<double>(map.first + (part.reversed ? part.count - 1 - done : done));
+      for (int i = 0; i < count; ++i) {
+        const double output = first + direction * i, left = local.left(output);
+        const double tap = ceiling(rounded_left(output, left));
+        start[done + i] = integer(tap);
+        distance[done + i] = static_cast<Real>(tap - left - local.radius);
+      }
     }
   };
-  if (map.filter != Filter::gaussian) return find([](int64_t, double left) { return left; });
+  if (map.filter != Filter::gaussian) return find([](double, double left) { return left; });
   const float step = dali_step(map);
   const float origin =
       static_cast<float>(map.begin) + (0.5F * step - 0.5F - dali_gaussian_radius(geometry.stretch));
-  find([&](int64_t output, double left) {
+  find([&](double output, double left) {
     return unless_adrift(static_cast<float>(output) * step + origin, left);
   });
 }
@@ -237,16 +254,16 @@ Taps<int32_t> compute_fixed_taps(const AxisPart& part, Arena& arena) {
   std::fill_n(sum, count, 0.0F);
   // Rounding the running sum, not each weight, keeps the errors from adding up. The offset makes
   // the sum positive, so that truncation rounds it.
-  const auto fixed = [](float x) {
-    return static_cast<int32_t>(x * (1 << FixedLoops::kWeightBits) + 16384.5F);
+  const auto rounded = [](float x) {
+    return static_cast<int32_t>(x * (1 << fixed::kWeightBits) + 16384.5F);
   };
   for (int64_t k = 0; k < real.length; ++k) {
     const int shift = k % 2 * 16;
     for (int64_t i = 0; i < count; ++i) {
       const float before = sum[i];
       sum[i] += real.weight[k * count + i];
-      pairs[k / 2 * count + i] |= static_cast<uint32_t>((fixed(sum[i]) - fixed(before)) & 0xFFFF)
-                                  << shift;
+      pairs[k / 2 * count + i] |=
+          static_cast<uint32_t>((rounded(sum[i]) - rounded(before)) & 0xFFFF) << shift;
     }
   }
   return {count, real.length, real.start, reinterpret_cast<int32_t*>(pairs)};

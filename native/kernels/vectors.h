@@ -16,7 +16,9 @@
 
 namespace headrace::HR_TARGET {
 
-inline constexpr int kFloats = kVectorBytes / 4;  // in a vector
+// How many a vector holds.
+inline constexpr int kFloats = kVectorBytes / 4;
+inline constexpr int kWords = kVectorBytes / 2;
 
 using Halves = uint16_t __attribute__((vector_size(kVectorBytes / 2)));
 using Quarters = uint8_t __attribute__((vector_size(kVectorBytes / 4)));

@@ -1,9 +1,10 @@
 // Checks the kernels against a plain reference on random cases, on every target, and prints a
 // digest of their outputs, which must be the same on every machine.
 //
-// Usage: kernels_check convert|fill|resample|extremes [CASES [FIRST_SEED]]
+// Usage: kernels_check convert|widths|fill|resample|extremes|batch [CASES [FIRST_SEED]]
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <string>
 
 #include "core/target.h"
@@ -119,6 +120,7 @@ void check_convert(Random& random) {
                               random.pick<int64_t>({1, 2, 3, 3, 3, 4, 5})}
                       : random_shape(random, 3000);
   if (image && random.one_in(16)) shape = {random.between(1, 7), random.between(1000, 2100), 3};
+  if (image && random.one_in(32)) shape = {random.between(129, 150), random.between(129, 200), 3};
   if (image && random.one_in(8)) shape.insert(shape.begin(), 2);
   const Sample values(from, shape);
   each(values.tensor, 0, [&](uint8_t* at, int64_t) {
@@ -138,6 +140,31 @@ void check_convert(Random& random) {
     convert(repeats || own.one_in(4) ? in : strided.tensor, out.tensor, how.store, arena);
     require_bytes(out, wanted, "convert differs from the reference");
   });
+}
+
+// Every short width with every channel count, between every pair of plain and mirrored layouts.
+void check_widths(Random& random) {
+  const Shape shape{2, static_cast<int64_t>(seed / 4 % 130 + 1),
+                    static_cast<int64_t>(seed % 4 + 1)};
+  const auto lay_out = [&](Tensor& tensor, int layout) {
+    if (layout & 1) tensor.stride = {shape[1], 1, shape[0] * shape[1]};
+    if (layout & 2) tensor.flip(1);
+  };
+  for (int from = 0; from < 4; ++from) {
+    Sample in(DType::u8, shape);
+    lay_out(in.tensor, from);
+    each(in.tensor, 0, [&](uint8_t* at, int64_t) { *at = static_cast<uint8_t>(random.bits()); });
+    const std::vector<uint8_t> wanted = bytes_of(in.tensor);
+    add_to_digest(wanted);
+    on_every_target(random, [&](Random&) {
+      for (int to = 0; to < 2; ++to) {
+        Sample out(DType::u8, shape);
+        lay_out(out.tensor, to);
+        convert(in.tensor, out.tensor, {}, arena);
+        require_bytes(out, wanted, "a change of layout changed the values");
+      }
+    });
+  }
 }
 
 void check_fill(Random& random) {
@@ -185,11 +212,13 @@ void require_close_to_reference(const Tensor& in, const Tensor& out, const Resam
   Shape shape(in.shape.begin(), in.shape.begin() + in.rank);
   const bool bytes = in.dtype == DType::u8 && how.dtype == DType::u8 && how.axes == 2;
   bool tied = false;
-  for (int i = how.axes - 1; i >= 0; --i) {
-    const AxisMap& map = how.map[i];
-    reference::resample(values, shape, how.first_axis + i, map, tied);
-    // Pillow keeps 8-bit images in 8 bits between its passes.
-    if (bytes && i == 1 && map.edge == Edge::renormalise) {
+  // Pillow keeps 8-bit images in 8 bits between its passes, so their order matters.
+  const auto lost = [&](int i) { return how.map[i].source_size - how.map[i].size; };
+  const bool y_first = lost(0) > std::max<int64_t>(0, 2 * lost(1));
+  for (int pass = 0; pass < how.axes; ++pass) {
+    const int i = y_first ? pass : how.axes - 1 - pass;
+    reference::resample(values, shape, how.first_axis + i, how.map[i], tied);
+    if (bytes && pass == 0 && how.map[i].edge == Edge::renormalise) {
       for (double& value : values) value = std::clamp(value, 0.0, 255.0);
     }
   }
@@ -333,25 +362,59 @@ void check_extremes(Random& random) {
     shape[i] = i == long_axis ? from : random.between(1, 9);
     how.map[i] = random_map(random, shape[i], i == long_axis ? to : random.between(1, 3), edge);
   }
+  if (seed % 10 == 4) {  // more rows and far fewer columns, which changes the order of the passes
+    shape[1] = 40;
+    how.map[1] = random_map(random, shape[1], 2, edge);
+  }
   check_resampling(random, type, shape, how);
+}
+
+// Outputs as a batch has them: large and mostly aligned, so that they are streamed.
+void check_batch(Random& random) {
+  const Shape shape{random.between(40, 200), random.between(40, 400), 3};
+  const Shape out_shape{random.between(90, 99), random.pick<int64_t>({128, 224, 224, 131}), 3};
+  const Sample in(DType::u8, shape), bytes(DType::u8, out_shape);
+  each(in.tensor, 0, [&](uint8_t* at, int64_t) { *at = static_cast<uint8_t>(random.bits()); });
+  Resampling how;
+  for (int i = 0; i < 2; ++i) how.map[i] = random_map(random, shape[i], out_shape[i], Edge::clamp);
+  resample(in.tensor, bytes.tensor, how, {}, arena);
+  require_close_to_reference(in.tensor, bytes.tensor, how);
+
+  const float mean[] = {123.7F, 116.3F, 103.5F}, scale[] = {0.017F, 0.018F, 0.019F};
+  const Store store{2, mean, scale, 0.25F, true};
+  const DType type = random.pick({DType::f32, DType::f32, DType::f16});
+  const std::vector<uint8_t> wanted = stored_bytes(bytes.tensor, type, store);
+  add_to_digest(wanted);
+  on_every_target(random, [&](Random& own) {
+    for (const bool fused : {true, false}) {
+      Tensor out = bytes.tensor;
+      const int64_t size = size_of(type), skew = own.pick<int64_t>({0, 0, 0, size, 1});
+      out.dtype = type;
+      out.data = arena.allocate<uint8_t>(skew + out.count() * size) + skew;
+      std::fill_n(out.data, out.count() * size, 0);
+      out.pack();
+      if (!own.one_in(4))
+        out.stride = {out_shape[1] * size, size, out_shape[0] * out_shape[1] * size};
+      if (own.one_in(2)) out.flip(1);
+      fused ? resample(in.tensor, out, how, store, arena)
+            : convert(bytes.tensor, out, store, arena);
+      require(canonical_bytes(out) == wanted, "a streamed output differs from the reference");
+    }
+  });
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
-  const std::string name = count > 1 ? arguments[1] : "";
-  const auto check = name == "convert"    ? check_convert
-                     : name == "fill"     ? check_fill
-                     : name == "resample" ? check_resample
-                     : name == "extremes" ? check_extremes
-                                          : nullptr;
-  require(check != nullptr,
-          "usage: kernels_check convert|fill|resample|extremes [CASES [FIRST_SEED]]");
+  const std::map<std::string, void (*)(Random&)> checks{
+      {"convert", check_convert},   {"widths", check_widths},     {"fill", check_fill},
+      {"resample", check_resample}, {"extremes", check_extremes}, {"batch", check_batch}};
+  require(count > 1 && checks.contains(arguments[1]), "name one of the checks");
   const uint64_t cases = count > 2 ? std::stoull(arguments[2]) : 300;
   const uint64_t first = count > 3 ? std::stoull(arguments[3]) : 0;
   for (seed = first; seed < first + cases; ++seed) {
     Random random(seed);
-    check(random);
+    checks.at(arguments[1])(random);
   }
   std::printf("%016llx\n", static_cast<unsigned long long>(digest));
 }
