@@ -25,21 +25,25 @@ HR_INLINE void take_long_symbol(Table table, Lane& lane, uint64_t& bits, uint8_t
   bits = refill(lane);
 }
 
-HR_INLINE void step(const DecodeMap& map, Lane& lane, uint64_t& bits, uint8_t*& cursor) {
-  const uintptr_t state = reinterpret_cast<uintptr_t>(cursor) & map.mask;
+HR_INLINE void step(const DecodeMap& map, unsigned state_bits, Lane& lane, uint64_t& bits,
+                    uint8_t*& cursor) {
+  const uintptr_t state = low_bits(reinterpret_cast<uintptr_t>(cursor), state_bits);
   const Table table = map.table[state];
   cursor += map.skip[state];
   const uint8_t* const entry = find_entry<ValueFormat::Entry>(table, bits);
-  const unsigned length = entry[ValueFormat::kLengthAt];
+  unsigned length = entry[ValueFormat::kLengthAt];
   if (HR_RARELY(length == 0)) return take_long_symbol(table, lane, bits, cursor);
   widen_four(entry, cursor);
   cursor += entry[ValueFormat::kAdvanceAt];
-  store(cursor - 2, last_value(entry, bits, length));
-  bits <<= length;
+  const uint64_t taken = std::exchange(bits, bits << length);
+  asm("" : "+r"(length) : "r"(bits));  // shifting first saves a copy of the length
+  store(cursor - 2, last_value(entry, taken, length));
 }
 
 template <int kCount>
 __attribute__((noinline)) void decode(const DecodeMap& map, Lane* lanes) {
+  unsigned state_bits = std::countr_one(map.mask);
+  pin(state_bits);
   uint64_t bits[kCount];
   uint8_t* cursor[kCount];
   unroll<kCount>([&](auto i) HR_LAMBDA { cursor[i] = lanes[i].cursor; });
@@ -50,7 +54,7 @@ __attribute__((noinline)) void decode(const DecodeMap& map, Lane* lanes) {
     unroll<kCount>([&](auto i) HR_LAMBDA { bits[i] = refill(lanes[i]); });
     unroll<kCount * ValueFormat::kSteps>([&](auto turn) HR_LAMBDA {
       constexpr int i = turn % kCount;
-      step(map, lanes[i], bits[i], cursor[i]);
+      step(map, state_bits, lanes[i], bits[i], cursor[i]);
     });
     unroll<kCount>([&](auto i) HR_LAMBDA { settle(lanes[i], bits[i]); });
   } while (all_have_room(std::make_integer_sequence<int, kCount>{}));

@@ -13,28 +13,50 @@ namespace {
 
 static_assert(kLanes <= BlockRow::kGroup);
 
+constexpr int16_t zigzag(int row, int column) {
+  const int diagonal = row + column;
+  if (diagonal > 7) return static_cast<int16_t>(63 - zigzag(7 - row, 7 - column));
+  return static_cast<int16_t>(diagonal * (diagonal + 1) / 2 + (diagonal % 2 ? row : column));
+}
+
 // The transform multiplies and adds these pairs of frequencies. With the columns in this order too,
 // the first pass leaves the pairs that the second needs side by side.
 constexpr int kPaired[8] = {0, 4, 2, 6, 7, 1, 3, 5};
 
 // The zigzag place of each input. Vectors 0 and 1 are rows 0 and 4. Each later pair of rows is
-// interleaved in two vectors, four columns in each.
-constexpr std::array<int16_t, 64> kSource = [] {
-  int zigzag[8][8] = {};
-  for (int sum = 0, place = 0; sum < 15; ++sum) {
-    for (int i = 0; i <= sum; ++i) {
-      const int row = sum % 2 ? i : sum - i;
-      if (row < 8 && sum - row < 8) zigzag[row][sum - row] = place++;
-    }
-  }
-  std::array<int16_t, 64> source{};
+// interleaved in two vectors, four columns in each. The last two, for smooth blocks, hold rows 0
+// and 2, then 1 and 3, of columns 0, 2, 1 and 3.
+constexpr int kSmoothAt = 64;
+constexpr std::array<int16_t, 80> kSource = [] {
+  std::array<int16_t, 80> source{};
   for (int i = 0; i < 64; ++i) {
     const int row = i < 16 ? i / 8 : i / 16 * 2 + i % 2;
     const int column = i < 16 ? i % 8 : i % 16 / 2;
-    source[i] = static_cast<int16_t>(zigzag[kPaired[row]][kPaired[column]]);
+    source[i] = zigzag(kPaired[row], kPaired[column]);
   }
+  for (int i = 0; i < 16; ++i)
+    source[kSmoothAt + i] = zigzag(i / 8 + i % 2 * 2, i % 8 / 4 + (i & 2));
   return source;
 }();
+
+// A block is smooth if only its first 16 coefficients are set, and none of frequency 4 or above.
+alignas(32) constexpr int16_t kRough[32] = {0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  -1,
+                                            0,  0,  -1, -1, -1, -1, -1, -1, -1, -1, -1,
+                                            -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+
+using Blocks = uint8_t* [kLanes];
+
+HR_INLINE bool all_smooth(const Blocks& blocks) {
+  U64 rough{};
+  unroll<kBlockBytes / kVectorBytes>([&](auto part) HR_LAMBDA {
+    constexpr int kAt = part * kVectorBytes;
+    U64 any{};
+    unroll<kLanes>([&](auto i) HR_LAMBDA { any |= load<U64>(blocks[i] + kAt); });
+    if constexpr (kAt < 32) any &= load<U64>(kRough + kAt / 2);
+    rough |= any;
+  });
+  return !any_bit(rough);
+}
 
 HR_INLINE I16 in_every_lane(const void* from) {
 #if defined(HR_AVX512)
@@ -48,7 +70,7 @@ HR_INLINE I16 in_every_lane(const void* from) {
 
 #if defined(HR_AVX512)
 
-HR_INLINE void gather(const uint8_t* const (&blocks)[kLanes], I16 (&in)[8]) {
+HR_INLINE void gather(const Blocks& blocks, I16 (&in)[8]) {
   unroll<2>([&](auto half) HR_LAMBDA {
     const Raw order = load<Raw>(kSource.data() + 32 * half);
     U64 block[4];
@@ -71,54 +93,112 @@ HR_INLINE void gather(const uint8_t* const (&blocks)[kLanes], I16 (&in)[8]) {
   });
 }
 
-#elif defined(HR_AVX2) || defined(HR_NEON)
-
-// What input vector `to` takes from the eight coefficients at 8 * `from`.
-struct Pick {
-  alignas(kVectorBytes) uint8_t bytes[kVectorBytes];
-  bool any;
-};
-constexpr Pick pick(int to, int from) {
-  Pick result{};
-  for (int i = 0; i < kVectorBytes; ++i) {
-    const int source = kSource[8 * to + i % 16 / 2];
-    result.bytes[i] = static_cast<uint8_t>(source / 8 == from ? source % 8 * 2 + i % 2 : 0x80);
-    result.any |= source / 8 == from;
+HR_INLINE void gather_smooth(const Blocks& blocks, I16 (&in)[2]) {
+  const auto both = [&](int i) HR_LAMBDA {
+    using Half = uint64_t __attribute__((vector_size(32)));
+    return Raw(__builtin_shufflevector(load<Half>(blocks[i]), load<Half>(blocks[i + 1]), 0, 1, 2, 3,
+                                       4, 5, 6, 7));
+  };
+  constexpr static auto kOrder = [] {
+    std::array<int16_t, 64> order{};
+    for (int i = 0; i < 64; ++i) {
+      const int source = kSource[kSmoothAt + i / 32 * 8 + i % 8];
+      order[i] = static_cast<int16_t>(i % 32 / 8 * 16 + (source < 16 ? source : 15));  // 15 is zero
+    }
+    return order;
+  }();
+  for (int i = 0; i < 2; ++i) {
+    in[i] = I16(_mm512_permutex2var_epi16(both(0), load<Raw>(&kOrder[32 * i]), both(2)));
   }
-  return result;
 }
-template <int kTo, int kFrom>
-constexpr Pick kPick = pick(kTo, kFrom);
 
-HR_INLINE void gather(const uint8_t* const (&blocks)[kLanes], I16 (&in)[8]) {
-  U8 zigzag[8];
-  unroll<8>([&](auto i) HR_LAMBDA {
+#else
+
+// How to collect eight coefficients from the vectors that hold a block in zigzag order. Vectors
+// whose wanted elements lie in different places are blended, and share one shuffle.
+struct Recipe {
+  alignas(kVectorBytes) uint8_t shuffle[8][kVectorBytes];
+  uint8_t places[8];  // in each vector, as a bit mask
+  uint8_t share[8];   // which shuffle each vector goes to
+  int shuffles;
+
+  constexpr Recipe(const int16_t* source, int step, int vectors)
+      : shuffle{}, places{}, share{}, shuffles(0) {
+    uint8_t taken[8] = {};
+    for (int i = 0; i < 8; ++i) places[source[i * step] / 8] |= 1 << source[i * step] % 8;
+    for (int from = 0; from < vectors; ++from) {
+      while (taken[share[from]] & places[from]) ++share[from];
+      taken[share[from]] |= places[from];
+    }
+    for (; shuffles < 8 && taken[shuffles] != 0; ++shuffles) {
+      for (int i = 0; i < kVectorBytes; ++i) {
+        const int at = source[i % 16 / 2 * step];
+        const bool here = at / 8 < vectors && share[at / 8] == shuffles;
+        shuffle[shuffles][i] = static_cast<uint8_t>(here ? at % 8 * 2 + i % 2 : 0x80);
+      }
+    }
+  }
+};
+
+#if defined(HR_AVX2) || defined(HR_NEON)
+// The elements of `b` whose bits are set, and the others of `a`.
+template <int kBits>
+HR_INLINE I16 blend(I16 a, I16 b) {
 #if defined(HR_AVX2)
-    zigzag[i] =
-        U8(_mm256_set_m128i(load<__m128i>(blocks[1] + 16 * i), load<__m128i>(blocks[0] + 16 * i)));
+  return I16(_mm256_blend_epi16(Raw(a), Raw(b), kBits));
 #else
-    zigzag[i] = load<U8>(blocks[0] + 16 * i);
+  return (I16{1, 2, 4, 8, 16, 32, 64, 128} & static_cast<int16_t>(kBits)) != 0 ? b : a;
 #endif
-  });
-  unroll<8>([&](auto to) HR_LAMBDA {
-    U8 picked{};
-    unroll<8>([&](auto from) HR_LAMBDA {
-      constexpr const Pick& kThis = kPick<decltype(to)::value, decltype(from)::value>;
-      if constexpr (kThis.any) picked |= shuffle_bytes(zigzag[from], load<U8>(kThis.bytes));
+}
+
+#endif
+
+// Every kStep-th input from kFirst on. Those past the first kVectors vectors count as zero.
+template <int kFirst, int kStep, int kVectors>
+HR_INLINE I16 collect(const Blocks& blocks) {
+  I16 collected{};
+#if defined(HR_AVX2) || defined(HR_NEON)
+  constexpr static Recipe kRecipe(&kSource[kFirst], kStep, kVectors);
+  unroll<kRecipe.shuffles>([&](auto shuffle) HR_LAMBDA {
+    constexpr int kShuffle = shuffle;
+    I16 blended{};
+    bool first = true;
+    unroll<kVectors>([&](auto from) HR_LAMBDA {
+      if constexpr (kRecipe.places[from] != 0 && kRecipe.share[from] == kShuffle) {
+#if defined(HR_AVX2)
+        const I16 part = I16(_mm256_set_m128i(load<__m128i>(blocks[1] + 16 * from),
+                                              load<__m128i>(blocks[0] + 16 * from)));
+#else
+        const I16 part = load<I16>(blocks[0] + 16 * from);
+#endif
+        blended = std::exchange(first, false) ? part : blend<kRecipe.places[from]>(blended, part);
+      }
     });
-    in[to] = I16(picked);
+    collected |= I16(shuffle_bytes(U8(blended), load<U8>(kRecipe.shuffle[shuffle])));
+  });
+#else
+  unroll<8>([&](auto i) HR_LAMBDA {
+    constexpr int kAt = kSource[kFirst + kStep * i];
+    if constexpr (kAt < 8 * kVectors) collected[+i] = load<int16_t>(blocks[0] + 2 * kAt);
+  });
+#endif
+  return collected;
+}
+
+HR_INLINE void gather(const Blocks& blocks, I16 (&in)[8]) {
+  in[0] = collect<0, 1, 8>(blocks);
+  in[1] = collect<8, 1, 8>(blocks);
+  unroll<3>([&](auto pair) HR_LAMBDA {
+    constexpr int kAt = 16 * (pair + 1);
+    const I16 a = collect<kAt, 2, 8>(blocks), b = collect<kAt + 1, 2, 8>(blocks);
+    in[2 * pair + 2] = zip<false>(a, b);
+    in[2 * pair + 3] = zip<true>(a, b);
   });
 }
 
-#else
-
-HR_INLINE void gather(const uint8_t* const (&blocks)[kLanes], I16 (&in)[8]) {
-  unroll<8>([&](auto to) HR_LAMBDA {
-    I16 picked{};
-    unroll<8>([&](auto i)
-                  HR_LAMBDA { picked[+i] = load<int16_t>(blocks[0] + 2 * kSource[8 * to + i]); });
-    in[to] = picked;
-  });
+HR_INLINE void gather_smooth(const Blocks& blocks, I16 (&in)[2]) {
+  in[0] = collect<kSmoothAt, 1, 2>(blocks);
+  in[1] = collect<kSmoothAt + 8, 1, 2>(blocks);
 }
 
 #endif
@@ -152,18 +232,29 @@ HR_INLINE void transform(U32 sum, U32 difference, I16 f26, I16 f71, I16 f35, I32
   });
 }
 
+// The same, where frequencies 4 to 7 are zero.
+template <int kShift>
+HR_INLINE void transform_smooth(I16 f02, I16 f13, I32 (&out)[8]) {
+  constexpr int kEven[4] = {k0_541 + k0_765, k0_541, -k0_541, -k0_541 - k0_765};
+  constexpr int kOdd[4][2] = {{k1_501 - k0_899 + k1_175 - k0_390, k1_175},
+                              {k1_175, k3_072 - k2_562 + k1_175 - k1_961},
+                              {k1_175 - k0_390, k1_175 - k2_562},
+                              {k1_175 - k0_899, k1_175 - k1_961}};
+  unroll<4>([&](auto i) HR_LAMBDA {
+    const U32 even = weigh(f02, 1 << 13, kEven[i]) + (1 << (kShift - 1));
+    const U32 odd = weigh(f13, kOdd[i][0], kOdd[i][1]);
+    out[i] = I32(even + odd) >> kShift;
+    out[7 - i] = I32(even - odd) >> kShift;
+  });
+}
+
+HR_INLINE bool overflows_if_lone(I16 values) { return any_bit((U16(values) + 0x2000) & 0xC000); }
+
 // Where a block has only its first row, libjpeg-turbo lets that row wrap instead of saturating.
-__attribute__((noinline, cold)) I16 wrap_lone_rows(I16 first_row, const uint8_t* coefficients,
-                                                   const uint32_t* offsets) {
-  for (int lane = 0; lane < kLanes; ++lane) {
-    int others = 0;
-    for (int i = 8; i < 64; ++i)
-      others |= load<int16_t>(coefficients + offsets[lane] + 2 * kSource[i]);
-    for (int i = 8 * lane; i < 8 * lane + 8 && others == 0; ++i) {
-      first_row[i] = static_cast<int16_t>(static_cast<int16_t>(first_row[i] * 4) / 4);
-    }
-  }
-  return first_row;
+HR_INLINE I16 wrap_lone_rows(I16 first_row, const I16 (&in)[8]) {
+  const U64 others = U64(in[1] | in[2] | in[3] | in[4] | in[5] | in[6] | in[7]);
+  const I16 lone = I16((zip<false>(others, others) | zip<true>(others, others)) == 0);
+  return (first_row & ~lone) | (I16(U16(first_row) << 2) >> 2 & lone);
 }
 
 // Each lane holds 8 pixels of one row, then 8 of the next.
@@ -196,10 +287,81 @@ HR_INLINE U32 to_pixels(const I32* columns) {
 #endif
 }
 
+HR_INLINE void store_four_rows(const I32 (&columns)[8], uint8_t* out, ptrdiff_t stride) {
+  const U32 left = to_pixels(columns), right = to_pixels(columns + 4);
+  store_two_rows(U8(zip<false>(left, right)), out, stride);
+  store_two_rows(U8(zip<true>(left, right)), out + 2 * stride, stride);
+}
+
+HR_INLINE I16 dequantise(I16 values, const int16_t* steps) {
+  return I16(U16(values) * U16(in_every_lane(steps)));
+}
+
+// False if the blocks need the full transform after all.
+HR_INLINE bool smooth_blocks(const Blocks& blocks, const int16_t* steps, uint8_t* corner,
+                             ptrdiff_t stride) {
+  I16 in[2];
+  gather_smooth(blocks, in);
+  const I16 even = dequantise(in[0], steps + kSmoothAt),
+            odd = dequantise(in[1], steps + kSmoothAt + 8);
+  if (HR_RARELY(overflows_if_lone(even))) return false;
+  I32 rows[8], columns[8];
+  transform_smooth<11>(even, odd, rows);
+  unroll<2>([&](auto half) HR_LAMBDA {
+    const I32* const four = rows + 4 * half;
+    const I16 upper = pack_i16(four[0], four[1]), lower = pack_i16(four[2], four[3]);
+    transform_smooth<18>(unzip32<false>(upper, lower), unzip32<true>(upper, lower), columns);
+    store_four_rows(columns, corner + 4 * half * stride, stride);
+  });
+  return true;
+}
+
+HR_INLINE void any_blocks(const Blocks& blocks, const int16_t* steps, uint8_t* corner,
+                          ptrdiff_t stride) {
+  I16 in[8];
+  gather(blocks, in);
+  const I16 first_row = dequantise(in[0], steps);
+  in[0] = HR_RARELY(overflows_if_lone(first_row)) ? wrap_lone_rows(first_row, in) : first_row;
+  unroll<7>([&](auto i) HR_LAMBDA { in[i + 1] = dequantise(in[i + 1], steps + 8 * (i + 1)); });
+
+  // Down the columns. Each result has two rows of four columns.
+  I16 middle[2][4];
+  const U16 sum = U16(in[0]) + U16(in[1]), difference = U16(in[0]) - U16(in[1]);
+  unroll<2>([&](auto half) HR_LAMBDA {
+    constexpr bool kHigh = decltype(half)::value;
+    const auto scale = [](U16 values) HR_LAMBDA {  // times 2^13, plus 2^10
+      return U32(I32(zip<kHigh>(U16{} + 0x2000, values)) >> 3);
+    };
+    I32 rows[8];
+    transform<11>(scale(sum), scale(difference), in[2 + half], in[4 + half], in[6 + half], rows);
+    unroll<4>([&](auto i) HR_LAMBDA { middle[half][i] = pack_i16(rows[2 * i], rows[2 * i + 1]); });
+  });
+
+  // Along the rows, four at a time.
+  unroll<2>([&](auto half) HR_LAMBDA {
+    const I16 *even = middle[0] + 2 * half, *odd = middle[1] + 2 * half;
+    const U16 f04 = U16(unzip32<false>(even[0], even[1])), f0 = U16(U32(f04) << 16);
+    constexpr uint32_t kRounding = 1 << 17;
+    I32 columns[8];
+    transform<18>(weigh(I16(f0 + f04), 0, 1 << 13) + kRounding,
+                  weigh(I16(f0 - f04), 0, 1 << 13) + kRounding, unzip32<true>(even[0], even[1]),
+                  unzip32<false>(odd[0], odd[1]), unzip32<true>(odd[0], odd[1]), columns);
+    store_four_rows(columns, corner + 4 * half * stride, stride);
+  });
+}
+
+template <int kBytes>
+HR_INLINE void clear(const Blocks& blocks) {
+  unroll<kLanes>([&](auto i) HR_LAMBDA {
+    unroll<(kBytes + kVectorBytes - 1) / kVectorBytes>(
+        [&](auto part) HR_LAMBDA { store(blocks[i] + part * kVectorBytes, U8{}); });
+  });
+}
+
 }  // namespace
 
 void arrange_quantiser(const uint8_t* table, bool wide, Quantiser& quantiser) {
-  for (int i = 0; i < 64; ++i) {
+  for (size_t i = 0; i < kSource.size(); ++i) {
     const int at = kSource[i];
     quantiser.step[i] =
         static_cast<int16_t>(wide ? table[2 * at] << 8 | table[2 * at + 1] : table[at]);
@@ -210,44 +372,14 @@ void inverse_dct(const BlockRow& row) {
   const auto [coefficients, offsets, count, quantiser, samples, stride] = row;
   const int16_t* const steps = quantiser->step;
   for (int x = 0; x < count; x += kLanes) {
-    const uint8_t* blocks[kLanes];
+    Blocks blocks;
     for (int i = 0; i < kLanes; ++i) blocks[i] = coefficients + offsets[x + i];
-    I16 in[8];
-    gather(blocks, in);
-    unroll<8>([&](auto i)
-                  HR_LAMBDA { in[i] = I16(U16(in[i]) * U16(in_every_lane(steps + 8 * i))); });
-    if (HR_RARELY(any_bit((U16(in[0]) + 0x2000) & 0xC000))) {
-      in[0] = wrap_lone_rows(in[0], coefficients, offsets + x);
+    if (all_smooth(blocks) && smooth_blocks(blocks, steps, samples + 8 * x, stride)) {
+      clear<32>(blocks);
+    } else {
+      any_blocks(blocks, steps, samples + 8 * x, stride);
+      clear<kBlockBytes>(blocks);
     }
-
-    // Down the columns. Each result has two rows of four columns.
-    I16 middle[2][4];
-    const U16 sum = U16(in[0]) + U16(in[1]), difference = U16(in[0]) - U16(in[1]);
-    unroll<2>([&](auto half) HR_LAMBDA {
-      constexpr bool kHigh = decltype(half)::value;
-      const auto scale = [](U16 values) HR_LAMBDA {  // times 2^13, plus 2^10
-        return U32(I32(zip<kHigh>(U16{} + 0x2000, values)) >> 3);
-      };
-      I32 out[8];
-      transform<11>(scale(sum), scale(difference), in[2 + half], in[4 + half], in[6 + half], out);
-      unroll<4>([&](auto i) HR_LAMBDA { middle[half][i] = pack_i16(out[2 * i], out[2 * i + 1]); });
-    });
-
-    // Along the rows, four at a time.
-    uint8_t* const corner = samples + 8 * x;
-    const ptrdiff_t step = stride;
-    unroll<2>([&](auto half) HR_LAMBDA {
-      const I16 *even = middle[0] + 2 * half, *odd = middle[1] + 2 * half;
-      const U16 f04 = U16(unzip32<false>(even[0], even[1])), f0 = U16(U32(f04) << 16);
-      constexpr uint32_t kRounding = 1 << 17;
-      I32 out[8];
-      transform<18>(weigh(I16(f0 + f04), 0, 1 << 13) + kRounding,
-                    weigh(I16(f0 - f04), 0, 1 << 13) + kRounding, unzip32<true>(even[0], even[1]),
-                    unzip32<false>(odd[0], odd[1]), unzip32<true>(odd[0], odd[1]), out);
-      const U32 left = to_pixels(out), right = to_pixels(out + 4);
-      store_two_rows(U8(zip<false>(left, right)), corner + 4 * half * step, step);
-      store_two_rows(U8(zip<true>(left, right)), corner + (4 * half + 2) * step, step);
-    });
   }
 }
 

@@ -12,7 +12,6 @@ constexpr size_t kLengthAt = 1, kSpacingAt = 5, kWidthsAt = 7, kLowestAt = 11, k
 
 // An index and the 24 bytes that a cache needs to find it stay within 1.7% of the file.
 constexpr size_t kBudgetPerMille = 17, kKeyBytes = 24;
-constexpr int kMinSpacing = 8;  // shorter runs cost more to start than they save
 
 int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
@@ -52,7 +51,7 @@ Bytes Index::write(const Header& header, size_t file_size, const CheckedScan& sc
     index.widths_[1 + c] =
         static_cast<uint8_t>(std::bit_width(static_cast<unsigned>(highest[c] - index.lowest_[c])));
   }
-  for (int spacing = kMinSpacing;; spacing += BlockRow::kGroup) {
+  for (int spacing = BlockRow::kGroup;; spacing += BlockRow::kGroup) {
     index.lay_out(header, spacing);
     if (index.size() + kKeyBytes <= file_size * kBudgetPerMille / 1000) break;
     if (spacing >= header.mcu_columns) return {};
@@ -99,7 +98,8 @@ std::optional<Index> Index::read(const Header& header, Bytes bytes) {
   std::memcpy(&index.widths_, &bytes[kWidthsAt], sizeof(index.widths_));
   std::memcpy(&index.lowest_, &bytes[kLowestAt], sizeof(index.lowest_));
   if (length != header.scan.size() || spacing == 0 || spacing % BlockRow::kGroup != 0 ||
-      spacing > round_up(header.mcu_columns, kMinSpacing) || std::ranges::max(index.widths_) > 32) {
+      spacing > round_up(header.mcu_columns, BlockRow::kGroup) ||
+      std::ranges::max(index.widths_) > 32) {
     return {};
   }
   index.lay_out(header, spacing);

@@ -32,7 +32,7 @@ class Index {
 
   int spacing() const { return spacing_; }
 
-  // `column` is a multiple of the spacing.
+  // The last at or before `column`.
   size_t entry_at(int row, int column) const {
     return static_cast<size_t>(row) * per_row_ + column / spacing_;
   }

@@ -187,7 +187,7 @@ struct ValueFormat {
   using Entry = uint64_t;
   static constexpr int kLengthAt = 4, kAdvanceAt = 5, kConstantAt = 6;  // after the prefix's values
 
-  static constexpr int kSteps = 4;  // for each refill
+  static constexpr int kSteps = 3;  // for each refill
   static constexpr int kMaxLength = kPeekBits / kSteps;
   static constexpr bool kHasValues = true;
   static constexpr int kMaxSpan = 4;

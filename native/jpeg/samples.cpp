@@ -8,12 +8,11 @@
 namespace headrace::jpeg {
 namespace {
 
-constexpr int kRunBlocks = 48;  // where runs may start anywhere
+constexpr int kRunBlocks = 120;  // or as near as the index allows
 // Large enough that the look-up tables are seldom pushed out, small enough for a level 2 cache.
-constexpr size_t kBandBytes = 160 << 10;
+constexpr size_t kBandBytes = 64 << 10;
 constexpr int kMinRingRows = 4;
-constexpr int kMargin = 64;     // before each row of samples
-constexpr int kTimedEvery = 7;  // runs; reading the clock for each would slow them
+constexpr int kMargin = 64;  // before each row of samples
 
 int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
@@ -33,14 +32,10 @@ SampleDecoder::SampleDecoder(const Source& source, Area area, int components, Ar
       mcu_bytes_(source.map->mask + 1),
       next_row_(area.top),
       complete_(area.top) {
-  if (source.index) {
-    run_length_ = source.index->spacing();
-    first_column_ = area.left - area.left % run_length_;
-    plane_column_ = area.left - area.left % BlockRow::kGroup;
-  } else {
-    run_length_ = round_up(kRunBlocks / header_.blocks, BlockRow::kGroup);
-    first_column_ = plane_column_ = area.left;
-  }
+  const int spacing = source.index ? source.index->spacing() : BlockRow::kGroup;
+  run_length_ = spacing * std::max((kRunBlocks / header_.blocks + spacing / 2) / spacing, 1);
+  first_column_ = source.index ? area.left - area.left % spacing : area.left;
+  plane_column_ = area.left - (area.left - first_column_) % BlockRow::kGroup;
   next_column_ = first_column_;
 
   const size_t row_bytes = static_cast<size_t>(area.right - plane_column_) * header_.blocks * 64;
@@ -62,9 +57,8 @@ SampleDecoder::SampleDecoder(const Source& source, Area area, int components, Ar
   // A run's bytes have no bound of their own, since anything may come before a restart marker.
   size_t longest = 0;
   for (int row = area.top; row < area.bottom; ++row) {
-    const size_t last = source.index->entry_at(row, area.right - 1);
-    for (size_t entry = source.index->entry_at(row, first_column_); entry <= last; ++entry) {
-      longest = std::max(longest, raw_bytes(entry).size());
+    for (int left = first_column_; left < area.right; left += run_length_) {
+      longest = std::max(longest, raw_bytes(row, left).size());
     }
   }
   // However wrong the index, a lane reaches its limit before it has read this much more.
@@ -106,13 +100,14 @@ void SampleDecoder::make_plane(int c, Arena& arena) {
                                  plane.quantiser);
 }
 
-// From an entry's first byte to the next one's, which they may share.
-Bytes SampleDecoder::raw_bytes(size_t entry) const {
+// From a run's first byte to that of the next entry, which they may share.
+Bytes SampleDecoder::raw_bytes(int row, int left) const {
   const Index& index = *source_.index;
   const size_t size = header_.scan.size();
+  const size_t next = index.entry_at(row, std::min(left + run_length_, area_.right) - 1) + 1;
   const size_t end =
-      entry + 1 < index.entries() ? std::min<size_t>(index.bit(entry + 1) / 8 + 1, size) : size;
-  const size_t begin = std::min<size_t>(index.bit(entry) / 8, end);
+      next < index.entries() ? std::min<size_t>(index.bit(next) / 8 + 1, size) : size;
+  const size_t begin = std::min<size_t>(index.bit(index.entry_at(row, left)) / 8, end);
   return header_.scan.subspan(begin, end - begin);
 }
 
@@ -134,8 +129,7 @@ Status SampleDecoder::decode_band(int first, int last) {
       kernels_.decode_lanes(*source_.map, lanes_, active_);
       for (int i = active_ - 1; i >= 0; --i) {
         if (lanes_[i].cursor < lanes_[i].limit || pass_limit(*runs_[i], lanes_[i])) continue;
-        const bool timed = timing_ && ++finished_runs_ % kTimedEvery == 0;
-        const Stopwatch transforming(timed ? &band : nullptr, &Timing::idct);
+        const Stopwatch transforming(timing_ ? &band : nullptr, &Timing::idct);
         transform(*runs_[i], lanes_[i]);
         --active_;
         std::swap(runs_[i], runs_[active_]);
@@ -144,9 +138,8 @@ Status SampleDecoder::decode_band(int first, int last) {
     }
   }
   if (timing_ != nullptr) {
-    const int64_t idct = std::min(band.idct * kTimedEvery, band.entropy);
-    timing_->idct += idct;
-    timing_->entropy += band.entropy - idct;
+    timing_->idct += band.idct;
+    timing_->entropy += band.entropy - band.idct;
   }
   if (!index_fits_) return {Fault::damaged, "its pixel data does not match its index"};
   return {};
@@ -164,10 +157,9 @@ void SampleDecoder::start_run(Run& run, Lane& lane) {
 
   Point point;
   if (source_.index) {
-    const size_t entry = source_.index->entry_at(run.row, run.left);
-    const Bytes raw = raw_bytes(entry);
+    const Bytes raw = raw_bytes(run.row, run.left);
     kernels_.unstuff(raw.data(), raw.size(), run.input);
-    point = source_.index->point(entry);
+    point = source_.index->point(source_.index->entry_at(run.row, run.left));
     point.bit %= 8;
     run.next_restart = 0;
   } else {
@@ -233,7 +225,12 @@ void SampleDecoder::transform(const Run& run, const Lane& lane) {
            at(c, 8 * (run.row * component.down + y), 8 * left * component.across), plane.stride});
     }
   }
-  kernels_.clear_mcus(run.coefficients, lane.cursor, mcu_bytes_, header_.blocks);
+  // The transform has zeroed the blocks that it read.
+  const uint8_t* const unread_end = components_ == header_.info.components
+                                        ? run.coefficients + (left - run.left) * mcu_bytes_
+                                        : lane.limit;
+  kernels_.clear_mcus(run.coefficients, unread_end, mcu_bytes_, header_.blocks);
+  kernels_.clear_mcus(lane.limit, lane.cursor, mcu_bytes_, header_.blocks);
 }
 
 void SampleDecoder::repeat_edges(int row) {

@@ -65,7 +65,7 @@ class SampleDecoder {
   };
 
   void make_plane(int component, Arena& arena);
-  Bytes raw_bytes(size_t entry) const;
+  Bytes raw_bytes(int row, int left) const;
   Status decode_band(int first, int last);
   void start_run(Run& run, Lane& lane);
   void set_limit(Run& run, Lane& lane) const;
@@ -100,7 +100,6 @@ class SampleDecoder {
   int next_column_;
   int complete_;  // the first row that is not
   bool index_fits_ = true;
-  unsigned finished_runs_ = 0;
 };
 
 }  // namespace headrace::jpeg

@@ -89,7 +89,7 @@ struct DecodeMap {
 };
 
 struct Lane {
-  static constexpr int kMax = 4;
+  static constexpr int kMax = 5;
   static constexpr int kOverrunMcus = 6;      // the most that a lane writes past its limit
   static constexpr int kMaxBlockInput = 256;  // bytes; a coefficient takes 31 bits at most
 
@@ -101,7 +101,7 @@ struct Lane {
 // ---- Samples
 
 struct Quantiser {
-  alignas(16) int16_t step[64];  // in the order that the transform wants
+  alignas(16) int16_t step[80];  // in the order that the transforms want
 };
 
 // Blocks that lie side by side in the image. They are done kGroup at a time at most, so some past
@@ -109,7 +109,7 @@ struct Quantiser {
 struct BlockRow {
   static constexpr int kGroup = 4;
 
-  const uint8_t* coefficients;
+  uint8_t* coefficients;    // left as zeros
   const uint32_t* offsets;  // of each block
   int count;
   const Quantiser* quantiser;

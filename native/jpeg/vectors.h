@@ -26,6 +26,20 @@ HR_INLINE void unroll(Body body) {
   }(std::make_integer_sequence<int, kCount>{});
 }
 
+// Hides a value from the optimiser, which then has to have it ready here, in a register.
+template <class T>
+HR_INLINE void pin(T& value) {
+  asm("" : "+r"(value));
+}
+
+HR_INLINE uint64_t low_bits(uint64_t value, unsigned count) {
+#if defined(__BMI2__)
+  return _bzhi_u64(value, count);
+#else
+  return value & ((uint64_t{1} << count) - 1);
+#endif
+}
+
 // The place of the first byte that is 0xFF, or kVectorBytes.
 HR_INLINE int find_ff(U8 bytes) {
 #if defined(HR_AVX512)
@@ -65,7 +79,8 @@ HR_INLINE U16 load_widened(const uint8_t* from) {
 // Four signed bytes become four 16-bit values.
 HR_INLINE void widen_four(const uint8_t* from, uint8_t* to) {
 #if defined(HR_AVX2) || defined(HR_AVX512)
-  _mm_storel_epi64(reinterpret_cast<__m128i*>(to), _mm_cvtepi8_epi16(load<__m128i>(from)));
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(to),
+                   _mm_cvtepi8_epi16(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from))));
 #elif defined(HR_NEON)
   store(to, vget_low_s16(vmovl_s8(load<int8x8_t>(from))));
 #else
@@ -86,12 +101,12 @@ HR_INLINE I16 unzip32(I16 a, I16 b) {
 
 // How many of the 16 values are at most `value`. They are sorted.
 HR_INLINE int count_at_most(const uint16_t* sorted, uint16_t value) {
-#if defined(HR_AVX2) || defined(HR_AVX512)
-  using Sixteen = uint16_t __attribute__((vector_size(32)));
-  return __builtin_popcount(_mm256_movemask_epi8(__m256i(load<Sixteen>(sorted) <= value))) / 2;
+  using Eight = uint16_t __attribute__((vector_size(16)));
+  const auto low = load<Eight>(sorted) <= value, high = load<Eight>(sorted + 8) <= value;
+#if defined(HR_X86)
+  return __builtin_ctz(~_mm_movemask_epi8(_mm_packs_epi16(__m128i(low), __m128i(high))));
 #else
-  const U64 minus_ones = U64((load<U16>(sorted) <= value) + (load<U16>(sorted + 8) <= value));
-  const U64 counts = U64(-I16(minus_ones));
+  const U64 counts = U64(-(low + high));
   return static_cast<int>((counts[0] + counts[1]) * 0x0001000100010001 >> 48);
 #endif
 }

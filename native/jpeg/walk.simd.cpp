@@ -9,8 +9,8 @@
 namespace headrace::jpeg::HR_TARGET {
 namespace {
 
-constexpr int kWalkers = 5;
-constexpr uint32_t kOverlapBits = 8 * 192;  // about what a blind start needs to fall into step
+constexpr int kWalkers = 6;
+constexpr uint32_t kOverlapBits = 8 * 128;  // about what a blind start needs to fall into step
 constexpr uint32_t kMinPartBytes = 512;
 
 // A walker's state is one word, so that a step is one addition. From the bottom up: the position in
@@ -30,7 +30,7 @@ HR_INLINE uint32_t coefficient_of(uint64_t state) { return state >> kCoefficient
 struct SkipFormat {
   using Entry = uint32_t;  // what to add to the state
 
-  static constexpr int kSteps = 4;  // for each refill
+  static constexpr int kSteps = 3;  // for each refill
   static constexpr bool kHasValues = false;
   static constexpr int kMaxSpan = 7;
   static constexpr int kFirstWidth = 9, kMiddleWidth = 11, kLastWidth = 9;
@@ -81,9 +81,10 @@ __attribute__((noinline)) void advance(const WalkMap& map, uint32_t* records, Wa
     unroll<kCount * SkipFormat::kSteps>([&](auto turn) HR_LAMBDA {
       constexpr int i = turn % kCount;
       const uint32_t index = state_index(state[i]);
-      const auto entry = load<uint32_t>(find_entry<uint32_t>(map.table[index], bits[i]));
+      uint64_t entry = load<uint32_t>(find_entry<uint32_t>(map.table[index], bits[i]));
+      pin(entry);
       state[i] += map.change[index];
-      asm("" : "+r"(state[i]));  // keeps this addition out of the chain that waits for the entry
+      pin(state[i]);  // keeps this addition out of the chain that waits for the entry
       state[i] += entry;
       bits[i] <<= entry & 63;
       // A zero entry holds the walker in place, so only the last step has to look for one.
@@ -96,13 +97,18 @@ __attribute__((noinline)) void advance(const WalkMap& map, uint32_t* records, Wa
   unroll<kCount>([&](auto i) HR_LAMBDA { walkers[i].state = state[i]; });
 }
 
+// The DC predictors share a word, with room between them for one MCU's carries.
+constexpr int kSumBits = 21;
+constexpr uint64_t kSumsMask = 0xFFFF * (1 + (1ULL << kSumBits) + (1ULL << 2 * kSumBits));
+
 // What is known of one restart interval, or of a scan that has none.
 struct Interval {
   uint32_t end_bit;
   int end_mcu;
   int mcu;
-  int block;    // within the MCU
-  Point point;  // at that block
+  int block;     // within the MCU
+  uint32_t bit;  // where that block starts
+  uint64_t sums;
 };
 
 class ScanWalker {
@@ -130,7 +136,10 @@ class ScanWalker {
       pairs[i].build(codes.dc[i], codes.ac[i], memory);
       differences[i] = TableBuilder<ValueFormat>::build(codes.dc[i], codes.ac[i], 9, 0, memory);
     }
-    for (int i = 0; i < header_.blocks; ++i) dc_table_[i] = differences[codes.pair_of_block[i]];
+    for (int i = 0; i < header_.blocks; ++i) {
+      dc_table_[i] = differences[codes.pair_of_block[i]];
+      sum_at_[i] = kSumBits * header_.owner[i];
+    }
 
     // Where all blocks are coded alike, walkers could never agree on their place in the MCU.
     const int phases = codes.pairs == 1 ? 1 : header_.blocks;
@@ -160,7 +169,8 @@ class ScanWalker {
             header_.mcus() - mcu < length ? header_.mcus() : mcu + length,
             mcu,
             0,
-            {number == 0 ? 0 : 8 * scan_.restarts[number - 1], {}}};
+            number == 0 ? 0 : 8 * scan_.restarts[number - 1],
+            0};
   }
 
   void fail(const Interval& interval, Walk::Outcome outcome) {
@@ -212,34 +222,46 @@ class ScanWalker {
     const int blocks = header_.blocks;
     Point* point = walk_.points + interval.mcu;
     Point* const end_point = walk_.points + interval.end_mcu;
-    uint32_t bit = interval.point.bit;
+    uint32_t bit = interval.bit;
     int block = interval.block;
-    uint16_t dc[kMaxComponents];
-    std::memcpy(dc, interval.point.dc, sizeof(dc));
-
-    for (; record < last; ++record) {
+    uint64_t sums = interval.sums;
+    bool faulty = false;
+    const auto read_block = [&](uint32_t word, int place) HR_LAMBDA {
+      faulty |= coefficient_of(word) - 65 <= kInvalid - 65;
+      sums += uint64_t{dc_difference(dc_table_[place], peek(origin + bit))} << sum_at_[place];
+      bit = base + (word & kPositionMask);
+    };
+    while (record < last && point < end_point) {
       if (block == 0) {
-        *point = {bit, {int16_t(dc[0]), int16_t(dc[1]), int16_t(dc[2])}};
+        sums &= kSumsMask;
+        *point = {bit, {int16_t(sums), int16_t(sums >> kSumBits), int16_t(sums >> 2 * kSumBits)}};
       }
-      const uint32_t next_bit = base + (*record & kPositionMask);
-      if (HR_RARELY(next_bit > end_bit || coefficient_of(*record) - 65 <= kInvalid - 65)) {
+      if (block == 0 && last - record >= blocks) {
+        if (blocks == 3) {
+          unroll<3>([&](auto i) HR_LAMBDA { read_block(record[i], i); });
+        } else if (blocks == 6) {
+          unroll<6>([&](auto i) HR_LAMBDA { read_block(record[i], i); });
+        } else {
+          for (int i = 0; i < blocks; ++i) read_block(record[i], i);
+        }
+        record += blocks;
+      } else {
+        read_block(*record++, block);
+        if (++block == blocks) block = 0;
+      }
+      if (HR_RARELY(faulty || bit > end_bit)) {
         interval.mcu = static_cast<int>(point - walk_.points);
         // The padding after the last whole code is not a code either.
-        return fail(interval, next_bit + 16 > end_bit ? Walk::Outcome::ends_early
-                                                      : Walk::Outcome::invalid_code);
+        return fail(interval,
+                    bit + 16 > end_bit ? Walk::Outcome::ends_early : Walk::Outcome::invalid_code);
       }
-      dc[header_.owner[block]] += dc_difference(dc_table_[block], peek(origin + bit));
-      bit = next_bit;
-      if (++block == blocks) {
-        block = 0;
-        if (++point == end_point) break;
-      }
+      point += block == 0;
     }
     walker.unread = end;
     interval.mcu = static_cast<int>(point - walk_.points);
     interval.block = block;
-    interval.point.bit = bit;
-    std::memcpy(interval.point.dc, dc, sizeof(dc));
+    interval.bit = bit;
+    interval.sums = sums;
     if (interval.mcu == header_.mcus()) walk_.end_bit = bit;
   }
 
@@ -267,7 +289,7 @@ class ScanWalker {
     uint32_t next = 0;
     const auto take_next = [&](Walker& walker, int lane) {
       intervals[lane] = interval(next++);
-      walker = start(lane, intervals[lane].point.bit);
+      walker = start(lane, intervals[lane].bit);
       set_limit(walker, intervals[lane], 8 * Walk::kMaxPartBytes);
     };
     for (int lane = 0; lane < kWalkers; ++lane) take_next(walkers[lane], lane);
@@ -290,7 +312,7 @@ class ScanWalker {
   }
 
   void walk_blind(Interval interval) {
-    Walker trusted = start(0, interval.point.bit);
+    Walker trusted = start(0, interval.bit);
     do {
       rebase(trusted, 0);
       const uint32_t bytes = (interval.end_bit - bit_of(trusted, 0)) / 8 + 1;
@@ -347,6 +369,7 @@ class ScanWalker {
   const CleanScan& scan_;
   const uint64_t origin_;
   Table dc_table_[kMaxBlocks];
+  int sum_at_[kMaxBlocks];
 };
 
 }  // namespace
