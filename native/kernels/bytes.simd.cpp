@@ -10,7 +10,7 @@ using namespace kernels;
 enum class Move { split, split_mirrored, merge };
 
 // Where byte `to` of a block of pixels comes from. In planar form the planes follow one another.
-constexpr int source_of(Move move, int channels, int pixels, int to) {
+[[maybe_unused]] constexpr int source_of(Move move, int channels, int pixels, int to) {
   if (move == Move::merge) return to % channels * pixels + to / channels;
   const int x = move == Move::split ? to % pixels : pixels - 1 - to % pixels;
   return x * channels + to / pixels;

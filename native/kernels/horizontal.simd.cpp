@@ -205,12 +205,21 @@ HR_INLINE void store_group(const I32 (&sum)[kLines], RowsOf<int16_t> rows, ptrdi
 }
 
 HR_INLINE void store_group(const I32 (&sum)[kLines], const FloatRows& rows, ptrdiff_t x) {
+  I32 level[kLines];
+  for (int line = 0; line < kLines; ++line) {
+    level[line] = (sum[line] + (257 << (kSumBits - 1))) >> kSumBits;  // adding 128.5
+  }
+  if (rows.saturates) {
+    const I32 black{}, white = black + 255;
+    for (I32& value : level) {
+      value = value > black ? value : black;
+      value = value > white ? white : value;
+    }
+  }
   F32 values[kLines];
   for (int line = 0; line < kLines; ++line) {
-    const I32 level = (sum[line] + (257 << (kSumBits - 1))) >> kSumBits;  // adding 128.5
-    const I32 raised = level > 0 ? level : I32{};
-    const I32 byte = raised < 255 ? raised : I32{} + 255;
-    values[line] = (__builtin_convertvector(byte, F32) - rows.mean) * rows.scale + rows.shift;
+    values[line] =
+        (__builtin_convertvector(level[line], F32) - rows.mean) * rows.scale + rows.shift;
   }
   uint8_t* const to = rows.data + x * sizeof(float);
   if (rows.streaming) {

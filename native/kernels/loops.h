@@ -100,6 +100,7 @@ struct FloatRows {
   float scale = 1;
   float shift = 0;
   bool streaming = false;  // only where rows start on cache lines
+  bool saturates = true;   // needless where no result can leave the range of a byte
 };
 
 // Resampling of 8-bit values. Weights have 14 fractional bits. A *line* holds (value - 128) with

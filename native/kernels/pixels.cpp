@@ -105,6 +105,13 @@ void PixelWriter::emit(const uint8_t* from, ptrdiff_t pitch, uint8_t* to, Extent
   if (out_.pixel == pixel) return normalise(from, to, out_.row, extent, streaming_);
   for_each_tile(extent, tile_for(extent), [&](int64_t y, int64_t x, Extent tile) {
     alignas(kWidestVector) uint8_t packed[kTile * kMaxChannels * sizeof(float)];
+    // Scattered stores would each wait for their line, so ask early for the tile below.
+    for (int64_t row = y + tile.rows; streaming_ && row < y + 2 * tile.rows; ++row) {
+      const uintptr_t start = reinterpret_cast<uintptr_t>(to) + row * out_.row + x * out_.pixel;
+      for (int64_t i = 0; i < tile.columns * std::min<int64_t>(out_.pixel, 64); i += 64) {
+        __builtin_prefetch(reinterpret_cast<void*>(start + i), 1);
+      }
+    }
     normalise(from + y * pitch + x * channels, packed, tile.columns * pixel, tile, false);
     copy_grid({packed, tile.columns * pixel, pixel},
               {to + y * out_.row + x * out_.pixel, out_.row, out_.pixel}, tile, pixel);

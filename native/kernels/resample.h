@@ -6,6 +6,10 @@
 
 namespace headrace::kernels {
 
+inline bool overshoots(Filter filter) {
+  return filter == Filter::cubic || filter == Filter::lanczos3;
+}
+
 // Pillow keeps 8-bit images in 8 bits between its two passes, which cuts off the overshoot of the
 // first. Returns that pass's axis, 0 for y or 1 for x, or -1 if there is nothing to cut.
 inline int clipped_pass(const AxisMap& y, const AxisMap& x) {
@@ -13,8 +17,8 @@ inline int clipped_pass(const AxisMap& y, const AxisMap& x) {
   const int64_t rows_lost = y.source_size - y.size;
   const int first = rows_lost > 0 && rows_lost > 2 * (x.source_size - x.size) ? 0 : 1;
   const AxisMap& map = first == 0 ? y : x;
-  const bool overshoots = map.filter == Filter::cubic || map.filter == Filter::lanczos3;
-  return map.edge == Edge::renormalise && overshoots ? first : -1;
+
+  return map.edge == Edge::renormalise && overshoots(map.filter) ? first : -1;
 }
 
 // From u8 to u8 over two axes, in fixed point. One plan serves all the frames of a sample.
@@ -44,6 +48,7 @@ class FixedResampler {
   Taps<int32_t> vertical_;
   LineFilter horizontal_;
   int clipped_pass_;
+  bool saturates_;
   int first_column_;
   int width_;  // of a line
   int pad_before_;

@@ -63,6 +63,9 @@ FixedResampler::FixedResampler(AxisPart y, AxisPart x, const Image& out, Arena& 
   const Taps<int32_t> taps = compute_fixed_taps(x, arena);
   horizontal_ = across_.plan(taps, arena);
 
+  // Each vertical tap's rounding can add 1/256 of a level.
+  saturates_ = overshoots(y.map.filter) || overshoots(x.map.filter) || vertical_.length >= 128;
+
   // Starts are in order, give or take one.
   const auto [low, high] = std::minmax(taps.start[0], taps.start[taps.count - 1]);
   pad_before_ = static_cast<int>(std::max<int64_t>(1 - low, 0));
@@ -128,8 +131,9 @@ Status FixedResampler::vertical_first(Pass& pass) {
     const bool by_plane = pass.writer.planar() && pass.planes == out_.channels;
     for (int c = 0; c < pass.planes; ++c) {
       if (by_plane && block.rows == kLines && pass.writer.has_float_rows()) {
-        across_.filter_to_floats(horizontal_, line(c * kLines), line_pitch_,
-                                 pass.writer.float_rows(c, y));
+        FloatRows rows = pass.writer.float_rows(c, y);
+        rows.saturates = saturates_;
+        across_.filter_to_floats(horizontal_, line(c * kLines), line_pitch_, rows);
         continue;
       }
       across_.filter_to_bytes(horizontal_, line(c * kLines), line_pitch_, planes_ + c * plane_size_,
