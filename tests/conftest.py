@@ -2,6 +2,25 @@ import pytest
 from support.photos import write_folder
 
 from headrace import _native
+from headrace._backends.cpu import index
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HEADRACE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def new_process(monkeypatch):
+    """Returns a function that forgets the JPEG indexes in memory, and calls it once."""
+
+    def forget():
+        monkeypatch.setattr(index, "_memory", _native.IndexMemory())
+
+    forget()
+    return forget
 
 
 @pytest.fixture(params=_native.available_targets())

@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -15,6 +16,7 @@
 
 #include "core/status.h"
 #include "runtime/column.h"
+#include "runtime/index_cache.h"
 #include "runtime/samples.h"
 
 namespace headrace::bindings {
@@ -46,6 +48,17 @@ struct SamplesHandle {
   nb::object owner;
 };
 
+// Workers may drop the last reference, so it must not be one that Python counts.
+struct IndexHandle {
+  std::shared_ptr<runtime::IndexCache> cache;
+};
+
+// In a forked child the threads are gone, and their locks may be held for good.
+template <class T>
+void leak(T& value) {
+  new T(std::move(value));
+}
+
 runtime::Column to_column(nb::handle value);
 
 template <class T>
@@ -62,6 +75,7 @@ const char* name_of(Fault fault);
 
 void bind_samples(nb::module_& module);
 void bind_planning(nb::module_& module);
+void bind_index(nb::module_& module);
 void bind_runtime(nb::module_& module);
 
 }  // namespace headrace::bindings

@@ -24,5 +24,6 @@ NB_MODULE(_native, module) {
 
   headrace::bindings::bind_samples(module);
   headrace::bindings::bind_planning(module);
+  headrace::bindings::bind_index(module);
   headrace::bindings::bind_runtime(module);
 }

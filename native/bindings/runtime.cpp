@@ -27,12 +27,6 @@ struct FileTable {
   }
 };
 
-// In a forked child the threads are gone, and their locks may be held for good.
-template <class T>
-void leak(T&& value) {
-  new std::remove_reference_t<T>(std::move(value));
-}
-
 struct ReadHandle {
   std::shared_ptr<Read> task;
   Birthplace birthplace{};
@@ -75,7 +69,11 @@ struct JobHandle {
 template <class Handle>
 void bind_task(nb::class_<Handle>& type) {
   type.def_prop_ro("done", [](const Handle& self) { return self.task->passed(); })
-      .def_prop_ro("busy_ns", [](const Handle& self) { return self.task->busy_ns(); })
+      .def_prop_ro("record",
+                   [](const Handle& self) {
+                     if (!self.task->passed()) throw nb::value_error("the task is not done");
+                     return self.task->record;
+                   })
       .def("failures", [](const Handle& self) {
         nb::list list;
         for (const Failure& failure : self.task->failures()) {
@@ -123,8 +121,10 @@ class Runtime {
 
   // Each slot is its type, its shape, its samples or None, and whether the job writes them.
   JobHandle* submit(size_t rows, const nb::list& slots, const nb::list& steps,
-                    const std::vector<size_t>& deferred) {
+                    const std::vector<size_t>& deferred, std::shared_ptr<IndexCache> index) {
     Program program;
+    program.index = std::move(index);
+    program.simulated_seconds = simulated_seconds;
     std::vector<Buffer*> written;
     for (const nb::handle entry : slots) {
       auto [dtype, shape, handle, output] =
@@ -149,6 +149,7 @@ class Runtime {
 
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
   std::shared_ptr<Events> events = std::make_shared<Events>();
+  double simulated_seconds = 0;
 
  private:
   Birthplace birthplace_;
@@ -165,6 +166,33 @@ std::vector<ViewAxis> to_view(std::vector<AxisTuple> axes) {
     view.push_back({source, std::move(start), std::move(extent), std::move(flip)});
   }
   return view;
+}
+
+void bind_record(nb::module_& module) {
+  nb::class_<Record>(module, "Record")
+      .def("totals",
+           [](const Record& self) {
+             int64_t elapsed = 0, cpu = 0;
+             for (const Record::Row& row : self.rows) {
+               elapsed += row.end - row.begin;
+               cpu += row.cpu;
+             }
+             return std::pair(elapsed, cpu);
+           })
+      .def("steps",
+           [](const Record& self) {
+             std::vector<std::vector<int64_t>> steps;
+             steps.reserve(self.steps.size());
+             for (const auto& step : self.steps) steps.emplace_back(step.begin(), step.end());
+             return steps;
+           })
+      .def("rows", [](const Record& self) {
+        nb::list rows;
+        for (const Record::Row& row : self.rows)
+          rows.append(nb::make_tuple(row.thread, row.begin, row.end));
+        return rows;
+      });
+  module.def("now_ns", now_ns);
 }
 
 void bind_steps(nb::module_& module) {
@@ -217,6 +245,7 @@ void bind_steps(nb::module_& module) {
 }  // namespace
 
 void bind_runtime(nb::module_& module) {
+  bind_record(module);
   bind_steps(module);
 
   nb::class_<FileTable>(module, "FileTable")
@@ -244,7 +273,15 @@ void bind_runtime(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime")
       .def(nb::init<int, const std::vector<int>&>())
       .def("read", &Runtime::read)
-      .def("submit", &Runtime::submit)
+      .def(
+          "submit",
+          [](Runtime& self, size_t rows, const nb::list& slots, const nb::list& steps,
+             const std::vector<size_t>& deferred, const IndexHandle* index) {
+            return self.submit(rows, slots, steps, deferred,
+                               index != nullptr ? index->cache : nullptr);
+          },
+          "rows"_a, "slots"_a, "steps"_a, "deferred"_a, "index"_a.none())
+      .def("simulate", [](Runtime& self, double seconds) { self.simulated_seconds = seconds; })
       .def("allocate",
            [](Runtime& self, size_t rows, const std::vector<Column>& shape, int64_t item_size) {
              return SamplesHandle{allocate(*self.pool, rows, shape, item_size), {}};

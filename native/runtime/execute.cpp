@@ -21,6 +21,14 @@ struct Value {
   int decoder = 0;              // the step that answers for the stream's faults
 };
 
+struct Cost {
+  jpeg::Timing decoding;
+  int64_t lookup;
+  int64_t own;
+  int64_t hit;
+  int64_t miss;
+};
+
 // What each EXIF orientation does to the stored image: mirror it, then transpose it.
 struct Turn {
   bool flip_rows, flip_columns, transpose;
@@ -41,9 +49,48 @@ class Sample {
     values_ = arena.allocate<Value>(program.slots.size());
     std::uninitialized_default_construct_n(values_, program.slots.size());
     for (size_t i = 0; i < program.slots.size(); ++i) describe(program.slots[i], values_[i].tensor);
+    costs_ = arena.allocate<Cost>(program.steps.size());
+    std::uninitialized_value_construct_n(costs_, program.steps.size());
   }
 
-  int blamed = 0;
+  Outcome run(std::span<const Tensor> images, int& index) {
+    for (int64_t before = now_ns(); index < std::ssize(program_.steps); ++index) {
+      blamed_ = index;
+      const Step& step = program_.steps[index];
+      const auto* decode = std::get_if<DecodeStep>(&step);
+      const Tensor* image = !images.empty() && images[index].data ? &images[index] : nullptr;
+      const int64_t decoding = decoding_ns();
+      Status status = decode ? run(*decode, image) : run(std::get<KernelStep>(step));
+      if (!status.ok()) return {std::move(status), blamed_};
+      // A kernel that pulls rows from a decoder is not charged for them.
+      const int64_t after = now_ns();
+      costs_[index].own = after - std::exchange(before, after) - (decoding_ns() - decoding);
+    }
+    return {};
+  }
+
+  void report(Record& record) const {
+    for (size_t step = 0; step < program_.steps.size(); ++step) {
+      const auto& [decoding, lookup, own, hit, miss] = costs_[step];
+      const Measures measures{lookup,        decoding.headers, decoding.scan, decoding.entropy,
+                              decoding.idct, decoding.colour,  own - lookup,  hit,
+                              miss};
+      for (size_t i = 0; i < measures.size(); ++i) {
+        if (measures[i] != 0)
+          record.steps[step][i].fetch_add(measures[i], std::memory_order_relaxed);
+      }
+    }
+  }
+
+ private:
+  int64_t decoding_ns() const {
+    int64_t total = 0;
+    for (const Cost& cost : std::span(costs_, program_.steps.size())) {
+      const jpeg::Timing& part = cost.decoding;
+      total += part.headers + part.scan + part.entropy + part.idct + part.colour;
+    }
+    return total;
+  }
 
   Status run(const DecodeStep& step, const Tensor* image) {
     Value& out = value(step.out);
@@ -69,7 +116,8 @@ class Sample {
 
     Tensor window;
     if (image != nullptr) {
-      require(image->shape[0] == stored[0] && image->shape[1] == stored[1], "library image size");
+      require(image->shape[0] >= start[0] + extent[0] && image->shape[1] == stored[1],
+              "library image size");
       window = *image;
       for (int axis = 0; axis < 2; ++axis) window.narrow(axis, start[axis], extent[axis]);
     } else {
@@ -78,7 +126,7 @@ class Sample {
       require(rows->channels == out.tensor.shape[2], "decoded channels");
       if (!turn.flip_rows && !turn.flip_columns && !turn.transpose) {
         out.stream = rows;
-        out.decoder = blamed;
+        out.decoder = blamed_;
         return {};
       }
       if (Status status = drain(*rows, window); !status.ok()) return status;
@@ -108,14 +156,14 @@ class Sample {
     for (int i = 0; i < how.axes; ++i) how.map.at(i) = step.maps[i][row_];
 
     if (in.stream != nullptr) {
-      const int self = std::exchange(blamed, in.decoder);
+      const int self = std::exchange(blamed_, in.decoder);
       if (step.stream && how.first_axis == 0 && how.axes == 2 && is_all(step.in_view, in.tensor)) {
         return kernels::resample(*in.stream, out, how, store, arena_);
       }
       if (Status status = drain(*std::exchange(in.stream, nullptr), in.tensor); !status.ok()) {
         return status;
       }
-      blamed = self;
+      blamed_ = self;
     }
     const Tensor source = apply(step.in_view, in.tensor);
     require(source.rank == out.rank && source.data != nullptr && source.count() > 0, "source");
@@ -131,7 +179,6 @@ class Sample {
     return {};
   }
 
- private:
   Value& value(int slot) {
     require(slot >= 0 && static_cast<size_t>(slot) < program_.slots.size(), "slot number");
     return values_[slot];
@@ -168,11 +215,23 @@ class Sample {
     } else if (value(step.out).tensor.shape[2] == 1) {
       request.colour = jpeg::Colour::grey;
     }
+    const Bytes file{encoded.data, static_cast<size_t>(encoded.count())};
+    Cost& cost = costs_[blamed_];
+    Hash key;
+    if (program_.index) {
+      const int64_t before = now_ns();
+      key = program_.index->key_of(file);
+      request.index = program_.index->find(key, arena_);
+      cost.lookup = now_ns() - before;
+    }
     jpeg::Opened opened;
-    Status status =
-        jpeg::open({encoded.data, static_cast<size_t>(encoded.count())}, request, arena_, opened);
+    if (Status status = jpeg::open(file, request, arena_, opened, &cost.decoding); !status.ok()) {
+      return status;
+    }
+    (!request.index.empty() && opened.index.empty() ? cost.hit : cost.miss) = 1;
+    if (program_.index) program_.index->insert(key, opened.index, file.size());
     rows = opened.rows;
-    return status;
+    return {};
   }
 
   // Decodes all of `source`, and describes its planes as an HWC tensor.
@@ -275,6 +334,8 @@ class Sample {
   size_t row_;
   Arena& arena_;
   Value* values_;
+  Cost* costs_;
+  int blamed_ = 0;
 };
 
 }  // namespace
@@ -293,20 +354,14 @@ kernels::AxisMap MapColumns::operator[](size_t row) const {
           .first = first.whole(row)};
 }
 
-Outcome execute(const Program& program, size_t row, std::span<const Tensor> images,
-                Arena& arena) noexcept {
+Outcome execute(const Program& program, size_t row, std::span<const Tensor> images, Arena& arena,
+                Record& record) noexcept {
   int index = 0;
   try {
     Sample sample(program, row, arena);
-    for (const Step& step : program.steps) {
-      sample.blamed = index;
-      const auto* decode = std::get_if<DecodeStep>(&step);
-      const Tensor* image = !images.empty() && images[index].data ? &images[index] : nullptr;
-      Status status = decode ? sample.run(*decode, image) : sample.run(std::get<KernelStep>(step));
-      if (!status.ok()) return {std::move(status), sample.blamed};
-      ++index;
-    }
-    return {};
+    Outcome outcome = sample.run(images, index);
+    sample.report(record);
+    return outcome;
   } catch (const std::bad_alloc&) {
     return {{Fault::too_large, "out of memory"}, index};
   } catch (const std::length_error& error) {

@@ -8,7 +8,7 @@ namespace headrace::runtime {
 
 Job::Job(Program program, size_t rows, const std::vector<size_t>& deferred,
          std::shared_ptr<Events> events)
-    : Task(rows, std::move(events)), program_(std::move(program)) {
+    : Task(rows, program.steps.size(), std::move(events)), program_(std::move(program)) {
   std::vector<bool> left_out(rows);
   for (const size_t row : deferred) left_out.at(row) = true;
   std::vector<size_t> bytes(rows);
@@ -35,12 +35,14 @@ bool Job::run_next(Arena& arena) {
 
 void Job::run(size_t row, std::span<const Tensor> images, Arena& arena) {
   ++running_;  // before the check, so that abandon() sees either this or stops it
-  if (!cancelled()) {
-    const int64_t start = now_ns();
-    Outcome outcome = execute(program_, row, images, arena);
+  if (!cancelled() && program_.simulated_seconds > 0) {
+    const Record::Timer timer(record->rows.at(row));
+    std::this_thread::sleep_for(std::chrono::duration<double>(program_.simulated_seconds));
+  } else if (!cancelled()) {
+    const Record::Timer timer(record->rows.at(row));
+    Outcome outcome = execute(program_, row, images, arena, *record);
     if (!outcome.status.ok()) fail(row, outcome.step, std::move(outcome.status));
     arena.reset();
-    busy_ns_.fetch_add(now_ns() - start, std::memory_order_relaxed);
   }
   --running_;
   finish_row();

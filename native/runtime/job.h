@@ -30,14 +30,11 @@ class Job : public Task {
   // Cancels, and waits for the rows that are running.
   void abandon();
 
-  int64_t busy_ns() const { return busy_ns_.load(); }
-
  private:
   Program program_;
   std::vector<size_t> order_;
   std::atomic<size_t> next_{0};
   std::atomic<int> running_{0};
-  std::atomic<int64_t> busy_ns_{0};
 };
 
 }  // namespace headrace::runtime

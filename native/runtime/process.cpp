@@ -2,9 +2,12 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <ctime>
 
 namespace headrace::runtime {
 namespace {
@@ -12,6 +15,23 @@ namespace {
 std::atomic<int> forks{0};
 
 }  // namespace
+
+int64_t thread_cpu_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+int64_t thread_number() {
+#if defined(__linux__)
+  thread_local const int64_t number = syscall(SYS_gettid);
+  return number;
+#else
+  uint64_t number = 0;
+  pthread_threadid_np(nullptr, &number);
+  return static_cast<int64_t>(number);
+#endif
+}
 
 Birthplace::Birthplace() : forks_(forks.load()) {
   [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });

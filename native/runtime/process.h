@@ -11,6 +11,11 @@ inline int64_t now_ns() {
   return std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
 }
 
+int64_t thread_cpu_ns();
+
+// As the system's tools show it.
+int64_t thread_number();
+
 // A forked child has its parent's locks but not its threads, so it must touch neither.
 class Birthplace {
  public:

@@ -10,6 +10,8 @@
 #include "core/arena.h"
 #include "core/tensor.h"
 #include "kernels/kernels.h"
+#include "runtime/index_cache.h"
+#include "runtime/record.h"
 #include "runtime/samples.h"
 
 namespace headrace::runtime {
@@ -85,6 +87,8 @@ using Step = std::variant<DecodeStep, KernelStep>;
 struct Program {
   std::vector<Slot> slots;
   std::vector<Step> steps;
+  std::shared_ptr<IndexCache> index;  // or null, to remember nothing
+  double simulated_seconds = 0;       // for benchmarks: each sample sleeps this long instead
 };
 
 struct Outcome {
@@ -92,9 +96,9 @@ struct Outcome {
   int step = 0;  // that failed
 };
 
-// Runs one sample. `images` is empty, or has for each step the whole stored HWC image if a library
-// decoded it, and a null tensor otherwise.
-Outcome execute(const Program& program, size_t row, std::span<const Tensor> images,
-                Arena& arena) noexcept;
+// Runs one sample. `images` is empty, or has for each step the stored HWC image, down to the
+// window's end at least, if a library decoded it, and a null tensor otherwise.
+Outcome execute(const Program& program, size_t row, std::span<const Tensor> images, Arena& arena,
+                Record& record) noexcept;
 
 }  // namespace headrace::runtime

@@ -5,16 +5,9 @@
 
 #include <cstdint>
 
+#include "core/hash.h"
+
 namespace headrace::runtime {
-
-// SplitMix64's finaliser: a bijection in which each input bit affects each output bit.
-constexpr uint64_t mix(uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
-  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
-  return x ^ (x >> 31);
-}
-
-inline constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
 
 // An unrelated key for each pair.
 constexpr uint64_t derive(uint64_t key, uint64_t number) {

@@ -13,6 +13,8 @@ namespace headrace::runtime {
 namespace {
 
 constexpr int kMostThreads = 256;
+// A read that spent longer than this off the processor shows that more at a time would help.
+constexpr int64_t kWaitedNs = 50'000;
 
 Status from_errno() {
   const int code = errno;
@@ -27,14 +29,11 @@ struct Descriptor {
   }
 };
 
-// Slower than the page cache ever is, so that more reads at a time would help.
-bool was_slow(int64_t ns, size_t bytes) { return ns > 150'000 + static_cast<int64_t>(bytes); }
-
 }  // namespace
 
 Read::Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool,
            std::shared_ptr<Events> events)
-    : Task(paths.size(), std::move(events)), paths_(std::move(paths)), pool_(std::move(pool)) {
+    : Task(paths.size(), 0, std::move(events)), paths_(std::move(paths)), pool_(std::move(pool)) {
   samples_.rows.resize(paths_.size());
   samples_.buffers.resize(paths_.size());
 }
@@ -64,17 +63,16 @@ Status Read::read_file(size_t row) {
 }
 
 bool Read::run(size_t row) {
-  const int64_t start = now_ns();
+  Record::Row& times = record->rows[row];
   try {
+    const Record::Timer timer(times);
     if (!cancelled()) {
       if (Status status = read_file(row); !status.ok()) fail(row, 0, std::move(status));
     }
   } catch (const std::bad_alloc&) {
     fail(row, 0, {Fault::too_large, "there is not enough memory for it"});
   }
-  const int64_t took = now_ns() - start;
-  const bool slow = was_slow(took, samples_.rows[row].size());
-  busy_ns_ += took;
+  const bool slow = times.end - times.begin - times.cpu > kWaitedNs;
   finish_row();
   return slow;
 }

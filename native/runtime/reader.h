@@ -23,7 +23,6 @@ class Read : public Task {
 
   // Once the task has passed. A file that failed is empty.
   Samples take() { return std::move(samples_); }
-  int64_t busy_ns() const { return busy_ns_.load(); }
 
  private:
   friend class Readers;
@@ -36,7 +35,6 @@ class Read : public Task {
   std::shared_ptr<Pool> pool_;
   Samples samples_;
   size_t next_ = 0;  // under the readers' lock
-  std::atomic<int64_t> busy_ns_{0};
 };
 
 class Readers : public std::enable_shared_from_this<Readers> {

@@ -10,6 +10,7 @@
 
 #include "core/status.h"
 #include "runtime/pool.h"
+#include "runtime/record.h"
 
 namespace headrace::runtime {
 
@@ -35,8 +36,12 @@ struct Failure {
 
 class Task : public Fence {
  public:
-  Task(size_t rows, std::shared_ptr<Events> events)
-      : events_(std::move(events)), remaining_(rows) {}
+  Task(size_t rows, size_t steps, std::shared_ptr<Events> events)
+      : record(std::make_shared<Record>(rows, steps)),
+        events_(std::move(events)),
+        remaining_(rows) {}
+
+  const std::shared_ptr<Record> record;
 
   bool passed() const override { return remaining_.load() == 0; }
 

@@ -1,6 +1,7 @@
 """headrace: a fast data loader with NVIDIA DALI's API that needs no GPU."""
 
 from headrace import data_node, fn, pipeline, tensors, types
+from headrace._engine.profile import Profile
 from headrace._errors import ArgumentError, DataError, Error, ShapeError
 from headrace.pipeline import Pipeline, pipeline_def
 
@@ -11,6 +12,7 @@ __all__ = [
     "DataError",
     "Error",
     "Pipeline",
+    "Profile",
     "ShapeError",
     "data_node",
     "fn",

@@ -128,6 +128,6 @@ def test_a_result_past_the_size_limit_is_refused():
 
 
 def test_the_target_can_be_forced():
-    code = "import headrace; print(headrace._native.active_target())"
-    assert run_python(code, HEADRACE_SIMD="baseline").stdout == "baseline\n"
+    code = "from support.pipes import make; print(make(lambda: 1).explain())"
+    assert "threads (baseline)" in run_python(code, HEADRACE_SIMD="baseline").stdout
     assert "Use one of baseline" in run_python(code, HEADRACE_SIMD="mmx").stderr

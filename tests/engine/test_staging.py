@@ -67,7 +67,7 @@ def test_any_subset_of_positions_gives_those_samples(photos, positions):
     whole = pipe.run()[0].as_array()
     scheduler = pipe._scheduler
     subset = np.array(positions, np.int64) if positions else _native.count_from(0, 0)
-    iteration = Iteration(scheduler.program, scheduler.backend, pipe._rules, subset, {})
+    iteration = Iteration(scheduler.setup, subset, {})
     while not iteration.finished:
         iteration.advance()
     np.testing.assert_array_equal(iteration.outputs[0].data, whole[positions], strict=True)

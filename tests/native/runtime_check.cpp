@@ -1,6 +1,9 @@
 // Drives the readers, the workers and the pool hard, for the sanitizers to watch.
 //
 // usage: runtime_check FOLDER, which holds JPEGs with Pillow's RGB pixels beside them as NAME.rgb
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -28,6 +31,8 @@ struct Rig {
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
   std::shared_ptr<Events> events = std::make_shared<Events>();
   std::shared_ptr<Readers> readers = std::make_shared<Readers>(3);
+  std::shared_ptr<IndexMemory> memory = std::make_shared<IndexMemory>();
+  std::shared_ptr<IndexCache> index;
   Workers workers{4, {}};
 
   ~Rig() { readers->stop(); }
@@ -71,6 +76,7 @@ Decoding start(Rig& rig, std::vector<std::string> paths) {
   for (int axis = 0; axis < 3; ++axis) copy.in_view.push_back({axis, 0, shape[axis], 0});
   copy.out_view = copy.in_view;
   Program program;
+  program.index = rig.index;
   program.slots = {{DType::u8, {Column(sizes)}, decoding.encoded.rows},
                    {DType::u8, shape, {}},
                    {DType::u8, shape, decoding.pixels.rows}};
@@ -89,6 +95,33 @@ void verify(const Rig& rig, const Decoding& decoding) {
     const std::vector<uint8_t> wanted{std::istreambuf_iterator<char>(file), {}};
     check(std::ranges::equal(decoding.pixels.rows[row], wanted), "the pixels are Pillow's");
   }
+}
+
+// Writes an index of half of the files, and damages it in odd rounds.
+std::string store(Rig& rig, const std::vector<std::string>& files, std::mt19937& random,
+                  int round) {
+  std::string path = files[0] + ".index";
+  const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC, 0600);
+  const auto read = std::make_shared<Read>(files, rig.pool, rig.events);
+  rig.readers->submit(read);
+  rig.await(*read);
+  const Samples encoded = read->take();
+  IndexFileWriter writer(descriptor);
+  Arena arena;
+  int count = 0;
+  for (size_t row = 0; row < files.size(); row += 2) {
+    bool stored = false;
+    check(writer.add(encoded.rows[row], arena, stored).ok(), "the files are indexed");
+    count += stored;
+  }
+  check(count > 0, "some files afford an index");
+  const uint64_t size = writer.finish();
+  for (int i = 0; i < round % 2 * round; ++i) {
+    const uint64_t junk = random();
+    check(pwrite(descriptor, &junk, 1, static_cast<off_t>(random() % size)) == 1, "it is damaged");
+  }
+  close(descriptor);
+  return path;
 }
 
 void check_fence() {
@@ -122,6 +155,9 @@ int main(int argc, char** argv) {
   int verified = 0;
   for (int round = 0; round < 20; ++round) {
     Rig rig;
+    rig.memory->set_limit(round % 3 == 0 ? 1000 : 1 << 20);
+    rig.index =
+        std::make_shared<IndexCache>(rig.memory, std::vector{store(rig, files, random, round)});
     std::deque<Decoding> flying;
     for (int batch = 0; batch < 12; ++batch) {
       std::ranges::shuffle(files, random);

@@ -50,12 +50,16 @@ def source_at(source: Callable[[int], str] | None, row: int) -> str:
     return source(row) if source else ""
 
 
+def describe(fault: str, detail: str) -> str:
+    cause = _WORDING[fault][0]
+    return f"{cause}: {detail}" if detail else cause
+
+
 def fault_of(failure: Failure, label: str | None = None) -> Fault:
     batch, row, fault, detail = failure
-    cause, advice = _WORDING[fault]
     if label is None:
         label = batch.origin.label if batch.origin else "the pipeline"
-    reason = f"{cause}: {detail}" if detail else cause
+    reason, advice = describe(fault, detail), _WORDING[fault][1]
     return Fault(label, row, source_at(batch.source, row), reason, f". {advice}")
 
 

@@ -2,128 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from headrace import _native
 from headrace._backends.cpu.backend import Backend, Computation, Reading
 from headrace._backends.failures import Failed
+from headrace._engine.calls import CallContext, Pending
 from headrace._engine.explain import Stage
-from headrace._engine.faults import Fault, Faulty, error_of, fault_of, source_at
-from headrace._engine.program import Call, Edge, Program
-from headrace._errors import ArgumentError, DataError, ShapeError
+from headrace._engine.faults import Faulty, error_of, fault_of
+from headrace._engine.meter import Meter, Timed
+from headrace._engine.program import Edge, Program
+from headrace._engine.statistics import OutputSizes
+from headrace._errors import ArgumentError, DataError
 from headrace._graph.nodes import Node
-from headrace._operators.context import Context, Undetermined
+from headrace._operators.context import Undetermined
 from headrace._tape import fusion, primitives
-from headrace._tape.batch import Array, Batch, HostData
-from headrace._tape.primitives import ImageHeaders
-from headrace._tape.xp import Column
-
-T = TypeVar("T")
-_BYTES = np.dtype(np.uint8)
+from headrace._tape.batch import Array, Batch
 
 
-class _Pending(Exception):
-    """Leaves an operator that asked for something which is not ready."""
+@dataclass
+class Setup:
+    """What all batches of a pipeline share."""
 
-
-def _stamp(batch: Batch, node: Node) -> None:
-    if batch.origin is None:
-        batch.origin = node
-        batch.device = "cpu" if node.device == "cpu" else "gpu"
-        for earlier in batch.inputs:
-            _stamp(earlier, node)
-
-
-class CallContext(Context):
-    """One call's progress on one batch."""
-
-    def __init__(self, call: Call, program: Program, positions: Array) -> None:
-        self.call = call
-        self.positions = positions
-        self.batch_size = program.batch_size
-        self.key = call.key
-        self.waiting: Reading | Computation | None = None
-        self.iteration: Iteration  # only while the operator runs, so that there is no cycle
-        self._source: Callable[[int], str] | None = None
-        # An operator that is called again records new batches, so its demands are known by order.
-        self._demands: list[Batch] = []
-        self._made = 0
-
-    def run(self, values: dict[Edge, Batch]) -> tuple[Batch, ...]:
-        call, operator = self.call, self.call.operator
-        self._made = 0
-        self._source = next(filter(None, [values[edge].source for edge in call.needs]), None)
-        keywords = call.keywords
-        if keywords is None:
-            columns = {
-                name: operator.arguments[name].kind.columns(self, name, values[edge])
-                for name, edge in call.per_sample.items()
-            }
-            keywords = operator.bind({**call.node.constants, **columns})
-        outputs = operator.run(self, [values[edge] for edge in call.inputs], keywords)
-        for batch in outputs:
-            _stamp(batch, call.node)
-        return outputs
-
-    def reject(
-        self, mask: Column, explain: Callable[[int], str], error: type[DataError] = ShapeError
-    ) -> None:
-        if not (np.count_nonzero(mask) if type(mask) is np.ndarray else mask):
-            return
-        if not len(self):
-            raise Undetermined
-        rows = np.flatnonzero(np.broadcast_to(mask, len(self))).tolist()
-        label = self.call.node.label
-        raise Faulty(
-            [Fault(label, r, source_at(self._source, r), explain(r), "", error) for r in rows]
-        )
-
-    def demand(self, batch: Batch) -> HostData:
-        if self._made == len(self._demands):
-            if batch.data is None:
-                _stamp(batch, self.call.node)
-                if busy := self.iteration.computation:  # it may be making what this needs
-                    self.waiting = busy
-                    raise _Pending
-                self.waiting = self.iteration.flush(batch, self.call.node)
-            self._demands.append(batch)
-        return self._next_demand()[1]
-
-    def read(self, files: _native.FileTable, indices: Array) -> Batch:
-        if self._made == len(self._demands):
-
-            def source(row: int) -> str:
-                return files.path(int(indices[row]))
-
-            batch = Batch(None, (), _BYTES, (), "", self.positions, source)
-            _stamp(batch, self.call.node)
-            self.waiting = self.iteration.backend.read(files, indices, batch)
-            self._demands.append(batch)
-        return self._next_demand()[0]
-
-    def _next_demand(self) -> tuple[Batch, HostData]:
-        batch = self._demands[self._made]
-        if batch.data is None:
-            raise _Pending
-        self._made += 1
-        return batch, batch.data
-
-    def image_headers(self, encoded: Batch) -> ImageHeaders:
-        data = self.demand(encoded)
-        try:
-            return self.iteration.backend.image_headers(encoded, data)
-        except Failed as failed:
-            label = self.call.node.label
-            raise Faulty([fault_of(failure, label) for failure in failed.failures]) from None
-
-    def once(self, make: Callable[[], T]) -> T:
-        if not self.call.state:
-            self.call.state.append(make())
-        made: T = self.call.state[0]
-        return made
+    program: Program
+    backend: Backend
+    rules: frozenset[str]
+    meter: Meter
+    sizes: OutputSizes | None = None
+    stages: dict[object, Stage] = field(default_factory=dict)  # so that each is described once
 
 
 class Iteration:
@@ -131,24 +38,23 @@ class Iteration:
 
     def __init__(
         self,
-        program: Program,
-        backend: Backend,
-        rules: frozenset[str],
+        setup: Setup,
         positions: Array,
         values: dict[Edge, Batch],
         borrowed: Sequence[Batch] = (),
     ) -> None:
-        self.backend = backend
+        self.backend = setup.backend
         self.values = values
         self.computation: Computation | None = None
         self.outputs: list[Batch] = []
         self.error: BaseException | None = None
         self.planned = False  # nothing is left for Python to do before the batch is collected
-        self.stages: list[Stage] | None = None  # recorded if it is a list
+        self.stages: list[Stage] = []
         self.busy_ns = 0
-        self._program = program
-        self._rules = rules
-        self._size = len(positions)
+        self.size = len(positions)
+        self._setup = setup
+        self._program = program = setup.program
+        self._result: Batch | None = None  # one of those being computed
         self._borrowed = borrowed
         self._todo = [CallContext(call, program, positions) for call in program.calls]
 
@@ -159,7 +65,7 @@ class Iteration:
     def fail(self, error: BaseException) -> None:
         self.error = error
         self.planned = True
-        self.computation = None
+        self.computation = self._result = None
         self._todo, self.values, self.outputs = [], {}, []
 
     def advance(self, readers_only: bool = False) -> None:
@@ -167,7 +73,9 @@ class Iteration:
         try:
             if self.computation and self.computation.task.done:
                 computation, self.computation = self.computation, None
-                self.busy_ns += computation.task.busy_ns
+                result, self._result = self._result, None
+                assert result is not None
+                self.busy_ns += self._setup.meter.computed(computation, self.stages[-1], result)
                 computation.finish()
             if self.planned:
                 return
@@ -194,18 +102,21 @@ class Iteration:
                 return
             context.waiting = None
             if isinstance(waiting, Reading):
+                self._setup.meter.read(waiting)
                 waiting.finish()
         for edge in call.needs:
             if edge not in self.values:
                 return
         context.iteration = self
         try:
-            for index, batch in enumerate(context.run(self.values)):
-                self.values[call.node, index] = batch
-        except _Pending:
+            meter = self._setup.meter
+            with Timed(meter, call.node.label, meter.planning, time.thread_time_ns):
+                for index, batch in enumerate(context.run(self.values)):
+                    self.values[call.node, index] = batch
+        except Pending:
             return
         except Undetermined:
-            if self._size:
+            if self.size:
                 raise
         except ArgumentError as error:
             raise ArgumentError(f"{call.node.label}: {error}") from None
@@ -231,15 +142,21 @@ class Iteration:
             kept = [batch for (node, _), batch in values.items() if node in program.kept]
             if wanted := [x for x in dict.fromkeys(self.outputs + kept) if x.data is None]:
                 self._compute(fusion.trace(wanted), wanted, None)
-        if self._size:
+            if self._setup.sizes:
+                self._setup.sizes.note(values, wanted)
+        if self.size:
             self.values = {}
         self.planned = True
 
     def _compute(self, tape: list[Batch], outputs: list[Batch], by: Node | None) -> Computation:
-        plan = fusion.fuse(tape, outputs, self._rules)
-        if self.stages is not None:
-            self.stages.append(Stage.of(tape, outputs, plan, by))
-        self.computation = self.backend.compute(tape, outputs, plan)
+        setup = self._setup
+        with Timed(setup.meter, "fuse and submit"):
+            plan = fusion.fuse(tape, outputs, setup.rules)
+            key = plan, by, not self.size, *[batch.origin for batch in tape]
+            if key not in setup.stages:
+                setup.stages[key] = Stage.of(tape, outputs, plan, by)
+            self.stages.append(setup.stages[key])
+            self.computation, self._result = self.backend.compute(tape, outputs, plan), outputs[0]
         return self.computation
 
     def waits(self) -> bool:

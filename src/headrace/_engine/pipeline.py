@@ -8,11 +8,16 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
+from headrace import _machine
 from headrace._backends.cpu.backend import Backend
-from headrace._engine import cores, settings
+from headrace._engine import settings
 from headrace._engine.explain import explain
+from headrace._engine.iteration import Setup
+from headrace._engine.meter import Meter
+from headrace._engine.profile import Profile
 from headrace._engine.program import Program
 from headrace._engine.scheduler import Scheduler
+from headrace._engine.statistics import OutputSizes
 from headrace._engine.tensors import TensorListCPU
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError, Error
@@ -34,13 +39,14 @@ class Pipeline:
             when their batches are quick, unless this is 1.
         exec_pipelined: False computes each batch only when it is asked for.
         set_affinity: Pin each worker to a core.
+        enable_memory_stats: Collect `executor_statistics()`.
         output_dtype, output_ndim, output_layout: Checked against every batch; one value, or a
             list with one for each output.
         disable_fusion: True, or the names of rules from `explain()`. Results stay the same.
 
     `exec_async`, `exec_dynamic`, `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`,
-    `enable_memory_stats`, `stream_policy`, `concurrency` and the `py_` arguments are hints that
-    change nothing here. Checkpoints are not supported.
+    `stream_policy`, `concurrency` and the `py_` arguments are hints that change nothing here.
+    Checkpoints are not supported.
     """
 
     __module__ = "headrace"
@@ -79,7 +85,7 @@ class Pipeline:
         if batch_size is None:
             raise ArgumentError("A pipeline needs a `batch_size`.")
         if num_threads in (None, -1):
-            num_threads = cores.usable_cores()
+            num_threads = _machine.usable_cores()
         if seed is None or settings.whole("seed", seed, -(2**63), 2**64 - 1) < 0:
             seed = int.from_bytes(os.urandom(4))
         self._max_batch_size = settings.whole("batch_size", batch_size, 1, 2**20)
@@ -91,6 +97,7 @@ class Pipeline:
         self._prefetch_queue_depth = prefetch_queue_depth
         self._depth = settings.queue_depth(prefetch_queue_depth) if exec_pipelined else 1
         self._set_affinity = bool(set_affinity)
+        self._enable_memory_stats = bool(enable_memory_stats)
         self._rules = settings.fusion_rules(disable_fusion)
         promises = {
             "output_dtype": output_dtype,
@@ -131,6 +138,10 @@ class Pipeline:
     @property
     def set_affinity(self) -> bool:
         return self._set_affinity
+
+    @property
+    def enable_memory_stats(self) -> bool:
+        return self._enable_memory_stats
 
     @property
     def num_outputs(self) -> int:
@@ -191,8 +202,10 @@ class Pipeline:
                 "This pipeline asks for a GPU, but headrace does all its work on the CPU.",
                 stacklevel=caller()[1],
             )
-        backend = Backend(self._num_threads, cores.own_cores() if self._set_affinity else [])
-        scheduler = Scheduler(program, backend, self._rules, self._depth)
+        meter = Meter(self._max_batch_size)
+        backend = Backend(self._num_threads, _machine.own_cores() if self._set_affinity else [])
+        sizes = OutputSizes() if self._enable_memory_stats else None
+        scheduler = Scheduler(Setup(program, backend, self._rules, meter, sizes), self._depth)
         weakref.finalize(self, scheduler.close)  # runs at exit too
         try:
             if outputs := scheduler.dry_run().outputs:
@@ -291,6 +304,22 @@ class Pipeline:
         """Describe what runs where, and which steps were fused."""
         scheduler = self._built()
         return explain(scheduler.program, scheduler.stages(self._before_draw()), self._num_threads)
+
+    def profile(self, *, reset: bool = False) -> Profile:
+        """Report on the batches so far: where the time goes, who waits, and the likely remedy.
+
+        It runs no batch itself. With `reset`, the next report starts from here.
+        """
+        return self._built().profile(reset)
+
+    def executor_statistics(self) -> dict[str, dict[str, list[int]]]:
+        """The bytes of each operator's outputs, at their largest. Needs `enable_memory_stats`.
+
+        `real_memory_size` is a batch's and `max_real_memory_size` a sample's. The two `reserved`
+        sizes are the same, or 0 for an output that is never stored as a batch.
+        """
+        scheduler = self._built()
+        return scheduler.setup.sizes.report() if scheduler.setup.sizes else {}
 
     def close(self) -> None:
         """Stop the threads and free the memory, as deletion does. Your batches stay valid."""

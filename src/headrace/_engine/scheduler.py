@@ -15,10 +15,12 @@ from collections.abc import Callable
 import numpy as np
 
 from headrace import _native
-from headrace._backends.cpu.backend import Backend
+from headrace._engine import advice
 from headrace._engine.explain import Stage
-from headrace._engine.iteration import Iteration
-from headrace._engine.program import Edge, Program
+from headrace._engine.iteration import Iteration, Setup
+from headrace._engine.meter import PythonTime, Timed
+from headrace._engine.profile import Profile
+from headrace._engine.program import Edge
 from headrace._engine.sources import Drawn, Feeder
 from headrace._errors import ArgumentError, DataError, Error
 from headrace._readers.order import Reader
@@ -32,14 +34,13 @@ _SIGNAL_CHECK_SECONDS = 0.1
 
 
 class Scheduler:
-    def __init__(
-        self, program: Program, backend: Backend, rules: frozenset[str], depth: int
-    ) -> None:
-        self.program = program
-        self.backend = backend
+    def __init__(self, setup: Setup, depth: int) -> None:
+        self.setup = setup
+        self.program = program = setup.program
+        self.backend = backend = setup.backend
+        self._meter = setup.meter
         self.feeders = [Feeder(node, program.batch_size) for node in program.sources]
         self._runtime = backend.runtime
-        self._rules = rules
         self._depth = depth
         self._window = depth  # the batches being computed, with the one that the caller waits for
         self._batch_ns = 0.0
@@ -69,8 +70,7 @@ class Scheduler:
                     shape, layout = (nothing,) * ndim, output.layout or ""
                     batch = Batch(None, (), output.dtype, shape, layout, nothing, data=[])
                     values[feeder.node, index] = batch
-        iteration = Iteration(self.program, self.backend, self._rules, nothing, values)
-        iteration.stages = []
+        iteration = Iteration(self.setup, nothing, values)
         with np.errstate(all="ignore"):
             iteration.advance()
             while iteration.waits():
@@ -79,22 +79,25 @@ class Scheduler:
             raise iteration.error
         if iteration.outputs:
             self._stages = iteration.stages
+        self._meter.reset()
         return iteration
 
     def next(self, before_draw: Callable[[], None] | None) -> list[Batch]:
         """The next batch's outputs, or its error."""
-        with self._caller:
+        entered = _native.now_ns()
+        with self._caller, Timed(self._meter, "run"):
             self._help_wanted.clear()
             self._admit(before_draw, needed_now=True)
             if not self._queue:
                 raise StopIteration
             head = self._queue[0]
-            self._work_until(lambda: head.finished)
+            self._work_until(head, lambda: head.finished)
             with self._planner:
                 self._queue.popleft()
             self._runtime.tick()
             self._adapt(head)
             self._call_for_help()
+            self._meter.delivered(head.size, entered)
         error, head.error = head.error, None
         if error is None:
             return head.outputs
@@ -115,7 +118,8 @@ class Scheduler:
         with self._caller:
             if self._stages is None:
                 self._admit(before_draw, needed_now=False)
-                self._work_until(lambda: not self._parked())
+                for iteration in list(self._queue)[:1]:
+                    self._work_until(iteration, lambda: not self._parked())
         if self._stages is None:
             raise Error(
                 "The plan depends on the types of the external data, and no batch has been planned "
@@ -129,11 +133,18 @@ class Scheduler:
         if not all(call.state for call in calls):  # a lazy one finds its data when it first runs
             with self._caller, self._planner:
                 first = _native.count_from(0, 1)
-                trial = Iteration(self.program, self.backend, self._rules, first, {})
+                trial = Iteration(self.setup, first, {})
                 trial.advance(readers_only=True)
                 if trial.error:
                     raise trial.error
         return {call.node.name or call.node.label: call.state[0] for call in calls}
+
+    def profile(self, reset: bool) -> Profile:
+        with self._caller, self._planner:
+            profile = Profile(self._meter, self.backend)
+            if reset:
+                self._meter.reset()
+        return profile
 
     @property
     def empty(self) -> bool:
@@ -157,6 +168,7 @@ class Scheduler:
             self._helper.join(timeout=5)
         self.backend.close()
         self._queue = deque()
+        self._meter.tasks.clear()
 
     def check_usable(self) -> None:
         if self._runtime.forked:
@@ -206,7 +218,8 @@ class Scheduler:
         error: Exception | None = None
         for feeder in self.feeders:
             try:
-                drawn |= {(feeder.node, index): one for index, one in enumerate(feeder.draw())}
+                with Timed(self._meter, feeder.node.label, self._meter.drawing):
+                    drawn |= {(feeder.node, index): one for index, one in enumerate(feeder.draw())}
             except StopIteration:
                 self._ended = True
                 return None
@@ -224,29 +237,29 @@ class Scheduler:
         borrowed = [batch for (node, _), batch in values.items() if node in lenders]
         for (node, _), batch in values.items():
             batch.origin = node
-        iteration = Iteration(self.program, self.backend, self._rules, positions, values, borrowed)
-        if self._stages is None:
-            iteration.stages = []
+        iteration = Iteration(self.setup, positions, values, borrowed)
         if error:
             iteration.fail(error)
         return iteration
 
     def _advance(self) -> None:
-        with self._planner, np.errstate(all="ignore"):
+        with self._planner, PythonTime(self._meter), np.errstate(all="ignore"):
             for place, iteration in enumerate(self._queue):
                 if not self.closed:
                     iteration.advance(readers_only=place >= self._window)
                 if self._stages is None and iteration.outputs:
                     self._stages = iteration.stages
 
-    def _work_until(self, reached: Callable[[], bool]) -> None:
+    def _work_until(self, head: Iteration, reached: Callable[[], bool]) -> None:
         while True:
             seen = self._runtime.events
             self._advance()
             self.check_usable()
             if reached():
                 return
-            self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+            cause = advice.WORKERS if head.computation else advice.STORAGE
+            with Timed(self._meter, cause, self._meter.waits):
+                self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
 
     def _parked(self) -> bool:
         """Whether a batch that should be with the workers still needs planning."""

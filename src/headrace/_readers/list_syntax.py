@@ -155,11 +155,9 @@ def _words(line: bytes, exists: Exists, expected: int | None) -> list[bytes]:
 
 
 def _split(line: bytes, separator: bytes, exists: Exists, labels: int | None) -> list[bytes]:
-    split = (
-        (lambda text: _words(text, exists, labels))
-        if separator == b" "
-        else (lambda text: _fields(text, separator))
-    )
+    def split(text: bytes) -> list[bytes]:
+        return _words(text, exists, labels) if separator == b" " else _fields(text, separator)
+
     row = split(line)
     if b"#" in line and (comment := re.search(rb"[ \t]#", line)):
         before = split(line[: comment.start()])

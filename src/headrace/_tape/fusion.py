@@ -90,7 +90,8 @@ class Decoding:
     windowed: bool
 
 
-class Plan(NamedTuple):
+@dataclass(eq=False)
+class Plan:
     decodings: list[Decoding]
     chains: list[Chain]  # each after those that it reads
 

@@ -23,6 +23,7 @@ __all__ = ["main"]
 _COMMANDS = {
     "demo": "run an image training pipeline, show its speed and save a contact sheet",
     "bench": "measure speed and memory beside DALI and the torchvision DataLoader",
+    "index": "store a data set's JPEG index, so that every job's first epoch is a fast one",
     "doctor": "show what headrace finds on this machine, and check that it works",
 }
 

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from headrace import Pipeline, fn, pipeline_def, types
 from headrace._codecs.images import encode_png
-from headrace._engine.cores import usable_cores
+from headrace._machine import usable_cores
 from headrace.cli import _arguments
 from headrace.cli._arguments import UsageError
 from headrace.cli._scenes import write_scenes

@@ -15,11 +15,11 @@ import numpy as np
 import headrace
 from headrace import _native, fn, pipeline_def, types
 from headrace._codecs import images as codecs
-from headrace._engine.cores import usable_cores
+from headrace._machine import usable_cores
 from headrace.cli._terminal import print_json, print_table
 
 # Each extra, and the distribution that it installs.
-_EXTRAS = {"torch": "torch"}
+_EXTRAS = {"nvtx": "nvtx", "torch": "torch"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from headrace import _native
 from headrace._backends.cpu.headers import pixel_limit, read_headers
-from headrace._backends.cpu.library import LibraryThreads
+from headrace._backends.cpu.index import open_index
+from headrace._backends.cpu.library import LibraryLog, LibraryThreads
 from headrace._backends.cpu.lowering import Program
 from headrace._backends.cpu.memory import Rows, from_native
 from headrace._backends.failures import Failed, Failure
+from headrace._errors import ArgumentError
 from headrace._tape.batch import Array, Batch, HostData
 from headrace._tape.fusion import Plan
 from headrace._tape.primitives import ImageHeaders
+
+
+def _check_target() -> None:
+    wanted = os.environ.get("HEADRACE_SIMD")
+    if wanted and wanted.lower() not in _native.available_targets():
+        raise ArgumentError(
+            f"HEADRACE_SIMD={wanted!r} is not a target that this processor runs. Use one of "
+            f"{', '.join(_native.available_targets())}, or unset it."
+        )
 
 
 class Reading:
@@ -37,23 +49,26 @@ class Computation:
 
     def __init__(self, task: _native.Job, program: Program) -> None:
         self.task = task
-        self.failures: list[Failure] = []  # library threads add theirs
+        self.log = LibraryLog([], [])
         self._outputs = program.outputs
         self._results = program.results
 
     def finish(self) -> None:
         """Call once, when the task is done."""
+        failures = self.log.failures
         for row, step, fault, detail in self.task.failures():
-            self.failures.append(Failure(self._results[step], row, fault, detail))
-        if self.failures:
-            raise Failed(self.failures)
+            failures.append(Failure(self._results[step], row, fault, detail))
+        if failures:
+            raise Failed(failures)
         for batch, samples in self._outputs.items():
             batch.settle(from_native(samples, batch.dtype, batch.shape))
 
 
 class Backend:
     def __init__(self, threads: int, cpus: Sequence[int]) -> None:
+        _check_target()
         self._max_pixels = pixel_limit()
+        self.index = open_index()
         self.threads = threads
         self.runtime = _native.Runtime(threads, cpus)
         # These spend part of their time waiting for the GIL, so it takes more to fill the cores.
@@ -68,10 +83,12 @@ class Backend:
     def compute(self, tape: Sequence[Batch], outputs: Sequence[Batch], plan: Plan) -> Computation:
         program = Program(self.runtime, tape, outputs, plan)
         deferred = sorted({row for step in program.library for row in step.op.headers.library})
-        job = self.runtime.submit(len(outputs[0]), program.slots, program.steps, deferred)
+        job = self.runtime.submit(
+            len(outputs[0]), program.slots, program.steps, deferred, self.index
+        )
         computation = Computation(job, program)
         if deferred:
-            self._library.submit(job, program.library, deferred, computation.failures)
+            self._library.submit(job, program.library, deferred, computation.log)
         return computation
 
     def close(self) -> None:

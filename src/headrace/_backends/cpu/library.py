@@ -4,14 +4,33 @@ from __future__ import annotations
 
 import queue
 import threading
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from headrace import _native
 from headrace._backends.failures import Failure
 from headrace._codecs import images
+from headrace._tape import xp
 from headrace._tape.batch import Array, Batch
 from headrace._tape.primitives import Decode
+from headrace._tape.xp import Column
+
+
+class LibrarySpan(NamedTuple):
+    step: int
+    row: int
+    thread: int
+    begin: int
+    end: int
+    cpu: int
+
+
+class LibraryLog(NamedTuple):
+    """What the threads have to say about one job."""
+
+    failures: list[Failure]
+    spans: list[LibrarySpan]
 
 
 class LibraryStep(NamedTuple):
@@ -21,25 +40,29 @@ class LibraryStep(NamedTuple):
     op: Decode
     encoded: _native.Samples
     result: Batch
+    bottom: Column  # of the window that is needed
 
     def decode(self, row: int) -> Array:
         header = self.op.headers.library[row]
         data = self.encoded.row(row).data
         if header.format == "jpeg" and (fault := _native.check_jpeg(data)):
             raise images.CodecError(*fault)
-        return images.decode(data, header, self.op.colour)
+        upright = xp.at(self.op.orientation, row) == 1
+        rows = min(max(xp.at(self.bottom, row), 1), header.height) if upright else None
+        return images.decode(data, header, self.op.colour, rows)
 
 
-def _run_row(
-    job: _native.Job, steps: Sequence[LibraryStep], row: int, failures: list[Failure]
-) -> None:
+def _run_row(job: _native.Job, steps: Sequence[LibraryStep], row: int, log: LibraryLog) -> None:
     """Decode, then take the sample through the rest of the job while its pixels are in cache."""
     decoded: list[Array | None] = [None] * (steps[-1].step + 1)
     step = steps[0]
     try:
         for step in steps:
             if row in step.op.headers.library:
+                begin, cpu = _native.now_ns(), time.thread_time_ns()
                 decoded[step.step] = step.decode(row)
+                cpu, thread = time.thread_time_ns() - cpu, threading.get_native_id()
+                log.spans.append(LibrarySpan(step.step, row, thread, begin, _native.now_ns(), cpu))
         job.run(row, decoded)
         return
     except images.CodecError as error:
@@ -48,7 +71,7 @@ def _run_row(
         fault, detail = "too_large", "there is not enough memory for it"
     except Exception as error:  # the batch would never end otherwise
         fault, detail = "internal", repr(error)
-    failures.append(Failure(step.result, row, fault, detail))
+    log.failures.append(Failure(step.result, row, fault, detail))
     job.skip()
 
 
@@ -59,7 +82,7 @@ class LibraryThreads:
         self._count = count
         self._threads: list[threading.Thread] = []
         self._queue: queue.SimpleQueue[
-            tuple[_native.Job, Sequence[LibraryStep], int, list[Failure]] | None
+            tuple[_native.Job, Sequence[LibraryStep], int, LibraryLog] | None
         ] = queue.SimpleQueue()
         self._stopped = False
 
@@ -68,10 +91,10 @@ class LibraryThreads:
         job: _native.Job,
         steps: Sequence[LibraryStep],
         rows: Sequence[int],
-        failures: list[Failure],
+        log: LibraryLog,
     ) -> None:
         for row in rows:
-            self._queue.put((job, steps, row, failures))
+            self._queue.put((job, steps, row, log))
         while len(self._threads) < min(self._count, self._queue.qsize()) and not self._stopped:
             thread = threading.Thread(target=self._work, name="headrace-decode", daemon=True)
             thread.start()

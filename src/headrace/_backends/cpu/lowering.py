@@ -78,7 +78,7 @@ class Program:
         result = self._add_slot(batch, (height, width, channels), None, False)
         self._slot_of[decoding.entry] = result
         if op.headers.library:
-            self.library.append(LibraryStep(len(self.steps), op, samples, batch))
+            self.library.append(LibraryStep(len(self.steps), op, samples, batch, top + height))
         stored = op.headers.height, op.headers.width
         self.steps.append(
             _native.DecodeStep(source, result, op.colour, *stored, op.orientation, top, left)

@@ -1,10 +1,10 @@
-"""The default number of threads."""
+"""The share of the machine that a process takes by default."""
 
 import os
 
 import pytest
 
-from headrace._engine import cores
+from headrace import _machine
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def machine(monkeypatch, tmp_path):
         for name, text in dict(files).items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        return cores.usable_cores(tmp_path)
+        return _machine.usable_cores(tmp_path)
 
     return set_up
 
@@ -61,4 +61,9 @@ def test_usable_cores(machine, settings, wanted):
 
 def test_ranks_pin_to_different_cores(machine):
     machine(LOCAL_WORLD_SIZE="4", LOCAL_RANK="2")
-    assert cores.own_cores() == list(range(32, 48))
+    assert _machine.own_cores() == list(range(32, 48))
+
+
+def test_usable_memory_is_the_ranks_share_of_the_tightest_limit(machine, tmp_path):
+    machine(files=V2 | {"sys/fs/cgroup/pod/memory.max": "4000000\n"}, LOCAL_WORLD_SIZE="4")
+    assert _machine.usable_memory(tmp_path) == 1_000_000
