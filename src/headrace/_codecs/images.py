@@ -15,7 +15,16 @@ from headrace._codecs.base import CodecError, Header, Pixels, library
 from headrace._codecs.colour import convert
 from headrace._codecs.signatures import identify
 
-__all__ = ["CodecError", "Header", "decode", "encode_jpeg", "encode_png", "read_header", "versions"]
+__all__ = [
+    "CodecError",
+    "Header",
+    "decode",
+    "encode_jpeg",
+    "encode_png",
+    "encode_webp",
+    "read_header",
+    "versions",
+]
 
 # Each module has read_header(data), and decode(data, header, colour). That returns grey or RGB,
 # perhaps with more channels, and exactly the header's for ANY_DATA.
@@ -109,6 +118,13 @@ def encode_jpeg(array: NDArray[Any], quality: int = 90, subsampling: str = "420"
         )
     pixels = _encodable(array, (1, 3))
     return bytes(library().jpeg8_encode(pixels, level=quality, subsampling=subsampling))
+
+
+def encode_webp(array: NDArray[Any], quality: int = 90) -> bytes:
+    """Encode RGB pixels, with or without alpha, as a lossy WebP."""
+    if not 1 <= quality <= 100:
+        raise ValueError(f"expected a quality from 1 to 100, not {quality!r}")
+    return bytes(library().webp_encode(_encodable(array, (3, 4)), level=quality, lossless=False))
 
 
 def versions() -> dict[str, str | None]:
