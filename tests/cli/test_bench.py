@@ -6,13 +6,18 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image, JpegImagePlugin
 
+import headrace
+from headrace import _native
+from headrace._backends.cpu import index as indexes
 from headrace.cli import _bench
-from headrace.cli._bench import contest, measure
+from headrace.cli._bench import contest, data, measure
+from headrace.cli._bench.contest import DALI, FIRST_EPOCH, INDEXED, NO_INDEX, TORCHVISION
 
 QUICK = ("--seconds", "0.05", "--rounds", "1", "--batch-size", "4")
-HEADRACE, DALI, TORCHVISION = contest.CONTESTANTS
 # Read now, since the `command` fixture clears them.
 PEERS = {peer.name: os.environ.get(peer.variable) for peer in (DALI, TORCHVISION)}
 
@@ -37,13 +42,16 @@ def launches(monkeypatch):
     def launch(contestant, python, job, scratch):
         earlier = sum(c == contestant and j["workload"] == job["workload"] for c, _, j in calls)
         calls.append((contestant, python, job))
-        speed = {HEADRACE: [4000, 100, 5000], DALI: [900, 1000, 1100], TORCHVISION: [500] * 3}
+        speeds = {INDEXED: [4000, 100, 5000], FIRST_EPOCH: [3000] * 3, DALI: [900, 1000, 1100]}
+        speed = speeds.get(contestant, [500] * 3)[earlier]
+        latency = job["workload"] == "latency"
         return {
             "version": "9.9",
-            "samples_per_second": speed[contestant][earlier],
-            "cpu_ms_per_sample": 2000 / speed[contestant][earlier],
-            "peak_memory_mb": 100 if contestant == HEADRACE else 400,
+            **({"latency_ms": 1000 / speed} if latency else {"samples_per_second": speed}),
+            "cpu_ms_per_sample": 2000 / speed,
+            "peak_memory_mb": 400 if contestant.peer else 100,
             "first_batch_seconds": 0.5,
+            "index": {"hit_rate": [1, 0.75, 1][earlier], "bytes": 15, "file_bytes": 1000},
         }
 
     monkeypatch.setattr(_bench, "launch", launch)
@@ -54,22 +62,56 @@ def test_measures_headrace_and_says_why_peers_are_missing(command, images, tmp_p
     broken = script(tmp_path / "broken", "echo 'libcuda is missing' >&2; exit 3")
     peers = ("--dali-python", bare_python, "--torch-python", broken)
 
-    result = command("bench", images, *QUICK, *peers, "--json")
+    result = command("bench", images, "--workloads", "train", *QUICK, *peers, "--json")
 
     assert result.status == 0
-    assert list(result.json()["workloads"]) == ["train", "validate"]
-    for workload in result.json()["workloads"].values():
-        ours, dali, torchvision = workload["results"].values()
+    workload = result.json()["workloads"]["train"]
+    assert list(workload["results"])[:3] == ["no index", "first epoch", "indexed"]
+    *rows, dali, torchvision = workload["results"].values()
+    for ours in rows:
         assert ours["samples_per_second"]["median"] > 0
         assert ours["cpu_ms_per_sample"]["median"] > 0
         assert ours["first_batch_seconds"]["median"] > 0
         # Python with NumPy takes tens of megabytes: this checks the unit.
         assert 20 < ours["peak_memory_mb"]["median"] < 2000
-        assert dali["status"] == "absent"
-        assert "--dali-python or HEADRACE_DALI_PYTHON" in dali["reason"]
-        assert torchvision["status"] == "failed"
-        assert "exited (3) with no result: libcuda is missing" in torchvision["reason"]
-        assert workload["ratios"] == []
+    assert rows[2]["index"]["hit_rate"] == 1
+    assert dali["status"] == "absent"
+    assert "--dali-python or HEADRACE_DALI_PYTHON" in dali["reason"]
+    assert torchvision["status"] == "failed"
+    assert "exited (3) with no result: libcuda is missing" in torchvision["reason"]
+    assert workload["ratios"] == []
+
+
+def job_for(images, workload, index):
+    files = data.list_images(images)
+    settings = {"batch_size": 4, "threads": 2, "seconds": 0.01, "launched": 0}
+    return {"library": "headrace", "files": files, "workload": workload, "index": index, **settings}
+
+
+@pytest.mark.parametrize("workload", ["validate", "latency"])
+def test_each_row_uses_the_index_as_its_name_says(images, workload, monkeypatch):
+    monkeypatch.setattr(indexes, "_memory", _native.IndexMemory())
+    ready = measure.measure(headrace, job_for(images, workload, "ready"))
+    building = measure.measure(headrace, job_for(images, workload, "building"))
+
+    assert (ready["index"]["hit_rate"], building["index"]["hit_rate"]) == (1, 0)
+    assert building["index"]["files"] > ready["index"]["files"]
+    assert ("latency_ms" in ready) == (workload == "latency")
+    # Only the launcher turns the index off, so here the row would be a lie.
+    with pytest.raises(RuntimeError, match="none should be"):
+        measure.measure(headrace, job_for(images, workload, "off"))
+
+
+def test_small_images_are_padded_cropped_flipped_and_normalised(images):
+    job = {**job_for(images, "small", None), "batch_size": 256}
+    batch = measure.build(headrace, measure.WORKLOADS["small"], job).run()[0].as_array()
+    pixels = np.rint(batch.transpose(0, 2, 3, 1) * measure.STD + measure.MEAN)
+
+    # The images are noise, so a black row or column is padding.
+    rows, columns = (~pixels.any(axis=(axis, 3)) for axis in (2, 1))
+    for black in (rows, columns):
+        assert set(black[:, :16].sum(1) - black[:, 16:].sum(1)) == set(range(-4, 5))
+    assert (pixels.min(), pixels.max()) == (0, 255)
 
 
 def test_a_bad_file_fails_the_run_by_name(command, images, tmp_path, monkeypatch):
@@ -81,22 +123,68 @@ def test_a_bad_file_fails_the_run_by_name(command, images, tmp_path, monkeypatch
     result = command("bench", "data", "--workloads", "validate", *QUICK)
 
     assert result.status == 1
-    assert "headrace failed on validate" in result.out
+    assert "headrace, indexed failed on validate" in result.out
     assert r"\x1b[1mpage.jpg" in result.out
     assert "DALI is absent: cannot run ./gone" in result.out
     assert "was killed (Killed" in result.out
 
 
 def test_reports_medians_spreads_and_ratios(command, images, launches):
-    result = command("bench", images, "--workloads", "train")
+    result = command("bench", images, "--workloads", "train,latency")
     lines = [" ".join(line.split()) for line in result.out.splitlines()]
 
-    assert "headrace 4,000 (100-5,000) 0.50 (0.40-20.00) 100 (100-100) 0.50 (0.50-0.50)" in lines
-    assert "headrace / DALI 4.00x 0.25x 0.25x 1.00x" in lines
-    assert "headrace / torchvision 8.00x 0.12x 0.25x 1.00x" in lines
-    assert "DALI 9.9: on the CPU" in result.out
-    assert "headrace 9.9: nothing remembered between epochs" in result.out
+    assert "headrace, indexed 4,000 (100-5,000) 0.500 100 0.50" in lines
+    assert "indexed / DALI 4.00x 0.25x 0.25x 1.00x" in lines
+    assert "first epoch / DALI 3.00x 0.33x 0.25x 1.00x" in lines
+    assert "no index / DALI 0.50x 2.00x 0.25x 1.00x" in lines
+    assert "indexed / torchvision 8.00x 0.12x 0.25x 1.00x" in lines
+    assert "Index: 75.0% hits; it takes 1.5% of its files' bytes." in lines
+    assert "headrace, indexed 0.25 (0.20-10.00) 0.500 100 0.50" in lines
+    assert "indexed / DALI 0.25x 0.25x 0.25x 1.00x" in lines
+    assert "DALI (9.9): on the CPU" in result.out
+    assert "headrace, no index (9.9): nothing is remembered between epochs" in result.out
     assert "generated" not in result.out
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ("--workloads small", ["headrace", "DALI"]),
+        ("--workloads latency", ["first sight", "indexed", "DALI"]),
+        ("--workloads train --peers none", ["no index", "first epoch", "indexed"]),
+        ("--workloads train --reencode png --peers torchvision", ["headrace", "torchvision"]),
+        ("--workloads latency --reencode progressive --peers DALI", ["headrace", "DALI"]),
+    ],
+)
+def test_rows_follow_the_workload_the_data_and_the_peers(command, images, launches, options, rows):
+    report = command("bench", images, "--max-files", "2", "--json", *options.split()).json()
+    (workload,) = report["workloads"].values()
+    assert list(workload["results"]) == rows
+
+
+@pytest.mark.parametrize("kind", data.KINDS)
+def test_reencoded_files_are_of_their_kind_and_show_the_originals(images, tmp_path, kind):
+    originals = data.list_images(images)[: 1 if kind == "12mp" else 3]
+    copies = data.reencode(originals, kind, tmp_path / "copies")
+
+    for original, copy in zip(originals, copies, strict=True):
+        with Image.open(original) as before, Image.open(copy) as after:
+            assert after.format == {"png": "PNG", "webp": "WEBP"}.get(kind, "JPEG")
+            assert bool(after.info.get("progressive")) == (kind == "progressive")
+            assert after.size == ((4032, 3024) if kind == "12mp" else before.size)
+            if after.format == "JPEG":
+                assert JpegImagePlugin.get_sampling(after) == 2  # 4:2:0
+            tiled = np.tile(before, (10, 11, 1))[: after.height, : after.width]
+            error = np.abs(np.asarray(after, np.int16)[::7] - tiled[::7]).mean()
+        # Quality 90 smooths the scenes' grain, whose mean size is 4 levels.
+        assert error <= (0 if kind == "png" else 4)
+
+
+def test_progressive_files_need_pillow(command, images, monkeypatch):
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    result = command("bench", images, "--reencode", "progressive")
+    assert result.status == 2
+    assert "pip install pillow" in result.err
 
 
 def test_contestants_take_turns_at_the_same_job(command, images, launches, monkeypatch):
@@ -106,8 +194,8 @@ def test_contestants_take_turns_at_the_same_job(command, images, launches, monke
     options = ("--threads", "1", "--batch-size", "7", "--torch-python", sys.executable)
     command("bench", images, "--workloads", "validate", *options)
 
-    assert "".join(contestant.name[0] for contestant, _, _ in launches) == "hDt" + "Dth" + "thD"
-    assert [python for _, python, _ in launches[:3]] == [None, "from-environment", sys.executable]
+    assert "".join(who.name[0] for who, _, _ in launches) == "nfiDt" + "fiDtn" + "iDtnf"
+    assert [python for _, python, _ in launches[2:5]] == [None, "from-environment", sys.executable]
     job = launches[0][2]
     assert all(other == job for _, _, other in launches)
     assert (job["threads"], len(job["cores"]), job["batch_size"]) == (1, 1, 7)
@@ -143,10 +231,14 @@ def test_a_file_that_would_block_its_reader_is_refused(command):
     assert "pipe.jpg' is a broken link, or not a regular file" in result.err
 
 
-def test_headrace_runs_without_its_index(tmp_path, monkeypatch):
-    monkeypatch.setenv("HEADRACE_JPEG_INDEX", "1")
-    python = script(tmp_path / "python", r'echo "{\"index\": $HEADRACE_JPEG_INDEX}" > "$3"')
-    assert contest.launch(HEADRACE, python, {"seconds": 1}, tmp_path) == {"index": 0}
+@pytest.mark.parametrize(("row", "setting"), [(NO_INDEX, "0"), (FIRST_EPOCH, "1"), (INDEXED, "1")])
+def test_the_users_index_settings_do_not_change_a_row(tmp_path, monkeypatch, row, setting):
+    monkeypatch.setenv("HEADRACE_JPEG_INDEX", "off")
+    monkeypatch.setenv("HEADRACE_CACHE", "stored")
+    python = script(
+        tmp_path / "python", r'echo "{\"$HEADRACE_JPEG_INDEX\": \"$HEADRACE_CACHE\"}" >$3'
+    )
+    assert contest.launch(row, python, {"seconds": 1}, tmp_path) == {setting: f"{tmp_path}/cache"}
 
 
 def test_a_contestant_that_hangs_is_ended(tmp_path, monkeypatch):
@@ -215,5 +307,7 @@ print(json.dumps([alone, measure.peak_memory(loader), measure.cpu_seconds() - ti
 def test_the_real_peers_run(command, images, bare_python):
     assert PEERS["DALI"], "HEADRACE_DALI_PYTHON is not set"
     peers = ("--dali-python", PEERS["DALI"], "--torch-python", PEERS["torchvision"] or bare_python)
-    for workload in command("bench", images, *QUICK, *peers, "--json").json()["workloads"].values():
-        assert [ratio["to"] for ratio in workload["ratios"]] == [n for n in PEERS if PEERS[n]]
+    workloads = command("bench", images, *QUICK, *peers, "--json").json()["workloads"]
+    for name, workload in workloads.items():
+        expected = {peer for peer in PEERS if PEERS[peer] and peer in workload["results"]}
+        assert {ratio["to"] for ratio in workload["ratios"]} == expected, name

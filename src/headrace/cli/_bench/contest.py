@@ -8,10 +8,12 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from headrace.cli._bench.measure import Workload
 
 _SCRIPT = Path(__file__).with_name("measure.py")
 # Beyond the time asked for: importing a framework from a cold network disk takes minutes.
@@ -20,12 +22,12 @@ _GRACE_SECONDS = 300
 
 @dataclass(frozen=True, eq=False)
 class Contestant:
-    """One row of the report. A library may have several, which differ in their environment."""
+    """One row of the report. A library may have several."""
 
     name: str
     library: str
     note: str
-    environment: Mapping[str, str] = field(default_factory=dict)
+    index: Literal["off", "building", "ready"] | None = None
     peer: str | None = None
     """The word in `--WORD-python` and `HEADRACE_WORD_PYTHON`. Our own rows have none."""
 
@@ -38,18 +40,34 @@ class Contestant:
         return f"HEADRACE_{self.peer}_PYTHON".upper()
 
 
-CONTESTANTS = (
-    Contestant(
-        "headrace", "headrace", "nothing remembered between epochs", {"HEADRACE_JPEG_INDEX": "0"}
-    ),
-    Contestant("DALI", "nvidia.dali", "on the CPU, with the same pipeline code", peer="dali"),
-    Contestant(
-        "torchvision",
-        "torchvision",
-        "a tuned DataLoader; CPU time and memory include its workers",
-        peer="torch",
-    ),
+HEADRACE = Contestant("headrace", "headrace", "one row where there is no baseline JPEG to index")
+NO_INDEX = Contestant("no index", "headrace", "nothing is remembered between epochs", "off")
+FIRST_EPOCH = Contestant(
+    "first epoch", "headrace", "every JPEG is taken as new, and its index is built", "building"
 )
+FIRST_SIGHT = Contestant("first sight", "headrace", FIRST_EPOCH.note, "building")
+INDEXED = Contestant(
+    "indexed", "headrace", "every file was seen before; tiny ones get no index", "ready"
+)
+DALI = Contestant("DALI", "nvidia.dali", "on the CPU, with the same pipeline code", peer="dali")
+TORCHVISION = Contestant(
+    "torchvision",
+    "torchvision",
+    "a tuned DataLoader; CPU time and memory include its workers",
+    peer="torch",
+)
+PEERS = (DALI, TORCHVISION)
+
+
+def line_up(workload: Workload, indexable: bool, peers: Sequence[Contestant]) -> list[Contestant]:
+    """A workload's rows. `indexable` says whether any of the files is a baseline JPEG."""
+    if not (indexable and workload.uses_files):
+        ours = [HEADRACE]
+    elif workload.on_request:
+        ours = [FIRST_SIGHT, INDEXED]
+    else:
+        ours = [NO_INDEX, FIRST_EPOCH, INDEXED]
+    return ours + [peer for peer in peers if peer is not TORCHVISION or workload.transforms]
 
 
 class NoResult(Exception):
@@ -67,11 +85,15 @@ def launch(
     python = python or sys.executable
     job_path, result_path, log_path = (scratch / n for n in ("job.json", "result.json", "log"))
     result_path.unlink(missing_ok=True)
+    job = {**job, "library": contestant.library, "index": contestant.index}
     # The monotonic clock is the same in every process.
-    job = {**job, "library": contestant.library, "launched": time.monotonic()}
-    job_path.write_text(json.dumps(job))
+    job_path.write_text(json.dumps({**job, "launched": time.monotonic()}))
     command = [python, str(_SCRIPT), str(job_path), str(result_path)]
-    status = _run(command, contestant.environment, log_path, job["seconds"] + _GRACE_SECONDS)
+    environment = {
+        "HEADRACE_JPEG_INDEX": "0" if contestant.index == "off" else "1",
+        "HEADRACE_CACHE": str(scratch / "cache"),  # where no stored index is found
+    }
+    status = _run(command, environment, log_path, job["seconds"] + _GRACE_SECONDS)
 
     try:
         result: dict[str, Any] = json.loads(result_path.read_text())

@@ -9,15 +9,20 @@ from __future__ import annotations
 import importlib
 import itertools
 import json
+import math
 import os
 import random
+import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 MEAN = [123.675, 116.28, 103.53]
 STD = [58.395, 57.12, 57.375]
+SMALL_IMAGES = 10_240
+LATENCY_FILES = 128
 
 
 def train_graph(dali: Any, files: list[str]) -> Any:
@@ -37,27 +42,68 @@ def train_transforms(v2: Any) -> list[Any]:
     return [v2.RandomResizedCrop(224, antialias=True), v2.RandomHorizontalFlip()]
 
 
-def validate_graph(dali: Any, files: list[str]) -> Any:
+def validate_steps(dali: Any, encoded: Any) -> Any:
     fn = dali.fn
-    jpegs, labels = fn.readers.file(files=files)
-    images = fn.resize(fn.decoders.image(jpegs), resize_shorter=256)
-    images = fn.crop_mirror_normalize(
+    images = fn.resize(fn.decoders.image(encoded), resize_shorter=256)
+    return fn.crop_mirror_normalize(
         images, crop=(224, 224), dtype=dali.types.FLOAT, mean=MEAN, std=STD
     )
-    return images, labels
+
+
+def validate_graph(dali: Any, files: list[str]) -> Any:
+    jpegs, labels = dali.fn.readers.file(files=files)
+    return validate_steps(dali, jpegs), labels
 
 
 def validate_transforms(v2: Any) -> list[Any]:
     return [v2.Resize(256, antialias=True), v2.CenterCrop(224)]
 
 
+def small_graph(dali: Any, files: list[str]) -> Any:
+    import numpy as np
+
+    fn, generator = dali.fn, np.random.default_rng(1)
+    pixels = generator.integers(0, 256, (SMALL_IMAGES, 32, 32, 3), np.uint8)
+    classes = generator.integers(0, 10, (SMALL_IMAGES, 1), np.int32)
+
+    def batches() -> Iterator[Any]:
+        while True:
+            order = generator.permutation(SMALL_IMAGES)
+            for chosen in order.reshape(-1, WORKLOADS["small"].batch_size):
+                yield pixels[chosen], classes[chosen]
+
+    images, labels = fn.external_source(batches(), num_outputs=2, layout=["HWC", ""])
+    images = fn.crop(images, crop=(40, 40), out_of_bounds_policy="pad")
+    images = fn.crop_mirror_normalize(
+        images,
+        crop=(32, 32),
+        crop_pos_x=fn.random.uniform(range=(0, 1)),
+        crop_pos_y=fn.random.uniform(range=(0, 1)),
+        mirror=fn.random.coin_flip(),
+        dtype=dali.types.FLOAT,
+        mean=MEAN,
+        std=STD,
+    )
+    return images, labels
+
+
+def latency_graph(dali: Any, files: list[str]) -> Any:
+    return validate_steps(dali, dali.fn.external_source(name="encoded", dtype=dali.types.UINT8))
+
+
 class Workload(NamedTuple):
     steps: str
     graph: Callable[[Any, list[str]], Any]
     """Takes `nvidia.dali` or `headrace`: both run the very same code."""
-    transforms: Callable[[Any], list[Any]]
-    shuffled: bool
+    transforms: Callable[[Any], list[Any]] | None = None
+    """For torchvision, which sits out the workloads that have none."""
+    shuffled: bool = False
     sample_shape: tuple[int, ...] = (3, 224, 224)
+    batch_size: int = 0
+    """Where the workload fixes it."""
+    uses_files: bool = True
+    on_request: bool = False
+    """Each image is fed when the last is done, and the wait for it is what counts."""
 
 
 WORKLOADS = {
@@ -71,7 +117,19 @@ WORKLOADS = {
         "decode, resize the shorter side to 256, crop to 224x224, normalise",
         validate_graph,
         validate_transforms,
-        shuffled=False,
+    ),
+    "small": Workload(
+        "32x32 images from memory, batch 256: pad by 4, random crop, random flip, normalise",
+        small_graph,
+        sample_shape=(3, 32, 32),
+        batch_size=256,
+        uses_files=False,
+    ),
+    "latency": Workload(
+        "one encoded image at a time through validate, from feeding it to the result",
+        latency_graph,
+        batch_size=1,
+        on_request=True,
     ),
 }
 
@@ -82,20 +140,59 @@ class Loader(NamedTuple):
     prefetched: int
     """The batches that it may have ready or under way when it gives its first."""
     burst: int = 1
-    """Batches that finish at about the same moment."""
+    """Batches that only count together: they finish at once, or make up a pass over the files."""
+    epoch: int = 0
+    """The batches that hold every file."""
+    pipe: Any = None
 
 
-def open_pipeline(dali: Any, workload: Workload, job: dict[str, Any]) -> Loader:
+def evenly(files: list[str], most: int) -> list[str]:
+    count = min(len(files), most)
+    return [files[i * len(files) // count] for i in range(count)]
+
+
+def build(dali: Any, workload: Workload, job: dict[str, Any]) -> Any:
+    # DALI answers soonest with no threads of its own between the caller and the workers.
+    at_once = {"prefetch_queue_depth": 1, "exec_async": False, "exec_pipelined": False}
+
     @dali.pipeline_def(  # type: ignore[untyped-decorator]
-        batch_size=job["batch_size"], num_threads=job["threads"], device_id=None, seed=1
+        batch_size=job["batch_size"],
+        num_threads=job["threads"],
+        device_id=None,
+        seed=1,
+        **(at_once if workload.on_request else {}),
     )
     def define() -> Any:
         return workload.graph(dali, job["files"])
 
     pipe = define()
     pipe.build()
-    batches = (pipe.run()[0] for _ in itertools.count())
-    return Loader(batches, lambda images: images.as_array(), prefetched=4)
+    if job.get("index") == "building":
+        pipe._scheduler.backend.index.never_hit()
+    return pipe
+
+
+def open_pipeline(dali: Any, workload: Workload, job: dict[str, Any]) -> Loader:
+    import numpy as np
+
+    def as_array(images: Any) -> Any:
+        return images.as_array()
+
+    pipe = build(dali, workload, job)
+    if not workload.on_request:
+        batches = (pipe.run()[0] for _ in itertools.count())
+        epoch = math.ceil(len(job["files"]) / job["batch_size"])
+        return Loader(batches, as_array, prefetched=4, epoch=epoch, pipe=pipe)
+
+    files = evenly(job["files"], LATENCY_FILES)
+    requests = [np.frombuffer(bytearray(Path(file).read_bytes()), np.uint8) for file in files]
+
+    def answers() -> Iterator[Any]:
+        for request in itertools.cycle(requests):
+            pipe.feed_input("encoded", [request])
+            yield pipe.run()[0]
+
+    return Loader(answers(), as_array, 0, burst=len(files), epoch=len(files), pipe=pipe)
 
 
 def open_data_loader(torchvision: Any, workload: Workload, job: dict[str, Any]) -> Loader:
@@ -103,6 +200,7 @@ def open_data_loader(torchvision: Any, workload: Workload, job: dict[str, Any]) 
     import torch
     from torchvision.transforms import v2
 
+    assert workload.transforms
     files, workers = job["files"], job["threads"]
     transform = v2.Compose(workload.transforms(v2))
     io = torchvision.io
@@ -174,29 +272,51 @@ def peak_memory(loader: Loader) -> int:
     return proc_bytes("/proc/self/status", "VmHWM:") + private
 
 
-def drain(loader: Loader, seconds: float, batches: int = 1) -> tuple[int, float]:
-    """Take whole bursts until both amounts are reached. Return the batches and the time."""
-    start, taken = time.perf_counter(), 0
-    while taken < batches or taken % loader.burst or time.perf_counter() - start < seconds:
+def drain(loader: Loader, seconds: float, batches: int = 1) -> list[float]:
+    """Take whole bursts until both amounts are reached. Return the wait for each batch."""
+    times = [time.perf_counter()]
+    while (
+        len(times) <= batches or (len(times) - 1) % loader.burst or times[-1] - times[0] < seconds
+    ):
         next(loader.batches)
-        taken += 1
-    return taken, time.perf_counter() - start
+        times.append(time.perf_counter())
+    return [times[i] - times[i - 1] for i in range(1, len(times))]
+
+
+def warm_up(loader: Loader, job: dict[str, Any]) -> None:
+    # Taking batches as fast as they come empties the prefetch queue. The clock then starts and
+    # stops as a batch arrives, with equally much work under way at both ends.
+    epoch = loader.epoch if job.get("index") == "ready" else 0
+    drain(loader, min(0.3, job["seconds"]), epoch + loader.prefetched)
+    if job.get("index"):
+        loader.pipe.profile(reset=True)
+
+
+def index_figures(pipe: Any, mode: str) -> dict[str, Any]:
+    """What the index did while the clock ran, which must be what the row's name says."""
+    index = pipe.profile().to_dict()["index"]
+    if index["hits"] and mode != "ready":
+        raise RuntimeError(f"{index['hits']} files were found in an index, and none should be")
+    return {
+        "hit_rate": index["hit_rate"] or 0.0,
+        **{key: index[key] for key in ("bytes", "files", "file_bytes")},
+    }
 
 
 def measure(library: Any, job: dict[str, Any]) -> dict[str, Any]:
     workload = WORKLOADS[job["workload"]]
+    job = {**job, "batch_size": workload.batch_size or job["batch_size"]}
     loader = LIBRARIES[job["library"]](library, workload, job)
     first = next(loader.batches)
     first_batch_seconds = time.monotonic() - job["launched"]
     del first
 
-    # Taking batches as fast as they come empties the prefetch queue. The clock then starts and
-    # stops as a batch arrives, with equally much work under way at both ends.
-    drain(loader, min(0.5, job["seconds"]), loader.prefetched)
+    warm_up(loader, job)
     cpu_before = cpu_seconds()
-    batches, seconds = drain(loader, job["seconds"])
+    waits = drain(loader, job["seconds"])
     cpu = cpu_seconds() - cpu_before
     memory = peak_memory(loader)
+    index = {"index": index_figures(loader.pipe, job["index"])} if job.get("index") else {}
 
     # Last, since DALI copies a batch to show it as an array, which would add to its peak.
     array = loader.as_array(next(loader.batches))
@@ -204,13 +324,18 @@ def measure(library: Any, job: dict[str, Any]) -> dict[str, Any]:
     if array.shape != expected or array.dtype != "float32":
         raise RuntimeError(f"its batches are {array.dtype} {array.shape}, not float32 {expected}")
 
-    samples = batches * job["batch_size"]
+    samples = len(waits) * job["batch_size"]
+    if workload.on_request:
+        speed = {"latency_ms": 1000 * statistics.median(waits)}
+    else:
+        speed = {"samples_per_second": samples / sum(waits)}
     return {
         "version": library.__version__,
-        "samples_per_second": samples / seconds,
+        **speed,
         "cpu_ms_per_sample": 1000 * cpu / samples,
         "peak_memory_mb": memory / 1e6,
         "first_batch_seconds": first_batch_seconds,
+        **index,
     }
 
 

@@ -4,57 +4,74 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
-from headrace.cli._bench.contest import CONTESTANTS, NoResult
+from headrace.cli._bench.contest import Contestant, NoResult
+from headrace.cli._bench.data import KINDS
 from headrace.cli._terminal import print_table, say
 
 # Each measure's heading and format.
 _MEASURES = {
     "samples_per_second": ("samples/s", ",.0f"),
-    "cpu_ms_per_sample": ("CPU ms/sample", ".2f"),
+    "latency_ms": ("median ms", ".2f"),
+    "cpu_ms_per_sample": ("CPU ms/sample", "#.3g"),
     "peak_memory_mb": ("peak MB", ",.0f"),
     "first_batch_seconds": ("first batch, s", ".2f"),
 }
 
 
 def summarize(
-    runs: Mapping[str, Sequence[dict[str, Any]]], failures: Mapping[str, NoResult]
+    contestants: Sequence[Contestant],
+    runs: Mapping[str, Sequence[dict[str, Any]]],
+    failures: Mapping[str, NoResult],
 ) -> dict[str, Any]:
-    """Summarize one workload. Both arguments are keyed by the contestant's name."""
+    """Summarize one workload. Runs and failures are keyed by the contestant's name."""
     results: dict[str, Any] = {}
-    for name in (contestant.name for contestant in CONTESTANTS):
+    for contestant in contestants:
+        name = contestant.name
+        result: dict[str, Any] = {"library": contestant.library, "note": contestant.note}
+        results[name] = result
         if name in failures:
-            results[name] = {"status": failures[name].status, "reason": str(failures[name])}
+            result |= {"status": failures[name].status, "reason": str(failures[name])}
             continue
-        results[name] = {"status": "ok", "version": runs[name][0]["version"]}
-        for measure in _MEASURES:
+        result |= {"status": "ok", "version": runs[name][0]["version"]}
+        for measure in _measures(runs[name][0]):
             values = [run[measure] for run in runs[name]]
-            results[name][measure] = {"median": statistics.median(values), "rounds": values}
+            result[measure] = {"median": statistics.median(values), "rounds": values}
+        if contestant.index == "ready":
+            result["index"] = min((run["index"] for run in runs[name]), key=itemgetter("hit_rate"))
 
-    finished = [contestant for contestant in CONTESTANTS if contestant.name not in failures]
+    finished = [contestant for contestant in contestants if contestant.name not in failures]
     ratios = [
         {"of": ours.name, "to": peer.name, **_ratios(results[ours.name], results[peer.name])}
-        for ours in finished
         for peer in finished
+        for ours in finished
         if peer.peer and not ours.peer
     ]
     return {"results": results, "ratios": ratios}
+
+
+def _measures(*results: Mapping[str, Any]) -> list[str]:
+    return [measure for measure in _MEASURES if any(measure in result for result in results)]
 
 
 def _ratios(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, float | None]:
     # A kernel that does not report a measure gives zero.
     return {
         measure: ours[measure]["median"] / base if (base := theirs[measure]["median"]) else None
-        for measure in _MEASURES
+        for measure in _measures(ours)
     }
 
 
 def print_report(report: dict[str, Any]) -> None:
     data = report["data"]
     source = "generated images" if data["generated"] else f"images in {data['path']}"
-    chosen = f"{data['files']:,} of " if data["files"] < data["files_found"] else ""
-    say(f"Data: {chosen}{data['files_found']:,} {source}, {data['mean_file_kb']:,.0f} kB each.")
+    if data["reencoded"]:
+        source = f"{KINDS[data['reencoded']]}, made from {source}"
+    elif data["files"] < data["files_found"]:
+        source = f"of {data['files_found']:,} {source}"
+    say(f"Data: {data['files']:,} {source}, {data['mean_file_kb']:,.0f} kB each.")
     if data["generated"]:
         say("Photographs give other figures. To measure them, run: headrace bench DIR")
     say(
@@ -68,26 +85,46 @@ def print_report(report: dict[str, Any]) -> None:
     for name, workload in report["workloads"].items():
         say()
         say(f"{name}: {workload['steps']}")
-        rows = [["", *(heading for heading, _ in _MEASURES.values())]]
-        for contestant in CONTESTANTS:
-            result = workload["results"][contestant.name]
-            if result["status"] == "ok":
-                cells = [_spread(result[m], spec) for m, (_, spec) in _MEASURES.items()]
-                footnotes[f"{contestant.name} {result['version']}: {contestant.note}."] = None
-            else:
-                cells = [result["status"], *[""] * (len(_MEASURES) - 1)]
-                where = f"failed on {name}" if result["status"] == "failed" else "is absent"
-                footnotes[f"{contestant.name} {where}: {_shorten(result['reason'])}"] = None
-            rows.append([contestant.name, *cells])
-        for ratio in workload["ratios"]:
-            cells = [f"{ratio[m]:.2f}x" if ratio[m] else "" for m in _MEASURES]
-            rows.append([f"{ratio['of']} / {ratio['to']}", *cells])
-        print_table(rows, right=range(1, len(_MEASURES) + 1))
+        _print_workload(workload)
+        for row, result in workload["results"].items():
+            footnotes[_footnote(name, row, result)] = None
 
     say()
     for footnote in footnotes:
         say(footnote)
     say("The first batch is timed from the start of Python. Files were read once beforehand.")
+
+
+def _print_workload(workload: dict[str, Any]) -> None:
+    measures = _measures(*workload["results"].values()) or ["samples_per_second"]
+    rows = [["", *(_MEASURES[measure][0] for measure in measures)]]
+    for name, result in workload["results"].items():
+        if result["status"] == "ok":
+            # The spread of the speed shows how noisy the machine is. The others are in the JSON.
+            cells = [_spread(result[measures[0]], _MEASURES[measures[0]][1])]
+            cells += [f"{result[m]['median']:{_MEASURES[m][1]}}" for m in measures[1:]]
+        else:
+            cells = [result["status"], *[""] * (len(measures) - 1)]
+        rows.append([_title(name, result), *cells])
+    for ratio in workload["ratios"]:
+        cells = [f"{ratio[m]:.2f}x" if ratio[m] else "" for m in measures]
+        rows.append([f"{ratio['of']} / {ratio['to']}", *cells])
+    print_table(rows, right=range(1, len(measures) + 1))
+    for index in (result["index"] for result in workload["results"].values() if "index" in result):
+        share = index["bytes"] / max(index["file_bytes"], 1)
+        say(f"Index: {index['hit_rate']:.1%} hits; it takes {share:.1%} of its files' bytes.")
+
+
+def _title(name: str, result: dict[str, Any]) -> str:
+    return f"headrace, {name}" if result["library"] == "headrace" != name else name
+
+
+def _footnote(workload: str, name: str, result: dict[str, Any]) -> str:
+    title = _title(name, result)
+    if result["status"] == "ok":
+        return f"{title} ({result['version']}): {result['note']}."
+    where = f"failed on {workload}" if result["status"] == "failed" else "is absent"
+    return f"{title} {where}: {_shorten(result['reason'])}"
 
 
 def _spread(measure: dict[str, Any], spec: str) -> str:
