@@ -7,6 +7,7 @@
 namespace headrace::jpeg::HR_TARGET {
 namespace {
 
+static_assert(kMaxComponents * PairTables<ValueFormat>::kBytes <= kTableBytes);
 static_assert(ValueFormat::kSteps + 2 <= Lane::kOverrunMcus);
 
 // The lowest set bit marks how far the word has been shifted since.
@@ -47,9 +48,7 @@ __attribute__((noinline)) void decode(const DecodeMap& map, Lane* lanes) {
   uint64_t bits[kCount];
   uint8_t* cursor[kCount];
   unroll<kCount>([&](auto i) HR_LAMBDA { cursor[i] = lanes[i].cursor; });
-  const auto all_have_room = [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) HR_LAMBDA {
-    return ((cursor[kIndex] < lanes[kIndex].limit) && ...);
-  };
+
   do {
     unroll<kCount>([&](auto i) HR_LAMBDA { bits[i] = refill(lanes[i]); });
     unroll<kCount * ValueFormat::kSteps>([&](auto turn) HR_LAMBDA {
@@ -57,7 +56,7 @@ __attribute__((noinline)) void decode(const DecodeMap& map, Lane* lanes) {
       step(map, state_bits, lanes[i], bits[i], cursor[i]);
     });
     unroll<kCount>([&](auto i) HR_LAMBDA { settle(lanes[i], bits[i]); });
-  } while (all_have_room(std::make_integer_sequence<int, kCount>{}));
+  } while (all_of<kCount>([&](auto i) HR_LAMBDA { return cursor[i] < lanes[i].limit; }));
   unroll<kCount>([&](auto i) HR_LAMBDA { lanes[i].cursor = cursor[i]; });
 }
 
@@ -75,7 +74,7 @@ void build_decode_map(const Codes& codes, int blocks, uint8_t* tables, DecodeMap
   };
   for (int slot = 0; slot < slots; ++slot) {
     const int start = slot * kBlockBytes;
-    // A block that ends after its last coefficient but one leaves the cursor at the next one's 1.
+    // An end of block in place of the last coefficient leaves the cursor one byte into the next.
     go_to_block(start, slot);
     go_to_block(start + 1, slot);
     const auto& pair = pairs[codes.pair_of_block[slot < blocks ? slot : 0]];

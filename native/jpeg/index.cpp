@@ -13,6 +13,8 @@ constexpr size_t kLengthAt = 1, kSpacingAt = 5, kWidthsAt = 7, kLowestAt = 11, k
 // An index and the 24 bytes that a cache needs to find it stay within 1.7% of the file.
 constexpr size_t kBudgetPerMille = 17, kKeyBytes = 24;
 
+constexpr uint8_t kGuessedDcBits = 6;
+
 int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
 }  // namespace
@@ -38,23 +40,31 @@ Bytes Index::write(const Header& header, size_t file_size, const CheckedScan& sc
     }
   };
 
-  // Every spacing is a multiple of the group, so these ranges hold for all.
-  std::array<int16_t, kMaxComponents> highest = std::to_array(scan.points[0].dc);
-  index.lowest_ = highest;
-  for_each_point(BlockRow::kGroup, [&](const Point& point) {
-    for (int c = 0; c < kMaxComponents; ++c) {
-      index.lowest_[c] = std::min(index.lowest_[c], point.dc[c]);
-      highest[c] = std::max(highest[c], point.dc[c]);
-    }
-  });
-  for (int c = 0; c < kMaxComponents; ++c) {
-    index.widths_[1 + c] =
-        static_cast<uint8_t>(std::bit_width(static_cast<unsigned>(highest[c] - index.lowest_[c])));
-  }
-  for (int spacing = BlockRow::kGroup;; spacing += BlockRow::kGroup) {
+  const size_t budget = file_size * kBudgetPerMille / 1000;
+  const auto fits = [&](int spacing) {
     index.lay_out(header, spacing);
-    if (index.size() + kKeyBytes <= file_size * kBudgetPerMille / 1000) break;
-    if (spacing >= header.mcu_columns) return {};
+    return index.size() + kKeyBytes <= budget;
+  };
+  // The predictors' widths depend on the spacing. Starting from a guess that is seldom too high,
+  // and going on with the widths last found, saves most passes over the points.
+  std::fill_n(index.widths_.begin() + 1, header.info.components, kGuessedDcBits);
+  for (int spacing = BlockRow::kGroup;; spacing += BlockRow::kGroup) {
+    const bool widest = spacing >= header.mcu_columns;
+    if (!widest && !fits(spacing)) continue;
+    std::array<int16_t, kMaxComponents> lowest{}, highest{};  // the first point has zeros
+    for_each_point(spacing, [&](const Point& point) {
+      for (int c = 0; c < kMaxComponents; ++c) {
+        lowest[c] = std::min(lowest[c], point.predictor(c));
+        highest[c] = std::max(highest[c], point.predictor(c));
+      }
+    });
+    index.lowest_ = lowest;
+    for (int c = 0; c < kMaxComponents; ++c) {
+      index.widths_[1 + c] =
+          static_cast<uint8_t>(std::bit_width(static_cast<unsigned>(highest[c] - lowest[c])));
+    }
+    if (fits(spacing)) break;
+    if (widest) return {};
   }
 
   uint8_t* const bytes = arena.allocate<uint8_t>(index.size() + sizeof(uint64_t));
@@ -78,12 +88,18 @@ Bytes Index::write(const Header& header, size_t file_size, const CheckedScan& sc
   };
   const Gap* gap = scan.clean.gaps;
   const Gap* const last_gap = gap + scan.clean.gap_count;
-  uint32_t removed = 0;
+
   for_each_point(index.spacing_, [&](const Point& point) {
-    for (; gap < last_gap && gap->clean <= point.bit / 8; ++gap) removed = gap->raw - gap->clean;
+    // Eight at a time without branches, since how many gaps lie between entries is unpredictable.
+    for (int passed = 8; passed == 8 && last_gap - gap >= 8; gap += passed) {
+      passed = 0;
+      for (int i = 0; i < 8; ++i) passed += gap[i].clean <= point.bit / 8;
+    }
+    while (gap < last_gap && gap->clean <= point.bit / 8) ++gap;
+    const uint32_t removed = gap == scan.clean.gaps ? 0 : gap[-1].raw - gap[-1].clean;
     put(point.bit + 8 * removed, index.widths_[0]);
     for (int c = 0; c < kMaxComponents; ++c)
-      put(point.dc[c] - index.lowest_[c], index.widths_[1 + c]);
+      put(point.predictor(c) - index.lowest_[c], index.widths_[1 + c]);
   });
   return {bytes, index.size()};
 }
@@ -119,11 +135,11 @@ uint32_t Index::field(size_t at, int width) const {
 }
 
 Point Index::point(size_t entry) const {
-  Point point{bit(entry), {}};
+  Point point{0, bit(entry)};
   size_t at = entry * entry_bits_;
   for (int c = 0; c < kMaxComponents; ++c) {
     at += widths_[c];
-    point.dc[c] = static_cast<int16_t>(field(at, widths_[1 + c]) + lowest_[c]);
+    point.dc |= uint64_t{(field(at, widths_[1 + c]) + lowest_[c]) & 0xFFFF} << Point::kDcBits * c;
   }
   return point;
 }

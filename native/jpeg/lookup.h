@@ -73,10 +73,15 @@ struct Prefix {
   uint32_t values = 0;  // one byte each, where the format keeps them
 };
 
+template <class Format>
+constexpr size_t table_bytes(int width) {
+  return 64 + (sizeof(typename Format::Entry) << width) + kSlack;
+}
+
 // A Format has an Entry type, kMaxLength (bits an entry), kHasValues, and:
-//   entry(prefix, symbol, bits, value): `bits` are the prefix's and the symbol's
-//   vary(entry, prefix, step, value, new_value): the entry, had the prefix's last magnitude been
-//     `step` higher (only if kHasValues)
+//   entry(prefix, symbol, bits, value), where `bits` are the prefix's and the symbol's;
+//   if kHasValues, vary(entries, prefix, step, value, new_value): the same entries, had the
+//   magnitude that ends the prefix been `step` higher.
 template <class Format>
 class TableBuilder {
  public:
@@ -88,7 +93,7 @@ class TableBuilder {
     uint8_t* const table = memory + 64 - width;
     store(memory, &first);
     TableBuilder{rest, max_span}.fill(table + kEntriesAt, width, first, {}, 0);
-    memory += (sizeof(Entry) << width) + 64 + kSlack;
+    memory += table_bytes<Format>(width);
     return table;
   }
 
@@ -167,6 +172,10 @@ class TableBuilder {
 // The tables of one pair of codes.
 template <class Format>
 struct PairTables {
+  static constexpr size_t kBytes = table_bytes<Format>(Format::kFirstWidth) +
+                                   table_bytes<Format>(Format::kMiddleWidth) +
+                                   table_bytes<Format>(Format::kLastWidth);
+
   Table first;  // from a block's DC on
   Table middle;
   Table last;

@@ -100,7 +100,7 @@ class Window final : public RowSource {
     const Scaling& scaling = scaling_[c];
     if (scaling.across == 1 && scaling.down == 1) return samples_->at(c, y, left_);
     uint8_t* const out = scaled_.row[c];
-    const int near = y / scaling.down;
+    const int near = scaling.down == 2 ? y >> 1 : y / scaling.down;  // division is slow
     const int far = std::clamp(y % 2 ? near + 1 : near - 1, 0, scaling.height - 1);
 
     if (scaling.smooth_across) {

@@ -36,6 +36,7 @@ SampleDecoder::SampleDecoder(const Source& source, Area area, int components, Ar
   run_length_ = spacing * std::max((kRunBlocks / header_.blocks + spacing / 2) / spacing, 1);
   first_column_ = source.index ? area.left - area.left % spacing : area.left;
   plane_column_ = area.left - (area.left - first_column_) % BlockRow::kGroup;
+  run_length_ = std::min(run_length_, round_up(area.right - first_column_, BlockRow::kGroup));
   next_column_ = first_column_;
 
   const size_t row_bytes = static_cast<size_t>(area.right - plane_column_) * header_.blocks * 64;
@@ -167,7 +168,7 @@ void SampleDecoder::start_run(Run& run, Lane& lane) {
     point = source_.scan.points[mcu];
     run.next_restart = header_.restart_interval ? mcu / header_.restart_interval : 0;
   }
-  std::ranges::copy(point.dc, run.dc);
+  for (int c = 0; c < kMaxComponents; ++c) run.dc[c] = point.predictor(c);
   lane.bit = bit_address(run.input.data, point.bit);
   lane.cursor = run.coefficients;
   set_limit(run, lane);

@@ -21,7 +21,7 @@ Status check_scan(const Header& header, const Codes& codes, uint8_t* tables, Are
   // What has a fixed size comes first, so that it has the same address for every file.
   Walk walk{&header, &codes,
             &clean,  arena.allocate<WalkMap>(1),
-            tables,  arena.allocate<uint32_t>(Walk::kMaxLanes * Walk::kLaneRecords),
+            tables,  arena.allocate<uint32_t>(Walk::kWalkers * Walk::kLaneRecords),
             nullptr};
   const int interval = header.restart_interval;
   clean.max_restarts = interval == 0 ? 0 : (header.mcus() - 1) / interval;

@@ -38,14 +38,20 @@ struct CleanScan {
 // A table's address and width in one word: see lookup.h.
 using Table = const uint8_t*;
 
-inline constexpr size_t kTableBytes = 104 << 10;  // for one pass's tables, of three pairs of codes
+inline constexpr size_t kTableBytes = 76 << 10;  // for one pass's tables, of three pairs of codes
 
 // ---- The pass that checks the scan and finds its MCUs
 
 // All that is needed to start decoding at an MCU.
 struct Point {
+  // The DC predictors share a word, with room between them for one MCU's carries.
+  static constexpr int kDcBits = 21;
+  static constexpr uint64_t kDcMask = 0xFFFF * (1 + (1ULL << kDcBits) + (1ULL << 2 * kDcBits));
+
+  uint64_t dc;
   uint32_t bit;
-  int16_t dc[kMaxComponents];
+
+  int16_t predictor(int component) const { return static_cast<int16_t>(dc >> kDcBits * component); }
 };
 
 struct WalkMap {
@@ -55,7 +61,7 @@ struct WalkMap {
 };
 
 struct Walk {
-  static constexpr int kMaxLanes = 6;
+  static constexpr int kWalkers = 6;
   static constexpr uint32_t kMaxPartBytes = 20 << 10;
   // A block takes two bits or more.
   static constexpr uint32_t kLaneRecords = 4 * (kMaxPartBytes + 1024) + 208;
@@ -67,7 +73,7 @@ struct Walk {
   const CleanScan* scan;
   WalkMap* map;
   uint8_t* tables;    // kTableBytes
-  uint32_t* records;  // kMaxLanes * kLaneRecords
+  uint32_t* records;  // kWalkers * kLaneRecords
   Point* points;      // one for each MCU
 
   Outcome outcome = Outcome::complete;
@@ -89,7 +95,7 @@ struct DecodeMap {
 };
 
 struct Lane {
-  static constexpr int kMax = 5;
+  static constexpr int kMax = 4;              // more do not fit in the registers of x86
   static constexpr int kOverrunMcus = 6;      // the most that a lane writes past its limit
   static constexpr int kMaxBlockInput = 256;  // bytes; a coefficient takes 31 bits at most
 

@@ -26,6 +26,14 @@ HR_INLINE void unroll(Body body) {
   }(std::make_integer_sequence<int, kCount>{});
 }
 
+// The same, until `body` returns false.
+template <int kCount, class Body>
+HR_INLINE bool all_of(Body body) {
+  return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) HR_LAMBDA {
+    return (body(std::integral_constant<int, kIndex>{}) && ...);
+  }(std::make_integer_sequence<int, kCount>{});
+}
+
 // Hides a value from the optimiser, which then has to have it ready here, in a register.
 template <class T>
 HR_INLINE void pin(T& value) {

@@ -9,7 +9,7 @@
 namespace headrace::jpeg::HR_TARGET {
 namespace {
 
-constexpr int kWalkers = 6;
+constexpr int kWalkers = Walk::kWalkers;
 constexpr uint32_t kOverlapBits = 8 * 128;  // about what a blind start needs to fall into step
 constexpr uint32_t kMinPartBytes = 512;
 
@@ -22,7 +22,6 @@ constexpr uint32_t kPlaceMask = kPositionMask | ~0U << kPhaseAt;
 // A block ends with its coefficient at 64, or with kEnded added. Anything between is a fault.
 constexpr uint32_t kInvalid = 127, kEnded = 128;
 
-static_assert(kWalkers <= Walk::kMaxLanes);
 static_assert(8 * (kWalkers * Walk::kMaxPartBytes + 2048) < kPositionMask);
 
 HR_INLINE uint32_t coefficient_of(uint64_t state) { return state >> kCoefficientAt & 255; }
@@ -41,6 +40,11 @@ struct SkipFormat {
            (prefix.span + (symbol.ends_block ? kEnded : symbol.run + 1)) << kCoefficientAt;
   }
 };
+
+constexpr int kDcWidth = 9;  // of the tables that give a DC difference alone
+static_assert(kMaxComponents *
+                  (PairTables<SkipFormat>::kBytes + table_bytes<ValueFormat>(kDcWidth)) <=
+              kTableBytes);
 
 struct Walker {
   uint64_t state;
@@ -72,15 +76,15 @@ template <int kCount>
 __attribute__((noinline)) void advance(const WalkMap& map, uint32_t* records, Walker* walkers) {
   uint64_t state[kCount], bits[kCount];
   unroll<kCount>([&](auto i) HR_LAMBDA { state[i] = walkers[i].state; });
-  const auto refill_all = [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) HR_LAMBDA {
-    return ((bits[kIndex] = peek(walkers[kIndex].origin + (state[kIndex] & kPositionMask)),
-             (state[kIndex] & kPositionMask) <= walkers[kIndex].limit) &&
-            ...);
+  const auto refill = [&](auto i) HR_LAMBDA {
+    const uint32_t position = state[i] & kPositionMask;
+    bits[i] = peek(walkers[i].origin + position);
+    return position <= walkers[i].limit;
   };
-  while (refill_all(std::make_integer_sequence<int, kCount>{})) {
+  while (all_of<kCount>(refill)) {
     unroll<kCount * SkipFormat::kSteps>([&](auto turn) HR_LAMBDA {
       constexpr int i = turn % kCount;
-      const uint32_t index = state_index(state[i]);
+      const size_t index = state_index(state[i]);
       uint64_t entry = load<uint32_t>(find_entry<uint32_t>(map.table[index], bits[i]));
       pin(entry);
       state[i] += map.change[index];
@@ -96,10 +100,6 @@ __attribute__((noinline)) void advance(const WalkMap& map, uint32_t* records, Wa
   }
   unroll<kCount>([&](auto i) HR_LAMBDA { walkers[i].state = state[i]; });
 }
-
-// The DC predictors share a word, with room between them for one MCU's carries.
-constexpr int kSumBits = 21;
-constexpr uint64_t kSumsMask = 0xFFFF * (1 + (1ULL << kSumBits) + (1ULL << 2 * kSumBits));
 
 // What is known of one restart interval, or of a scan that has none.
 struct Interval {
@@ -134,11 +134,12 @@ class ScanWalker {
     uint8_t* memory = walk_.tables;
     for (int i = 0; i < codes.pairs; ++i) {
       pairs[i].build(codes.dc[i], codes.ac[i], memory);
-      differences[i] = TableBuilder<ValueFormat>::build(codes.dc[i], codes.ac[i], 9, 0, memory);
+      differences[i] =
+          TableBuilder<ValueFormat>::build(codes.dc[i], codes.ac[i], kDcWidth, 0, memory);
     }
     for (int i = 0; i < header_.blocks; ++i) {
       dc_table_[i] = differences[codes.pair_of_block[i]];
-      sum_at_[i] = kSumBits * header_.owner[i];
+      sum_at_[i] = Point::kDcBits * header_.owner[i];
     }
 
     // Where all blocks are coded alike, walkers could never agree on their place in the MCU.
@@ -225,19 +226,20 @@ class ScanWalker {
     uint32_t bit = interval.bit;
     int block = interval.block;
     uint64_t sums = interval.sums;
-    bool faulty = false;
+    uint32_t faults = 0;
     const auto read_block = [&](uint32_t word, int place) HR_LAMBDA {
-      faulty |= coefficient_of(word) - 65 <= kInvalid - 65;
+      faults |= (word + (63U << kCoefficientAt)) & ~word;  // sets kEnded for 65 to 127
       sums += uint64_t{dc_difference(dc_table_[place], peek(origin + bit))} << sum_at_[place];
       bit = base + (word & kPositionMask);
     };
     while (record < last && point < end_point) {
       if (block == 0) {
-        sums &= kSumsMask;
-        *point = {bit, {int16_t(sums), int16_t(sums >> kSumBits), int16_t(sums >> 2 * kSumBits)}};
+        sums &= Point::kDcMask;
+        point->bit = bit;
+        point->dc = sums;
       }
       if (block == 0 && last - record >= blocks) {
-        if (blocks == 3) {
+        if (blocks == 3) {  // the usual samplings are unrolled
           unroll<3>([&](auto i) HR_LAMBDA { read_block(record[i], i); });
         } else if (blocks == 6) {
           unroll<6>([&](auto i) HR_LAMBDA { read_block(record[i], i); });
@@ -249,7 +251,7 @@ class ScanWalker {
         read_block(*record++, block);
         if (++block == blocks) block = 0;
       }
-      if (HR_RARELY(faulty || bit > end_bit)) {
+      if (HR_RARELY((faults & kEnded << kCoefficientAt) || bit > end_bit)) {
         interval.mcu = static_cast<int>(point - walk_.points);
         // The padding after the last whole code is not a code either.
         return fail(interval,
