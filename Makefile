@@ -52,4 +52,5 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.created
 
 $(VENV)/.built: $(VENV)/.group-build $(NATIVE)
 	$(LOCK) $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/{wheel_tag} --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@

@@ -172,12 +172,9 @@ void bind_record(nb::module_& module) {
   nb::class_<Record>(module, "Record")
       .def("totals",
            [](const Record& self) {
-             int64_t elapsed = 0, cpu = 0;
-             for (const Record::Row& row : self.rows) {
-               elapsed += row.end - row.begin;
-               cpu += row.cpu;
-             }
-             return std::pair(elapsed, cpu);
+             int64_t elapsed = 0;
+             for (const Record::Row& row : self.rows) elapsed += row.end - row.begin;
+             return std::pair(elapsed, self.cpu.load());
            })
       .def("steps",
            [](const Record& self) {

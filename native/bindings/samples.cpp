@@ -38,25 +38,23 @@ nb::tuple probe_jpegs(const SamplesHandle& handle) {
   std::vector<int64_t> height(rows.size()), width(rows.size()), components(rows.size());
   std::vector<int64_t> orientation(rows.size(), 1);
   nb::list library, others, failures;
-  // The files were read by other cores, so ask for all their first lines at once.
-  for (const Bytes file : rows) {
-    for (size_t at = 0; at < std::min<size_t>(file.size(), 512); at += 64) {
-      __builtin_prefetch(file.data() + at);
-    }
-  }
+  const auto& known = handle.samples.jpegs;
   for (size_t row = 0; row < rows.size(); ++row) {
     jpeg::Info info;
-    if (!jpeg::has_signature(rows[row])) {
+    if (row < known.size() && known[row]) {
+      info = *known[row];
+    } else if (!jpeg::has_signature(rows[row])) {
       others.append(row);
+      continue;
     } else if (const Status status = jpeg::probe(rows[row], info); !status.ok()) {
       failures.append(nb::make_tuple(row, name_of(status.fault), status.detail));
-    } else {
-      height[row] = info.height;
-      width[row] = info.width;
-      components[row] = info.components;
-      orientation[row] = info.orientation;
-      if (!info.native) library.append(row);
+      continue;
     }
+    height[row] = info.height;
+    width[row] = info.width;
+    components[row] = info.components;
+    orientation[row] = info.orientation;
+    if (!info.native) library.append(row);
   }
   return nb::make_tuple(to_array(std::move(height)), to_array(std::move(width)),
                         to_array(std::move(components)), to_array(std::move(orientation)), library,

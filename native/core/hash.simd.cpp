@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kColumns = 16;
 constexpr size_t kStripe = kColumns * sizeof(uint64_t);
+constexpr size_t kAhead = 3072;
 constexpr size_t kVectors = kStripe / kVectorBytes;
 
 constexpr std::array<uint64_t, kColumns> kKeys = [] {
@@ -47,7 +48,13 @@ Hash hash_bytes(Bytes bytes) {
     position += kGolden;
   };
   size_t done = 0;
-  for (; bytes.size() - done >= kStripe; done += kStripe) absorb(bytes.data() + done);
+  for (; bytes.size() - done >= kStripe; done += kStripe) {
+    // The file is not in this core's cache, and the hardware's prefetcher stops at every page.
+    const uint8_t* ahead = bytes.data() + std::min(done + kAhead, bytes.size() - kStripe);
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + 64);
+    absorb(bytes.data() + done);
+  }
   uint8_t last[kStripe]{};
   std::copy(bytes.begin() + static_cast<ptrdiff_t>(done), bytes.end(), last);
   absorb(last);

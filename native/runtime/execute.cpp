@@ -45,7 +45,7 @@ constexpr std::array<Turn, 8> kTurns{{{false, false, false},
 class Sample {
  public:
   Sample(const Program& program, size_t row, Arena& arena)
-      : program_(program), row_(row), arena_(arena) {
+      : program_(program), row_(row), timed_(row % Record::kTimedEvery == 0), arena_(arena) {
     values_ = arena.allocate<Value>(program.slots.size());
     std::uninitialized_default_construct_n(values_, program.slots.size());
     for (size_t i = 0; i < program.slots.size(); ++i) describe(program.slots[i], values_[i].tensor);
@@ -54,7 +54,7 @@ class Sample {
   }
 
   Outcome run(std::span<const Tensor> images, int& index) {
-    for (int64_t before = now_ns(); index < std::ssize(program_.steps); ++index) {
+    for (int64_t before = clock(); index < std::ssize(program_.steps); ++index) {
       blamed_ = index;
       const Step& step = program_.steps[index];
       const auto* decode = std::get_if<DecodeStep>(&step);
@@ -63,7 +63,7 @@ class Sample {
       Status status = decode ? run(*decode, image) : run(std::get<KernelStep>(step));
       if (!status.ok()) return {std::move(status), blamed_};
       // A kernel that pulls rows from a decoder is not charged for them.
-      const int64_t after = now_ns();
+      const int64_t after = clock();
       costs_[index].own = after - std::exchange(before, after) - (decoding_ns() - decoding);
     }
     return {};
@@ -83,6 +83,8 @@ class Sample {
   }
 
  private:
+  int64_t clock() const { return timed_ ? now_ns() : 0; }
+
   int64_t decoding_ns() const {
     int64_t total = 0;
     for (const Cost& cost : std::span(costs_, program_.steps.size())) {
@@ -219,13 +221,14 @@ class Sample {
     Cost& cost = costs_[blamed_];
     Hash key;
     if (program_.index) {
-      const int64_t before = now_ns();
+      const int64_t before = clock();
       key = program_.index->key_of(file);
       request.index = program_.index->find(key, arena_);
-      cost.lookup = now_ns() - before;
+      cost.lookup = clock() - before;
     }
     jpeg::Opened opened;
-    if (Status status = jpeg::open(file, request, arena_, opened, &cost.decoding); !status.ok()) {
+    jpeg::Timing* const timing = timed_ ? &cost.decoding : nullptr;
+    if (Status status = jpeg::open(file, request, arena_, opened, timing); !status.ok()) {
       return status;
     }
     (!request.index.empty() && opened.index.empty() ? cost.hit : cost.miss) = 1;
@@ -332,6 +335,7 @@ class Sample {
 
   const Program& program_;
   size_t row_;
+  bool timed_;
   Arena& arena_;
   Value* values_;
   Cost* costs_;

@@ -26,26 +26,37 @@ Job::Job(Program program, size_t rows, const std::vector<size_t>& deferred,
   }
 }
 
-bool Job::run_next(Arena& arena) {
-  const size_t turn = next_.fetch_add(1, std::memory_order_relaxed);
-  if (turn >= order_.size()) return false;
-  run(order_[turn], {}, arena);
-  return true;
+void Job::work(Arena& arena) {
+  const int64_t cpu = thread_cpu_ns();
+  size_t done = 0;
+  ++running_;  // before any check, so that abandon() sees either this or stops it
+  for (size_t turn = next_++; turn < order_.size(); turn = next_++, ++done) {
+    run_row(order_[turn], {}, arena);
+  }
+  --running_;
+  if (done > 0) record->cpu += thread_cpu_ns() - cpu;
+  finish_rows(done);
 }
 
 void Job::run(size_t row, std::span<const Tensor> images, Arena& arena) {
-  ++running_;  // before the check, so that abandon() sees either this or stops it
-  if (!cancelled() && program_.simulated_seconds > 0) {
-    const Record::Timer timer(record->rows.at(row));
-    std::this_thread::sleep_for(std::chrono::duration<double>(program_.simulated_seconds));
-  } else if (!cancelled()) {
-    const Record::Timer timer(record->rows.at(row));
-    Outcome outcome = execute(program_, row, images, arena, *record);
-    if (!outcome.status.ok()) fail(row, outcome.step, std::move(outcome.status));
-    arena.reset();
-  }
+  const int64_t cpu = thread_cpu_ns();
+  ++running_;
+  run_row(row, images, arena);
   --running_;
-  finish_row();
+  record->cpu += thread_cpu_ns() - cpu;
+  finish_rows(1);
+}
+
+void Job::run_row(size_t row, std::span<const Tensor> images, Arena& arena) {
+  if (cancelled()) return;
+  const Record::Timer timer(record->rows.at(row));
+  if (program_.simulated_seconds > 0) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(program_.simulated_seconds));
+    return;
+  }
+  Outcome outcome = execute(program_, row, images, arena, *record);
+  if (!outcome.status.ok()) fail(row, outcome.step, std::move(outcome.status));
+  arena.reset();
 }
 
 void Job::abandon() {

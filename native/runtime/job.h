@@ -21,16 +21,18 @@ class Job : public Task {
   size_t steps() const { return program_.steps.size(); }
   size_t shared_rows() const { return order_.size(); }
 
-  // Runs the next row that nobody has taken. False if there is none.
-  bool run_next(Arena& arena);
+  // Runs rows that nobody has taken, until there are none.
+  void work(Arena& arena);
 
   void run(size_t row, std::span<const Tensor> images, Arena& arena);
-  void skip() { finish_row(); }
+  void skip() { finish_rows(1); }
 
   // Cancels, and waits for the rows that are running.
   void abandon();
 
  private:
+  void run_row(size_t row, std::span<const Tensor> images, Arena& arena);
+
   Program program_;
   std::vector<size_t> order_;
   std::atomic<size_t> next_{0};

@@ -13,6 +13,12 @@ inline int64_t now_ns() {
 
 int64_t thread_cpu_ns();
 
+struct ThreadUsage {
+  int64_t cpu_ns;
+  int64_t waits;  // times that it gave up the processor; where that is not counted, it always grows
+};
+ThreadUsage thread_usage();
+
 // As the system's tools show it.
 int64_t thread_number();
 

@@ -13,6 +13,7 @@ namespace headrace::runtime {
 namespace {
 
 constexpr int kMostThreads = 256;
+constexpr size_t kMostAtOnce = 16;  // files that a thread takes, while none has had to wait
 // A read that spent longer than this off the processor shows that more at a time would help.
 constexpr int64_t kWaitedNs = 50'000;
 
@@ -36,6 +37,7 @@ Read::Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool,
     : Task(paths.size(), 0, std::move(events)), paths_(std::move(paths)), pool_(std::move(pool)) {
   samples_.rows.resize(paths_.size());
   samples_.buffers.resize(paths_.size());
+  samples_.jpegs.resize(paths_.size());
 }
 
 // Copied, not mapped: a mapped file that shrinks would kill the process with a bus error.
@@ -59,22 +61,32 @@ Status Read::read_file(size_t row) {
   }
   samples_.rows[row] = {buffer->data(), size};
   samples_.buffers[row] = std::move(buffer);
+  // Here the bytes are in cache, and the planner is spared the work.
+  if (jpeg::Info info;
+      jpeg::has_signature(samples_.rows[row]) && jpeg::probe(samples_.rows[row], info).ok()) {
+    samples_.jpegs[row] = info;
+  }
   return {};
 }
 
-bool Read::run(size_t row) {
-  Record::Row& times = record->rows[row];
-  try {
-    const Record::Timer timer(times);
-    if (!cancelled()) {
+bool Read::run(size_t first, size_t count) {
+  const ThreadUsage before = thread_usage();
+  for (size_t row = first; row < first + count && !cancelled(); ++row) {
+    try {
+      const Record::Timer timer(record->rows[row]);
       if (Status status = read_file(row); !status.ok()) fail(row, 0, std::move(status));
+    } catch (const std::bad_alloc&) {
+      fail(row, 0, {Fault::too_large, "there is not enough memory for it"});
     }
-  } catch (const std::bad_alloc&) {
-    fail(row, 0, {Fault::too_large, "there is not enough memory for it"});
   }
-  const bool slow = times.end - times.begin - times.cpu > kWaitedNs;
-  finish_row();
-  return slow;
+  const ThreadUsage after = thread_usage();
+  const int64_t cpu = after.cpu_ns - before.cpu_ns;
+  const int64_t elapsed = record->rows[first + count - 1].end - record->rows[first].begin;
+  record->cpu += cpu;
+  finish_rows(count);
+  // Being preempted by a worker takes time too, but is no wait.
+  const auto files = static_cast<int64_t>(count);
+  return 2 * (after.waits - before.waits) >= files && elapsed - cpu > kWaitedNs * files;
 }
 
 void Readers::submit(std::shared_ptr<Read> read) {
@@ -115,15 +127,18 @@ void Readers::work() {
       continue;
     }
     std::shared_ptr<Read> read = queue_.front();
-    const size_t row = read->next_++;
+    const size_t first = read->next_;
+    const size_t count = std::min(read->paths_.size() - first, std::max<size_t>(quick_ / 16, 1));
+    read->next_ += count;
     if (read->next_ == read->paths_.size()) queue_.pop_front();
-    --waiting_;
+    waiting_ -= count;
     staff();
     lock.unlock();
-    const bool slow = read->run(row);
+    const bool slow = read->run(first, count);
     read.reset();
     lock.lock();
     wanted_ = std::clamp(wanted_ + (slow ? 2 : -1), least_, kMostThreads);
+    quick_ = slow ? 0 : std::min(quick_ + count, 16 * kMostAtOnce);
   }
   if (--threads_ == 0) gone_.notify_all();
 }

@@ -28,7 +28,7 @@ class Read : public Task {
   friend class Readers;
 
   // Returns whether the storage was slow.
-  bool run(size_t row);
+  bool run(size_t first, size_t count);
   Status read_file(size_t row);
 
   std::vector<std::string> paths_;
@@ -57,6 +57,7 @@ class Readers : public std::enable_shared_from_this<Readers> {
   std::condition_variable gone_;
   std::deque<std::shared_ptr<Read>> queue_;
   size_t waiting_ = 0;  // files in the queue
+  size_t quick_ = 0;    // files read since the last slow one
   int wanted_;          // reads at a time
   int threads_ = 0;
   int sleeping_ = 0;  // and not yet called

@@ -27,23 +27,22 @@ using Measures = std::array<int64_t, kMeasures>;
 
 // Each row is written by the thread that runs it, and all are read once the task has passed.
 struct Record {
+  // Reading the clock between stages costs 2%, so a sample of the rows stands for all.
+  static constexpr size_t kTimedEvery = 7;
+
   struct Row {
     int64_t begin = 0;
     int64_t end = 0;
-    int64_t cpu = 0;  // less than the time between where the thread waited or was preempted
     int64_t thread = 0;
   };
 
   // Fills in a row for its own lifetime.
   class Timer {
    public:
-    explicit Timer(Row& row) : row_(row) { row_ = {now_ns(), 0, thread_cpu_ns(), thread_number()}; }
+    explicit Timer(Row& row) : row_(row) { row_ = {now_ns(), 0, thread_number()}; }
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
-    ~Timer() {
-      row_.cpu = thread_cpu_ns() - row_.cpu;
-      row_.end = now_ns();
-    }
+    ~Timer() { row_.end = now_ns(); }
 
    private:
     Row& row_;
@@ -54,6 +53,7 @@ struct Record {
   Record& operator=(const Record&) = delete;
 
   std::vector<Row> rows;
+  std::atomic<int64_t> cpu{0};  // less than the rows' times where threads waited or were preempted
   std::vector<std::array<std::atomic<int64_t>, kMeasures>> steps;
 };
 

@@ -21,7 +21,7 @@ Samples allocate(Pool& pool, size_t rows, const std::vector<Column>& shape, int6
   std::vector<size_t> sizes(rows);
   size_t total = 0;
   for (size_t row = 0; row < rows; ++row) total += sizes[row] = sample_size(shape, item_size, row);
-  Samples samples{{}, {pool.acquire(total)}};
+  Samples samples{{}, {pool.acquire(total)}, {}};
   samples.rows.reserve(rows);
   uint8_t* next = samples.buffers[0]->data();
   for (const size_t size : sizes) {

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "jpeg/jpeg.h"
 #include "runtime/column.h"
 #include "runtime/pool.h"
 
@@ -16,6 +18,7 @@ inline constexpr int64_t kMaxSampleBytes = int64_t{8} << 30;
 struct Samples {
   std::vector<std::span<uint8_t>> rows;
   std::vector<std::shared_ptr<Buffer>> buffers;  // none if the memory is borrowed
+  std::vector<std::optional<jpeg::Info>> jpegs;  // none, or the headers that are known already
 };
 
 // In bytes. Throws std::length_error for a negative extent or a size past the limit.

@@ -30,8 +30,8 @@ void Task::fail(size_t row, int step, Status status) {
   failures_.push_back({row, step, std::move(status)});
 }
 
-void Task::finish_row() {
-  if (remaining_.fetch_sub(1) == 1) events_->signal();
+void Task::finish_rows(size_t count) {
+  if (count > 0 && remaining_.fetch_sub(count) == count) events_->signal();
 }
 
 }  // namespace headrace::runtime

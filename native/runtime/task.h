@@ -55,7 +55,7 @@ class Task : public Fence {
 
  protected:
   bool cancelled() const { return cancelled_.load(); }
-  void finish_row();
+  void finish_rows(size_t count);
 
  private:
   std::shared_ptr<Events> events_;

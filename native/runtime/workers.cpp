@@ -33,8 +33,7 @@ void Workers::work(int cpu) {
     const bool more = job->shared_rows() > 1 || queue_.size() > 1;
     lock.unlock();
     for (int i = 0; more && i < 2; ++i) wake_.notify_one();
-    while (job->run_next(arena)) {
-    }
+    job->work(arena);
     lock.lock();
     if (!queue_.empty() && queue_.front() == job) queue_.pop_front();
   }

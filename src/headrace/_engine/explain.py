@@ -35,6 +35,7 @@ class Stage(NamedTuple):
 
     steps: list[Step]  # in the order of the native program's
     demanded_by: str | None
+    name: str
 
     @classmethod
     def of(
@@ -53,7 +54,7 @@ class Stage(NamedTuple):
             rules = list(dict.fromkeys(chain.rules))
             labels = _labels(links or [result])
             steps.append(Step(names, labels, tuple(rules), _described(result) + where))
-        return cls(steps, by.label if by else None)
+        return cls(steps, by.label if by else None, ", ".join(s.primitives for s in steps))
 
 
 def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:

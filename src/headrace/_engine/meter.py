@@ -21,6 +21,7 @@ from headrace._tape.batch import Batch
 MEASURES = ("index lookup", "headers", "index scan", "entropy", "idct", "colour", "kernel")
 _TRACED_ROWS = 20_000
 _TRACED_SPANS = 5_000
+_SORTED_TOGETHER = 32  # jobs; the planner's caches are cold, so the first costs as much as ten
 
 
 class Traced(NamedTuple):
@@ -107,6 +108,7 @@ class Meter:
         self.read_cpu: Counter[str] = Counter()
         self.read_elapsed = 0
         self.steps: dict[Step, list[float]] = {}  # MEASURES, hits, misses, and library time
+        self._unsorted: list[tuple[Stage, _native.Record, Sequence[LibrarySpan], int]] = []
         self.spans.clear()
         self.tasks.clear()
 
@@ -136,22 +138,29 @@ class Meter:
         if not len(result):
             return 0
         record, library = computation.task.record, computation.log.spans
-        elapsed, cpu = record.totals()
-        measured = record.steps()
-        # Stages are timed by the clock, which runs on while a worker is preempted.
+        self._unsorted.append((stage, record, library, len(result)))
+        if len(self._unsorted) >= _SORTED_TOGETHER:
+            self.sort()
+        position = int(result.positions[0])
+        self.tasks.append(Traced(stage.name, position, record, result.source, library))
+        return record.totals()[0] + (sum([span.cpu for span in library]) if library else 0)
+
+    def sort(self) -> None:
+        """Bring `steps` and `rows` up to date."""
         count = len(MEASURES)
-        scale = cpu / (sum([sum(step[:count]) for step in measured]) or 1)
-        for step, values in zip(stage.steps, measured, strict=True):
-            totals = self.steps.setdefault(step, [0.0] * (count + 3))
-            for index, value in enumerate(values):
-                totals[index] += value * scale if index < count else value
-        for step in set(stage.steps):  # equal steps, from one line of a loop, count as one
-            self.rows[step] += len(result)
-        for span in library:
-            self.steps[stage.steps[span.step]][-1] += span.cpu
-        name = ", ".join([step.primitives for step in stage.steps])
-        self.tasks.append(Traced(name, int(result.positions[0]), record, result.source, library))
-        return elapsed + sum([span.cpu for span in library])
+        for stage, record, library, rows in self._unsorted:
+            measured = record.steps()
+            # Only some rows are timed by stage, and by a clock that runs on during preemption.
+            scale = record.totals()[1] / (sum([sum(step[:count]) for step in measured]) or 1)
+            for step, values in zip(stage.steps, measured, strict=True):
+                totals = self.steps.setdefault(step, [0.0] * (count + 3))
+                for index, value in enumerate(values):
+                    totals[index] += value * scale if index < count else value
+            for step in set(stage.steps):  # equal steps, from one line of a loop, count as one
+                self.rows[step] += rows
+            for span in library:
+                self.steps[stage.steps[span.step]][-1] += span.cpu
+        self._unsorted.clear()
 
 
 class PythonTime:

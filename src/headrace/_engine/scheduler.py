@@ -141,6 +141,7 @@ class Scheduler:
 
     def profile(self, reset: bool) -> Profile:
         with self._caller, self._planner:
+            self._meter.sort()
             profile = Profile(self._meter, self.backend)
             if reset:
                 self._meter.reset()
@@ -260,12 +261,20 @@ class Scheduler:
             cause = advice.WORKERS if head.computation else advice.STORAGE
             with Timed(self._meter, cause, self._meter.waits):
                 self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+                # With the window all planned, news of reads can wait.
+                if (job := head.computation) and not self._parked(self._window):
+                    self._wait_for(job.task)
 
-    def _parked(self) -> bool:
+    def _wait_for(self, task: _native.Job) -> None:
+        seen = self._runtime.events
+        while not (task.done or self.closed):
+            self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+            seen = self._runtime.events
+
+    def _parked(self, count: int = 0) -> bool:
         """Whether a batch that should be with the workers still needs planning."""
-        return not all(
-            iteration.planned for iteration in list(self._queue)[: self._window - 1 or 1]
-        )
+        first = list(self._queue)[: count or self._window - 1 or 1]
+        return not all([iteration.planned for iteration in first])
 
     def _adapt(self, last: Iteration) -> None:
         """Quick batches go deeper than `prefetch_queue_depth`, or the workers would run dry."""

@@ -17,6 +17,8 @@ MAX_EXTENT = 2**31 - 1
 
 def require(ctx: Context, name: str, value: Column, valid: Column, wanted: str) -> None:
     """Refuse a constant that is not `valid`, or else the samples whose own value is not."""
+    if valid is True:
+        return
 
     def explain(row: int) -> str:
         return f"`{name}` must be {wanted}, not {xp.at(value, row):g}."

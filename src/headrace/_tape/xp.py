@@ -16,11 +16,12 @@ import numpy as np
 from headrace._tape.symbols import Symbol
 
 Column: TypeAlias = Any
+_VARYING = np.ndarray, Symbol
 
 
 def is_uniform(column: Column) -> bool:
     """Whether `column` is one known scalar. Only then may it steer an `if`."""
-    return not isinstance(column, (np.ndarray, Symbol))
+    return not isinstance(column, _VARYING)
 
 
 def at(column: Column, row: int) -> Any:
