@@ -58,6 +58,25 @@ def planner_seconds() -> float:
     return time.thread_time() + sum(map(time.clock_gettime, clocks))
 
 
+@contextlib.contextmanager
+def python_on_its_own_core() -> Iterator[None]:
+    """As on a large machine, where no worker preempts the thread that holds the GIL."""
+    cores = os.sched_getaffinity(0)
+    own = {min(cores)}
+    python = {thread.native_id for thread in threading.enumerate()}
+
+    def pin(ours: set[int], others: set[int]) -> None:
+        for task in map(int, os.listdir("/proc/self/task")):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(task, ours if task in python else others)
+
+    pin(own, cores - own or own)
+    try:
+        yield
+    finally:
+        pin(cores, cores)
+
+
 def serial_work(setting: Setting) -> Report:
     rounds = []
     with contextlib.closing(warm_pipeline(setting, batch_size=BATCH)) as pipe:
@@ -102,12 +121,15 @@ def spinning_thread() -> Iterator[None]:
 def planner_case(pipe: Any, seconds: float, step: Callable[[], None] = lambda: None) -> Report:
     consume(pipe, seconds / 4, step)  # batches made ahead in the last case must not count
     before = shim().shim_gil_drops(), shim().shim_own_gil_drops()
+    serial = planner_seconds()
     run = consume(pipe, seconds, step)
+    serial = planner_seconds() - serial
     drops, own = shim().shim_gil_drops() - before[0], shim().shim_own_gil_drops() - before[1]
     counted = {"caller": own / run.batches, "other_threads": (drops - own) / run.batches}
     return {
         "samples_per_second": run.speed,
         "busy_cores": run.busy_cores,
+        "caller_us": 1e6 * serial / run.samples,
         "gil_drops_per_batch": counted if counts_gil_drops() else None,
     }
 
@@ -127,13 +149,14 @@ def busy_python(setting: Setting) -> Report:
     rounds: dict[str, list[Report]] = {}
     with contextlib.closing(measure.build(headrace, measure.WORKLOADS["train"], job)) as pipe:
         pipe._scheduler.backend.runtime.simulate(SLEEP_SECONDS)
+        consume(pipe, setting.seconds / 4)  # starts the threads
         for _ in range(setting.rounds):
             for name, beside, step in (
                 ("idle", contextlib.nullcontext, lambda: None),
                 ("consumer spins", contextlib.nullcontext, lambda: spin(batch_seconds / 2)),
                 ("another thread spins", spinning_thread, lambda: None),
             ):
-                with beside():
+                with python_on_its_own_core(), beside():
                     rounds.setdefault(name, []).append(planner_case(pipe, setting.seconds, step))
         # With every batch ready, no drop is a wait, so this shows those that planning makes.
         ready = planner_case(pipe, setting.seconds, lambda: spin(4 * batch_seconds))
@@ -204,6 +227,8 @@ def show(report: Report) -> None:
         rows.append([name, *figures.split(), drops(case["gil_drops_per_batch"])])
     ready = drops(report["busy_python"]["gil_drops_per_ready_batch"])
     print_table([*rows, ["consumer is the slower", "", "", "", ready]], right=range(1, 5))
+    idle = report["busy_python"]["cases"]["idle"]
+    say(f"Python has a core to itself here. Idle, it takes {idle['caller_us']:.2f} us a sample.")
     say()
     say(
         f"With {LATENCY_US / 1000:g} ms on each open ({storage['delayed']:.2f} a sample), indexed: "

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from support import photos
 from support.codec_samples import (
     ANY_DATA,
     BGR,
@@ -32,7 +33,7 @@ from support.codec_samples import (
     save,
 )
 
-from headrace._codecs.images import Header, decode, encode_jpeg, encode_png, versions
+from headrace._codecs.images import Header, decode, encode_jpeg, encode_png, read_header, versions
 
 LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -86,6 +87,14 @@ def test_grey_of_a_jpeg_is_its_luma_plane(tmp_path):
 def test_top_rows(name):
     data = FILES[name][0]
     assert_array_equal(decode(memoryview(data), header_of(data), RGB, 5), pillow(data)[:5])
+
+
+@pytest.mark.parametrize("quality", [10, 80])
+def test_top_rows_of_a_lossy_webp_are_exact(quality):
+    data = photos.encode(photos.picture(1, 131, 70), "WEBP", quality=quality)
+    header, whole = read_header(memoryview(data)), photos.reference(data)
+    for rows in range(1, 132):
+        assert_array_equal(decode(memoryview(data), header, RGB, rows), whole[:rows])
 
 
 @pytest.mark.parametrize("options", [{}, {"subsampling": 0}, {"restart_marker_rows": 1}])

@@ -62,13 +62,15 @@ def read_header(data: memoryview) -> Header:
 def decode(data: memoryview, header: Header, colour: int, rows: int | None = None) -> Pixels:
     """Return a new (height, width, channels) array, not rotated. `colour` is a DALIImageType.
 
-    With `rows`, only that many are returned, from the top, which is quicker for a JPEG.
+    With `rows`, only that many are returned, from the top, which is quicker for JPEG and WebP.
     """
     name = header.format.upper()
     rows = header.height if rows is None else rows
     try:
         if header.format == "jpeg":
             return jpeg.decode(data, header, colour, rows)
+        if header.format == "webp":
+            data, header = webp.top_rows(data, header, rows)
         pixels = _FORMATS[header.format].decode(data, header, colour)
         return convert(pixels[:rows], colour, header.format)
     except CodecError:

@@ -20,6 +20,8 @@ from headrace._codecs.base import (
 from headrace._codecs.tags import exif_orientation
 
 _ANIMATED, _EXIF, _ALPHA = 0x02, 0x08, 0x10
+_HEIGHT_AT = 28  # in a plain lossy file
+_REACH = 8  # rows; deblocking changes 3 chroma rows above a block, and upsampling reads one more
 
 
 def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
@@ -95,6 +97,15 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     canvas = np.zeros((header.height, header.width, channels), np.uint8)
     canvas[top : top + height, left : left + width] = _still(still, height, width, channels)
     return canvas
+
+
+def top_rows(data: memoryview, header: Header, rows: int) -> tuple[memoryview, Header]:
+    """A plain lossy file that claims to end just below `rows`, which the library then stops at."""
+    height = rows + _REACH
+    if height >= header.height or bytes(data[12:16]) != b"VP8 ":
+        return data, header
+    shorter = b"".join((data[:_HEIGHT_AT], height.to_bytes(2, "little"), data[_HEIGHT_AT + 2 :]))
+    return memoryview(shorter), header._replace(height=height)
 
 
 def _still(data: bytes | memoryview, height: int, width: int, channels: int) -> Pixels:
