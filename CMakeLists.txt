@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.24)
 project(headrace LANGUAGES CXX)
 
 set(HEADRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -59,14 +59,17 @@ endfunction()
 add_part(core)
 add_part(jpeg core)
 add_part(kernels core)
+add_part(primitives kernels)
 add_part(runtime jpeg kernels)
+# Nothing refers to these kernels: they add themselves by name.
+set(all_primitives "$<LINK_LIBRARY:WHOLE_ARCHIVE,primitives>")
 
 if(SKBUILD)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS native/bindings/*.cpp)
   nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
-  target_link_libraries(_native PRIVATE runtime)
+  target_link_libraries(_native PRIVATE ${all_primitives} runtime)
   install(TARGETS _native LIBRARY DESTINATION headrace)
 else()
   # tests/native/<part>_<anything>.cpp is a program that tests that part, with no Python.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import importlib
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from headrace._graph.publish import operators_in
 from headrace._operators.schema import REQUIRED, Operator
 
 FOLDER = Path(__file__).parents[1] / "src" / "headrace" / "fn"
+EXPORTED = {"external_source": "headrace._graph.external"}
 HEADER = """\
 # Written by `make stubs` from the operators' signatures. Do not edit.
 from collections.abc import Sequence
@@ -37,7 +39,9 @@ def _function(name: str, operator: Operator) -> str:
     inputs = [
         f"{p.name}: DataNode | ArrayLike" + (" | None = None" if p.default is None else "")
         for p in operator.inputs
+        if p.kind is p.POSITIONAL_ONLY
     ]
+    rest = [f"*{p.name}: DataNode | ArrayLike" for p in operator.inputs[len(inputs) :]]
     keywords = {key: (a.kind.public_type, a.default) for key, a in operator.arguments.items()}
     keywords |= {old: (keywords[new][0], None) for old, new in operator.renamed.items()}
     keywords |= dict.fromkeys(operator.ignored, ("object", None)) | COMMON_ARGUMENTS
@@ -50,7 +54,7 @@ def _function(name: str, operator: Operator) -> str:
     result = {1: "DataNode"}.get(operator.outputs, "list[DataNode]")
     if callable(operator.outputs):
         result = "DataNode | Any"
-    parameters = ", ".join([*inputs, *["/"] * bool(inputs), "*", *listed])
+    parameters = ", ".join([*inputs, *["/"] * bool(inputs), *(rest or ["*"]), *listed])
     doc = textwrap.indent(f'"""{operator.doc}\n"""', "    ")
     return f"def {name}({parameters}) -> {result}:\n{doc}\n"
 
@@ -63,16 +67,19 @@ def _tidy(text: str, path: Path) -> str:
 
 
 def stubs() -> dict[Path, str]:
-    modules = sorted(path.stem for path in FOLDER.glob("[a-z]*.py"))
-    exports = "from headrace._graph.external import external_source as external_source\n"
-    exports += "".join(f"from headrace.fn import {name} as {name}\n" for name in modules)
     written = {}
-    for stem in ("__init__", *modules):
-        top = stem == "__init__"
-        operators = operators_in("headrace.fn" if top else f"headrace.fn.{stem}")
+    for source in sorted(FOLDER.glob("**/*.py")):
+        parts = source.relative_to(FOLDER).with_suffix("").parts
+        module = ".".join(["headrace.fn", *parts]).removesuffix(".__init__")
+        operators = operators_in(module)
+        exports = [
+            f"from {EXPORTED.get(name, module)} import {name} as {name}\n"
+            for name in importlib.import_module(module).__all__
+            if name not in operators
+        ]
         functions = [_function(name, operator) for name, operator in sorted(operators.items())]
-        path = FOLDER / f"{stem}.pyi"
-        written[path] = _tidy("\n".join([HEADER + exports * top, *functions]), path)
+        path = source.with_suffix(".pyi")
+        written[path] = _tidy("\n".join([HEADER + "".join(exports), *functions]), path)
     return written
 
 

@@ -32,6 +32,11 @@ runtime::Column to_column(nb::handle value) {
         case 'f': return copy<float>(array);
         case 'l': case 'q': return copy<int64_t>(array);
         case 'i': return copy<int32_t>(array);
+        case 'L': case 'Q': return copy<uint64_t>(array);
+        case 'I': return copy<uint32_t>(array);
+        case 'h': return copy<int16_t>(array);
+        case 'H': return copy<uint16_t>(array);
+        case 'b': return copy<int8_t>(array);
         case '?': case 'B': return copy<uint8_t>(array);
         default: throw nb::type_error("a column cannot have this type");
       }
@@ -44,9 +49,9 @@ runtime::Column to_column(nb::handle value) {
 }
 
 const char* name_of(Fault fault) {
-  constexpr std::array<const char*, 9> kNames{"none",        "missing",   "unreadable",
-                                              "empty",       "truncated", "damaged",
-                                              "unsupported", "too_large", "internal"};
+  constexpr std::array<const char*, 10> kNames{"none",      "missing", "unreadable",  "empty",
+                                               "truncated", "damaged", "unsupported", "too_large",
+                                               "internal",  "invalid"};
   return kNames.at(static_cast<size_t>(fault));
 }
 

@@ -70,6 +70,24 @@ nb::object take_rows(nb::handle table, const Numbers& indices) {
   return to_array(std::move(taken));
 }
 
+// The rows where `mask` is not 0, and the others.
+nb::tuple partition(const Column& mask, size_t rows) {
+  std::vector<int64_t> chosen, others;
+  for (size_t row = 0; row < rows; ++row) {
+    (mask[row] != 0 ? chosen : others).push_back(static_cast<int64_t>(row));
+  }
+  return nb::make_tuple(to_array(std::move(chosen)), to_array(std::move(others)));
+}
+
+// The inverse: a column of extents for the rows of both.
+nb::object interleave(const Numbers& chosen, const Column& first, const Numbers& others,
+                      const Column& second) {
+  std::vector<int64_t> values(chosen.size() + others.size());
+  for (size_t i = 0; i < chosen.size(); ++i) values.at(chosen(i)) = first.whole(i);
+  for (size_t i = 0; i < others.size(); ++i) values.at(others(i)) = second.whole(i);
+  return to_array(std::move(values));
+}
+
 // The largest value, and whether all are equal.
 std::pair<double, bool> survey(const Column& column, size_t rows) {
   double largest = rows > 0 ? column[0] : 0;
@@ -90,6 +108,8 @@ void bind_planning(nb::module_& module) {
              "area"_a, "aspect"_a, "attempts"_a);
   module.def("footprint", footprint);
   module.def("take_rows", take_rows);
+  module.def("partition", partition);
+  module.def("interleave", interleave);
   module.def("survey", survey);
   module.def("count_from", [](int64_t first, size_t count) {
     std::vector<int64_t> numbers(count);

@@ -84,6 +84,25 @@ void bind_task(nb::class_<Handle>& type) {
       });
 }
 
+// The subset's positions come in the job's order.
+Subset locate(const Numbers& subset, const Numbers& positions) {
+  Subset rows(positions.size(), -1);
+  int32_t next = 0;
+  for (size_t row = 0; row < rows.size() && next < std::ssize(subset); ++row) {
+    if (positions(row) == subset(next)) rows[row] = next++;
+  }
+  if (next < std::ssize(subset)) throw nb::value_error("a batch has samples that its job lacks");
+  return rows;
+}
+
+template <class Kind, class... Others>
+Step take_step(nb::handle step) {
+  if constexpr (sizeof...(Others) > 0) {
+    if (!nb::isinstance<Kind>(step)) return take_step<Others...>(step);
+  }
+  return std::move(nb::cast<Kind&>(step));
+}
+
 class Runtime {
  public:
   Runtime(int threads, const std::vector<int>& cpus)
@@ -119,31 +138,40 @@ class Runtime {
     return new ReadHandle{task};
   }
 
-  // Each slot is its type, its shape, its samples or None, and whether the job writes them.
-  JobHandle* submit(size_t rows, const nb::list& slots, const nb::list& steps,
-                    const std::vector<size_t>& deferred, std::shared_ptr<IndexCache> index) {
+  // Each slot is its type, its shape, its samples or None, whether the job writes them, and its
+  // place among the `subsets` of the positions. With `here`, this thread does the work.
+  JobHandle* submit(const Numbers& positions, const std::vector<Numbers>& subsets,
+                    const nb::list& slots, const nb::list& steps,
+                    const std::vector<size_t>& deferred, const IndexHandle* index, bool here) {
+    const size_t rows = positions.size();
     Program program;
-    program.index = std::move(index);
+    if (index != nullptr) program.index = index->cache;
     program.simulated_seconds = simulated_seconds;
+    std::vector<double> numbers(rows);
+    for (size_t row = 0; row < rows; ++row) numbers[row] = static_cast<double>(positions(row));
+    program.positions = Column(std::move(numbers));
+    for (const Numbers& subset : subsets) program.subsets.push_back(locate(subset, positions));
+
     std::vector<Buffer*> written;
     for (const nb::handle entry : slots) {
-      auto [dtype, shape, handle, output] =
-          nb::cast<std::tuple<int, std::vector<Column>, SamplesHandle*, bool>>(entry);
+      auto [dtype, shape, handle, output, subset] =
+          nb::cast<std::tuple<int, std::vector<Column>, SamplesHandle*, bool, int>>(entry);
       Slot& slot =
-          program.slots.emplace_back(Slot{static_cast<DType>(dtype), std::move(shape), {}});
+          program.slots.emplace_back(Slot{static_cast<DType>(dtype), std::move(shape), {}, subset});
       if (handle != nullptr) slot.rows = handle->samples.rows;
       if (handle != nullptr && output) written.push_back(handle->samples.buffers.at(0).get());
     }
     for (const nb::handle step : steps) {
-      if (nb::isinstance<DecodeStep>(step)) {
-        program.steps.emplace_back(std::move(nb::cast<DecodeStep&>(step)));
-      } else {
-        program.steps.emplace_back(std::move(nb::cast<KernelStep&>(step)));
-      }
+      program.steps.push_back(take_step<KernelStep, CallStep, LinkStep, DecodeStep>(step));
     }
     auto task = std::make_shared<Job>(std::move(program), rows, deferred, events);
     for (Buffer* buffer : written) buffer->set_fence(task);
-    workers_->submit(task);
+    if (here) {
+      thread_local Arena arena;
+      task->work(arena);
+    } else {
+      workers_->submit(task);
+    }
     return new JobHandle{task, slots};
   }
 
@@ -156,17 +184,6 @@ class Runtime {
   std::shared_ptr<Readers> readers_;
   std::unique_ptr<Workers> workers_;
 };
-
-using AxisTuple = std::tuple<int, Column, Column, Column>;
-
-std::vector<ViewAxis> to_view(std::vector<AxisTuple> axes) {
-  std::vector<ViewAxis> view;
-  view.reserve(axes.size());
-  for (auto& [source, start, extent, flip] : axes) {
-    view.push_back({source, std::move(start), std::move(extent), std::move(flip)});
-  }
-  return view;
-}
 
 void bind_record(nb::module_& module) {
   nb::class_<Record>(module, "Record")
@@ -192,58 +209,10 @@ void bind_record(nb::module_& module) {
   module.def("now_ns", now_ns);
 }
 
-void bind_steps(nb::module_& module) {
-  nb::class_<DecodeStep>(module, "DecodeStep")
-      .def(nb::init<int, int, int, Column, Column, Column, Column, Column>());
-
-  nb::class_<MapColumns>(module, "MapColumns")
-      .def("__init__", [](MapColumns* self, Column begin, Column end, Column size, Column filter,
-                          bool antialias, bool renormalise, Column source_size, Column source_first,
-                          Column first) {
-        const auto edge = renormalise ? kernels::Edge::renormalise : kernels::Edge::clamp;
-        new (self) MapColumns{
-            std::move(begin), std::move(end), std::move(size),        std::move(filter),
-            antialias,        edge,           std::move(source_size), std::move(source_first),
-            std::move(first)};
-      });
-
-  nb::class_<KernelStep>(module, "KernelStep")
-      .def("__init__",
-           [](KernelStep* self, int in, int out, std::vector<AxisTuple> in_view,
-              std::vector<AxisTuple> out_view, bool stream, bool cold) {
-             new (self) KernelStep();
-             self->in = in;
-             self->out = out;
-             self->in_view = to_view(std::move(in_view));
-             self->out_view = to_view(std::move(out_view));
-             self->stream = stream;
-             self->cold = cold;
-           })
-      .def("resample",
-           [](KernelStep& self, int first_axis, std::vector<MapColumns> maps, int dtype) {
-             self.first_axis = first_axis;
-             self.maps = std::move(maps);
-             self.resampled = static_cast<DType>(dtype);
-           })
-      .def("normalise",
-           [](KernelStep& self, int axis, std::vector<Column> mean, std::vector<Column> scale,
-              float shift) {
-             self.store_axis = axis;
-             self.mean = std::move(mean);
-             self.scale = std::move(scale);
-             self.shift = shift;
-           })
-      .def("pad", [](KernelStep& self, int axis, std::vector<double> fill) {
-        self.fill_axis = axis;
-        self.fill = std::move(fill);
-      });
-}
-
 }  // namespace
 
 void bind_runtime(nb::module_& module) {
   bind_record(module);
-  bind_steps(module);
 
   nb::class_<FileTable>(module, "FileTable")
       .def("__init__",
@@ -270,14 +239,8 @@ void bind_runtime(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime")
       .def(nb::init<int, const std::vector<int>&>())
       .def("read", &Runtime::read)
-      .def(
-          "submit",
-          [](Runtime& self, size_t rows, const nb::list& slots, const nb::list& steps,
-             const std::vector<size_t>& deferred, const IndexHandle* index) {
-            return self.submit(rows, slots, steps, deferred,
-                               index != nullptr ? index->cache : nullptr);
-          },
-          "rows"_a, "slots"_a, "steps"_a, "deferred"_a, "index"_a.none())
+      .def("submit", &Runtime::submit, "positions"_a, "subsets"_a, "slots"_a, "steps"_a,
+           "deferred"_a, "index"_a.none(), "here"_a)
       .def("simulate", [](Runtime& self, double seconds) { self.simulated_seconds = seconds; })
       .def("allocate",
            [](Runtime& self, size_t rows, const std::vector<Column>& shape, int64_t item_size) {

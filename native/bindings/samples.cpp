@@ -33,6 +33,22 @@ SamplesHandle from_sequence(const nb::tuple& arrays) {
   return handle;
 }
 
+SamplesHandle repeat(const nb::object& array, size_t rows) {
+  SamplesHandle handle{{}, array};
+  handle.samples.rows.assign(rows, Borrowed(array).bytes());
+  return handle;
+}
+
+SamplesHandle take(Handle from, const nb::ndarray<const int64_t, nb::ndim<1>>& rows) {
+  const runtime::Samples& all = from.p->samples;
+  SamplesHandle handle{{}, nb::borrow(from.h)};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    handle.samples.rows.push_back(all.rows.at(rows(i)));
+    if (!all.jpegs.empty()) handle.samples.jpegs.push_back(all.jpegs[rows(i)]);
+  }
+  return handle;
+}
+
 nb::tuple probe_jpegs(const SamplesHandle& handle) {
   const auto& rows = handle.samples.rows;
   std::vector<int64_t> height(rows.size()), width(rows.size()), components(rows.size());
@@ -67,6 +83,8 @@ void bind_samples(nb::module_& module) {
   nb::class_<SamplesHandle>(module, "Samples")
       .def_static("from_array", from_array)
       .def_static("from_sequence", from_sequence)
+      .def_static("repeat", repeat)
+      .def("take", take)
       .def("__len__", [](const SamplesHandle& self) { return self.samples.rows.size(); })
       .def("row",
            [](Handle self, size_t row) { return view(self.p->samples.rows.at(row), self.h); })

@@ -35,12 +35,20 @@ void* Arena::allocate_bytes(size_t bytes) {
   return overflow_.back();
 }
 
+void Arena::rewind(size_t used, size_t wanted, size_t overflow) {
+  for (; overflow_.size() > overflow; overflow_.pop_back()) {
+    ::operator delete(overflow_.back(), kAlignment);
+  }
+  peak_ = std::max(peak_, wanted_);
+  used_ = used;
+  wanted_ = wanted;
+}
+
 void Arena::reset() {
-  for (void* extra : overflow_) ::operator delete(extra, kAlignment);
-  overflow_.clear();
-  recent_peak_ = std::max(recent_peak_, wanted_);
+  rewind(0, 0, 0);
+  recent_peak_ = std::max(recent_peak_, peak_);
   const bool review = ++since_review_ >= kReviewEvery;
-  if (!kFenced && (wanted_ > capacity_ || (review && capacity_ > 4 * recent_peak_))) {
+  if (!kFenced && (peak_ > capacity_ || (review && capacity_ > 4 * recent_peak_))) {
     ::operator delete(block_, kAlignment);
     capacity_ = recent_peak_ + recent_peak_ / 4;
     block_ = static_cast<uint8_t*>(::operator new(capacity_, kAlignment, std::nothrow));
@@ -50,8 +58,7 @@ void Arena::reset() {
     recent_peak_ = 0;
     since_review_ = 0;
   }
-  used_ = 0;
-  wanted_ = 0;
+  peak_ = 0;
 }
 
 }  // namespace headrace

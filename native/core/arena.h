@@ -36,13 +36,32 @@ class Arena {
   // Ends all allocations. What a rare huge sample needed goes back to the system.
   void reset();
 
+  // Ends the allocations that are made during its lifetime.
+  class Scope {
+   public:
+    explicit Scope(Arena& arena)
+        : arena_(arena),
+          used_(arena.used_),
+          wanted_(arena.wanted_),
+          overflow_(arena.overflow_.size()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { arena_.rewind(used_, wanted_, overflow_); }
+
+   private:
+    Arena& arena_;
+    size_t used_, wanted_, overflow_;
+  };
+
  private:
+  void rewind(size_t used, size_t wanted, size_t overflow);
   void* allocate_bytes(size_t bytes);
 
   uint8_t* block_ = nullptr;
   size_t capacity_ = 0;
   size_t used_ = 0;
-  size_t wanted_ = 0;       // by this sample, overflow included
+  size_t wanted_ = 0;       // now, overflow included
+  size_t peak_ = 0;         // of that, for this sample
   size_t recent_peak_ = 0;  // the most that a sample wanted since the last review
   int since_review_ = 0;
   std::vector<void*> overflow_;

@@ -43,6 +43,19 @@ struct Tensor {
     }
   }
 
+  bool is_packed() const {
+    int64_t step = size_of(dtype);
+    for (int axis = rank - 1; axis >= 0; step *= shape[axis--]) {
+      if (shape[axis] != 1 && stride[axis] != step) return false;
+    }
+    return true;
+  }
+
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data);
+  }
+
   void narrow(int axis, int64_t start, int64_t extent) {
     if (extent > 0) data += start * stride[axis];
     shape[axis] = extent;

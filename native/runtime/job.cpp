@@ -14,7 +14,14 @@ Job::Job(Program program, size_t rows, const std::vector<size_t>& deferred,
   std::vector<size_t> bytes(rows);
   for (const Slot& slot : program_.slots) {
     if (!slot.rows) continue;
-    for (size_t row = 0; row < rows; ++row) bytes[row] += slot.rows->at(row).size();
+    for (size_t row = 0; row < rows; ++row) {
+      const int64_t own = program_.row_in(slot, row);
+      if (own >= 0) bytes[row] += slot.rows->at(own).size();
+    }
+  }
+  program_.last_use.resize(program_.slots.size());
+  for (int step = 0; step < std::ssize(program_.steps); ++step) {
+    for (const int slot : inputs_of(program_.steps[step])) program_.last_use.at(slot) = step;
   }
   // Unusually large samples go first, so that the batch does not end up waiting for one.
   const size_t total = std::reduce(bytes.begin(), bytes.end());

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/arena.h"
+#include "core/call.h"
 #include "core/tensor.h"
 #include "kernels/kernels.h"
 #include "runtime/index_cache.h"
@@ -22,7 +23,11 @@ struct Slot {
   std::vector<Column> shape;
   // Row-major memory for each sample. Without it, the value lives in the worker's scratch memory.
   std::optional<std::vector<std::span<uint8_t>>> rows;
+  int subset = -1;  // of the job's rows that it has, if not all
 };
+
+// For each row of the job: its number in a subset, which indexes that one's columns, or -1.
+using Subset = std::vector<int32_t>;
 
 // Decodes the window that starts at (top, left) of the turned image, and has `out`'s shape.
 struct DecodeStep {
@@ -82,13 +87,38 @@ struct KernelStep {
   bool cold = false;    // no later step reads `out`
 };
 
-using Step = std::variant<DecodeStep, KernelStep>;
+// `out` is the bytes of `in` under its own shape and type. They are copied only if they must be.
+struct LinkStep {
+  int in = 0;
+  int out = 0;
+};
+
+struct CallStep {
+  const Kernel* kernel = nullptr;
+  std::vector<int> in;
+  std::vector<int> out;
+  std::vector<Column> numbers;
+  uint64_t key = 0;
+};
+
+// A row takes a step if all of the step's slots have that row.
+using Step = std::variant<DecodeStep, KernelStep, LinkStep, CallStep>;
+
+std::span<const int> inputs_of(const Step& step);
+std::span<const int> outputs_of(const Step& step);
 
 struct Program {
   std::vector<Slot> slots;
   std::vector<Step> steps;
+  std::vector<Subset> subsets;
+  Column positions;
+  std::vector<int> last_use;          // the step, for each slot; the job fills it in
   std::shared_ptr<IndexCache> index;  // or null, to remember nothing
   double simulated_seconds = 0;       // for benchmarks: each sample sleeps this long instead
+
+  int64_t row_in(const Slot& slot, size_t row) const {
+    return slot.subset < 0 ? static_cast<int64_t>(row) : subsets.at(slot.subset).at(row);
+  }
 };
 
 struct Outcome {

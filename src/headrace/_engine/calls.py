@@ -9,6 +9,7 @@ import numpy as np
 
 from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
+from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine.faults import Fault, Faulty, fault_of, source_at
 from headrace._engine.program import Call, Edge, Program
@@ -46,17 +47,24 @@ class CallContext(Context):
         self.positions = positions
         self.batch_size = program.batch_size
         self.key = call.key
-        self.waiting: Reading | Computation | None = None
+        self.waiting: Reading | Computation | Mapped | None = None
         self.iteration: Iteration  # only while the operator runs, so that there is no cycle
-        self._source: Callable[[int], str] | None = None
+        self.done = False
+        self.behind = False  # an earlier batch has yet to get through this call
+        self._first = int(positions[0]) if len(positions) else 0
+        self._mapped: list[Mapped] = []
+        self._maps = 0
         # An operator that is called again records new batches, so its demands are known by order.
         self._demands: list[Batch] = []
         self._made = 0
 
     def run(self, values: dict[Edge, Batch]) -> tuple[Batch, ...]:
         call, operator = self.call, self.call.operator
-        self._made = 0
-        self._source = next(filter(None, [values[edge].source for edge in call.needs]), None)
+        self._made = self._maps = 0
+        needed = [values[edge] for edge in call.needs]
+        if needed:  # in a branch, these are some of the batch's
+            self.positions = needed[0].positions
+        self.source = next(filter(None, [batch.source for batch in needed]), None)
         keywords = call.keywords
         if keywords is None:
             columns = {
@@ -64,7 +72,7 @@ class CallContext(Context):
                 for name, edge in call.per_sample.items()
             }
             keywords = operator.bind({**call.node.constants, **columns})
-        outputs = operator.run(self, [values[edge] for edge in call.inputs], keywords)
+        outputs = operator.run(self, needed[: len(call.inputs)], keywords)
         for batch in outputs:
             _stamp(batch, call.node)
         return outputs
@@ -77,10 +85,32 @@ class CallContext(Context):
         if not len(self):
             raise Undetermined
         rows = np.flatnonzero(np.broadcast_to(mask, len(self))).tolist()
-        label = self.call.node.label
-        raise Faulty(
-            [Fault(label, r, source_at(self._source, r), explain(r), "", error) for r in rows]
-        )
+        raise Faulty([self._fault(row, explain(row), error) for row in rows])
+
+    def _fault(self, row: int, reason: str, error: type[DataError]) -> Fault:
+        place = int(self.positions[row]) - self._first
+        return Fault(self.call.node.label, place, source_at(self.source, row), reason, "", error)
+
+    def each(self, function: Callable[[int], T]) -> list[T]:
+        if self._maps == len(self._mapped):
+            self._mapped.append(self.iteration.backend.map(function, len(self)))
+        mapped = self._mapped[self._maps]
+        if not mapped.done:
+            self.waiting = mapped
+            raise Pending
+        self._maps += 1
+        faults = []
+        for row, error in mapped.errors.items():
+            if not isinstance(error, DataError):
+                raise error
+            faults.append(self._fault(row, error.reason, type(error)))
+        if faults:
+            raise Faulty(faults)
+        return [mapped.results[row] for row in range(len(self))]
+
+    def take_turn(self) -> None:
+        if self.behind:
+            raise Pending
 
     def demand(self, batch: Batch) -> HostData:
         if self._made == len(self._demands):
@@ -118,7 +148,7 @@ class CallContext(Context):
             return self.iteration.backend.image_headers(encoded, data)
         except Failed as failed:
             label = self.call.node.label
-            raise Faulty([fault_of(failure, label) for failure in failed.failures]) from None
+            raise Faulty([fault_of(one, self._first, label) for one in failed.failures]) from None
 
     def once(self, make: Callable[[], T]) -> T:
         if not self.call.state:

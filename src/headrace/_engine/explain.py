@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from headrace import _native
 from headrace._engine.program import Program
 from headrace._graph.nodes import Node
 from headrace._tape import fusion, xp
-from headrace._tape.batch import Batch
+from headrace._tape.batch import Batch, Part
+from headrace._tape.primitives.links import Link
 
 
 class Step(NamedTuple):
@@ -24,6 +26,11 @@ class Step(NamedTuple):
 def _described(batch: Batch) -> str:
     shape = ", ".join(str(extent) if xp.is_uniform(extent) else "?" for extent in batch.shape)
     return f"{batch.dtype} [{shape}] {batch.layout}".rstrip()
+
+
+def _name(batch: Batch) -> str:
+    kind = type(batch.op.whole if isinstance(batch.op, Part) else batch.op)
+    return re.sub("(?<=.)(?=[A-Z])", " ", kind.__name__).lower()
 
 
 def _labels(batches: Sequence[Batch]) -> tuple[str, ...]:
@@ -45,16 +52,26 @@ class Stage(NamedTuple):
         for decoding in plan.decodings:
             batch = tape[decoding.entry]
             rules = [fusion.WINDOW_INTO_DECODE] * (decoding.windowed and batch not in outputs)
-            rules += [fusion.STREAM_DECODE] * plan.chains[decoding.readers[0]].stream
+            rules += [fusion.STREAM_DECODE] * decoding.stream
             steps.append(Step("decode", _labels([batch]), tuple(rules), _described(batch)))
-        for chain in plan.chains:
-            links, result = [tape[link] for link in chain.links], tape[chain.result]
-            names = " + ".join(type(link.op).__name__.lower() for link in links) or "copy"
+        for step in plan.steps:
+            if isinstance(step, fusion.Chain):
+                members, result = [tape[link] for link in step.links], tape[step.result]
+                names = [_name(member) for member in members] or ["copy"]
+            else:
+                members, result = [tape[member] for member in step.members], tape[step.members[-1]]
+                names = [_name(result)]
             where = " (kept)" if result in outputs else ""
-            rules = list(dict.fromkeys(chain.rules))
-            labels = _labels(links or [result])
-            steps.append(Step(names, labels, tuple(rules), _described(result) + where))
-        return cls(steps, by.label if by else None, ", ".join(s.primitives for s in steps))
+            rules, labels = list(dict.fromkeys(step.rules)), _labels(members or [result])
+            made = Step(" + ".join(names), labels, tuple(rules), _described(result) + where)
+            steps += [made] * (len(result.inputs) if isinstance(result.op, Link) else 1)
+        names = list(dict.fromkeys(step.primitives for step in steps))
+        return cls(steps, by.label if by else None, ", ".join(names))
+
+
+def _distinct(steps: Sequence[Step]) -> list[Step]:
+    """A merge is one native step for each side."""
+    return [step for place, step in enumerate(steps) if not place or step is not steps[place - 1]]
 
 
 def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:
@@ -72,7 +89,7 @@ def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:
     for stage in stages:
         purpose = f", for a value that {stage.demanded_by} needs" if stage.demanded_by else ""
         lines += ["", f"For each sample, on the workers{purpose}"]
-        for number, step in enumerate(stage.steps, 1):
+        for number, step in enumerate(_distinct(stage.steps), 1):
             lines.append(f"  {number}. {step.primitives} -> {step.result}")
             lines += [f"       {label}" for label in step.labels]
             lines += [f"       fused by {', '.join(step.rules)}"] * bool(step.rules)

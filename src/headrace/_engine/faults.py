@@ -18,6 +18,7 @@ _WORDING = {
     "damaged": ("the file is damaged", _AGAIN),
     "unsupported": ("the file is unsupported", "Convert it, or take it out of the data set."),
     "too_large": ("it is too large", "Make it smaller, or take it out of the data set."),
+    "invalid": ("", ""),
     "internal": ("headrace made a mistake", "Please report this, with the file."),
 }
 _LISTED = 5
@@ -52,15 +53,17 @@ def source_at(source: Callable[[int], str] | None, row: int) -> str:
 
 def describe(fault: str, detail: str) -> str:
     cause = _WORDING[fault][0]
-    return f"{cause}: {detail}" if detail else cause
+    return f"{cause}: {detail}" if detail and cause else cause or detail
 
 
-def fault_of(failure: Failure, label: str | None = None) -> Fault:
+def fault_of(failure: Failure, first: int, label: str | None = None) -> Fault:
+    """`first` is the position of the whole batch's first sample."""
     batch, row, fault, detail = failure
     if label is None:
         label = batch.origin.label if batch.origin else "the pipeline"
     reason, advice = describe(fault, detail), _WORDING[fault][1]
-    return Fault(label, row, source_at(batch.source, row), reason, f". {advice}")
+    place = int(batch.positions[row]) - first
+    return Fault(label, place, source_at(batch.source, row), reason, advice and f". {advice}")
 
 
 def error_of(faults: Sequence[Fault]) -> Error:

@@ -7,18 +7,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from headrace._backends.cpu.backend import Backend, Computation, Reading
+from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine.calls import CallContext, Pending
 from headrace._engine.explain import Stage
 from headrace._engine.faults import Faulty, error_of, fault_of
 from headrace._engine.meter import Meter, Timed
-from headrace._engine.program import Edge, Program
+from headrace._engine.program import Call, Edge, Program
 from headrace._engine.statistics import OutputSizes
 from headrace._errors import ArgumentError, DataError
 from headrace._graph.nodes import Node
 from headrace._operators.context import Undetermined
 from headrace._tape import fusion, primitives
 from headrace._tape.batch import Array, Batch
+
+_MOST_STAGES = 256  # conditionals make a new one for each set of branches that no sample takes
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Iteration:
         self.size = len(positions)
         self._setup = setup
         self._program = program = setup.program
+        self._positions = positions
         self._result: Batch | None = None  # one of those being computed
         self._borrowed = borrowed
         self._todo = [CallContext(call, program, positions) for call in program.calls]
@@ -68,24 +72,28 @@ class Iteration:
         self.computation = self._result = None
         self._todo, self.values, self.outputs = [], {}, []
 
-    def advance(self, readers_only: bool = False) -> None:
-        """Do all that can be done without waiting."""
+    def advance(self, readers_only: bool = False, behind: set[Call] | None = None) -> None:
+        """Do all that can be done without waiting.
+
+        `behind` has the stateful calls that earlier batches have yet to make, and gets this one's.
+        """
         try:
-            if self.computation and self.computation.task.done:
-                computation, self.computation = self.computation, None
-                result, self._result = self._result, None
-                assert result is not None
-                self.busy_ns += self._setup.meter.computed(computation, self.stages[-1], result)
-                computation.finish()
+            self._collect()
             if self.planned:
                 return
-            for context in list(self._todo):
+            for context in self._todo:
                 if not readers_only or (context.call.operator.reads and not context.waiting):
+                    context.behind = bool(behind and context.call in behind)
                     self._try(context)
+            self._todo = [context for context in self._todo if not context.done]
+            if behind is not None and self._program.stateful:
+                behind.update([c.call for c in self._todo if c.call.operator.stateful])
             if not (self._todo or readers_only or self.computation):
                 self._submit_outputs()
+                self._collect()
         except Failed as failed:
-            self.fail(error_of([fault_of(failure) for failure in failed.failures]))
+            first = int(self._positions[0])
+            self.fail(error_of([fault_of(failure, first) for failure in failed.failures]))
         except Faulty as faulty:
             self.fail(error_of(faulty.faults))
         except Exception as error:
@@ -94,6 +102,14 @@ class Iteration:
             # Ctrl-C may have come between any two lines, so this batch's state is in doubt.
             self.fail(DataError(f"This batch was lost to a {type(error).__name__}."))
             raise
+
+    def _collect(self) -> None:
+        if self.computation and self.computation.task.done:
+            computation, self.computation = self.computation, None
+            result, self._result = self._result, None
+            assert result is not None
+            self.busy_ns += self._setup.meter.computed(computation, self.stages[-1], result)
+            computation.finish()
 
     def _try(self, context: CallContext) -> None:
         call, waiting = context.call, context.waiting
@@ -104,9 +120,17 @@ class Iteration:
             if isinstance(waiting, Reading):
                 self._setup.meter.read(waiting)
                 waiting.finish()
+            elif isinstance(waiting, Mapped):
+                self._setup.meter.library[call.node.label] += sum(waiting.cpu)
         for edge in call.needs:
             if edge not in self.values:
                 return
+        if self.size and call.needs and not len(first := self.values[call.needs[0]]):
+            # No sample takes this branch, and its merge looks at nothing but the length.
+            for index in range(call.outputs):
+                self.values[call.node, index] = first
+            context.done = True
+            return
         context.iteration = self
         try:
             meter = self._setup.meter
@@ -124,14 +148,25 @@ class Iteration:
             raise type(error)(f"{call.node.label}: {error}", error.source, error.reason) from None
         finally:
             del context.iteration
-        self._todo.remove(context)
+        context.done = True
 
-    def flush(self, demanded: Batch, by: Node) -> Computation:
-        """Compute `demanded`, and keep those of its ancestors that will be needed again."""
-        edges = [*self._program.outputs, *(e for c in self._todo for e in c.call.needs)]
+    def flush(self, demanded: Batch, by: Node) -> Computation | None:
+        """Compute `demanded`, and keep those of its ancestors that will be needed again.
+
+        Returns what to wait for, unless the work was done at once.
+        """
+        todo = [context for context in self._todo if not context.done]
+        edges = [*self._program.outputs, *(edge for c in todo for edge in c.call.needs)]
         live = {demanded, *(self.values[edge] for edge in edges if edge in self.values)}
         tape = fusion.trace([demanded])
-        return self._compute(tape, [x for x in tape if x in live and x.data is None], by)
+        # Values that are planned already may read these ancestors too.
+        ancestors = set(tape)
+        for batch in fusion.trace([x for x in live if x not in ancestors]):
+            if batch not in ancestors:
+                live.update(batch.inputs)
+        self._compute(tape, [x for x in tape if x in live and x.data is None], by)
+        self._collect()
+        return self.computation
 
     def _submit_outputs(self) -> None:
         program, values = self._program, self.values
@@ -148,16 +183,18 @@ class Iteration:
             self.values = {}
         self.planned = True
 
-    def _compute(self, tape: list[Batch], outputs: list[Batch], by: Node | None) -> Computation:
+    def _compute(self, tape: list[Batch], outputs: list[Batch], by: Node | None) -> None:
         setup = self._setup
         with Timed(setup.meter, "fuse and submit"):
             plan = fusion.fuse(tape, outputs, setup.rules)
             key = plan, by, not self.size, *[batch.origin for batch in tape]
             if key not in setup.stages:
+                if len(setup.stages) >= _MOST_STAGES:
+                    setup.stages.clear()
                 setup.stages[key] = Stage.of(tape, outputs, plan, by)
             self.stages.append(setup.stages[key])
-            self.computation, self._result = self.backend.compute(tape, outputs, plan), outputs[0]
-        return self.computation
+            self.computation = self.backend.compute(self._positions, tape, outputs, plan)
+            self._result = max(outputs, key=len)
 
     def waits(self) -> bool:
         """Whether anything is under way that will let it go on."""

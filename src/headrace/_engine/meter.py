@@ -101,6 +101,7 @@ class Meter:
         self.waits: Counter[str] = Counter()  # by what the next batch was waiting for
         self.drawing: Counter[str] = Counter()  # by external source
         self.planning: Counter[str] = Counter()  # by operator
+        self.library: Counter[str] = Counter()  # by operator
         self.python_cpu = 0  # of all planning, wherever it ran
 
         # Tasks finish before their batches are delivered, so they count their own samples.
@@ -138,11 +139,12 @@ class Meter:
         if not len(result):
             return 0
         record, library = computation.task.record, computation.log.spans
-        self._unsorted.append((stage, record, library, len(result)))
+        self._unsorted.append((stage, record, library, len(computation.positions)))
         if len(self._unsorted) >= _SORTED_TOGETHER:
             self.sort()
-        position = int(result.positions[0])
-        self.tasks.append(Traced(stage.name, position, record, result.source, library))
+        positions = computation.positions
+        source = result.source if len(result) == len(positions) else None
+        self.tasks.append(Traced(stage.name, int(positions[0]), record, source, library))
         return record.totals()[0] + (sum([span.cpu for span in library]) if library else 0)
 
     def sort(self) -> None:

@@ -15,7 +15,7 @@ from headrace._engine.meter import MEASURES, Meter
 from headrace._engine.trace import trace_events
 
 VERSION = 1
-_STAGES = ("read", "source", "plan", *MEASURES[:-1], "library decode", "kernel")
+_STAGES = ("read", "source", "plan", *MEASURES[:-1], "library decode", "library", "kernel")
 
 
 class Profile:
@@ -117,6 +117,8 @@ def _costs(meter: Meter) -> tuple[dict[str, float], list[dict[str, Any]], dict[s
         charge("source", (label,), ns, meter.samples)
     for label, ns in meter.planning.items():
         charge(None, (label,), ns, meter.samples)
+    for label, ns in meter.library.items():
+        charge("library", (label,), ns, meter.samples)
     charge("plan", (), meter.python_cpu, meter.samples)
     groups = []
     for step, (*times, _, _, library) in meter.steps.items():

@@ -20,7 +20,7 @@ from headrace._engine.explain import Stage
 from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
 from headrace._engine.profile import Profile
-from headrace._engine.program import Edge
+from headrace._engine.program import Call, Edge
 from headrace._engine.sources import Drawn, Feeder
 from headrace._errors import ArgumentError, DataError, Error
 from headrace._readers.order import Reader
@@ -245,9 +245,10 @@ class Scheduler:
 
     def _advance(self) -> None:
         with self._planner, PythonTime(self._meter), np.errstate(all="ignore"):
+            behind: set[Call] = set()
             for place, iteration in enumerate(self._queue):
                 if not self.closed:
-                    iteration.advance(readers_only=place >= self._window)
+                    iteration.advance(place >= self._window, behind)
                 if self._stages is None and iteration.outputs:
                     self._stages = iteration.stages
 
@@ -274,7 +275,7 @@ class Scheduler:
     def _parked(self, count: int = 0) -> bool:
         """Whether a batch that should be with the workers still needs planning."""
         first = list(self._queue)[: count or self._window - 1 or 1]
-        return not all([iteration.planned for iteration in first])
+        return not all(iteration.planned for iteration in first)
 
     def _adapt(self, last: Iteration) -> None:
         """Quick batches go deeper than `prefetch_queue_depth`, or the workers would run dry."""
@@ -283,7 +284,7 @@ class Scheduler:
         threads = self.backend.threads
         wall_ns = last.busy_ns / threads
         self._batch_ns += (wall_ns - self._batch_ns) / 4 if self._batch_ns else wall_ns
-        size = sum(_size_of(batch) for batch in last.outputs)
+        size = sum(len(batch) * batch.largest_bytes() for batch in last.outputs)
         affordable = threads * _BYTES_AHEAD_PER_THREAD // max(size, 1)
         ahead = min(math.ceil(_WORK_AHEAD_NS / self._batch_ns), affordable, _MOST_AHEAD)
         self._window = max(self._depth, 1 + ahead)
@@ -307,10 +308,3 @@ class Scheduler:
                     self._help_wanted.set()
             elif not self.closed:
                 self._runtime.wait(seen, 1.0)
-
-
-def _size_of(batch: Batch) -> int:
-    if isinstance(batch.data, np.ndarray):
-        return batch.data.nbytes
-    largest = (_native.survey(extent, len(batch))[0] for extent in batch.shape)
-    return int(len(batch) * batch.dtype.itemsize * math.prod(largest))

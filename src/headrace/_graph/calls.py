@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, Node, caller, definitions
+from headrace._graph.nodes import DataNode, Node, announce, caller, definitions
 from headrace._operators import constant
 from headrace._operators.schema import OPERATORS, REQUIRED, Operator
 
+_MOST_INPUTS = 999
 # Every operator takes these too.
 COMMON_ARGUMENTS: dict[str, tuple[str, Any]] = {
     "name": ("str", None),
@@ -32,7 +33,7 @@ def as_data_node(value: Any, label: str) -> DataNode:
     if isinstance(value, DataNode):
         return value
     constants = {"value": constant.to_array(value)}
-    return Node(OPERATORS["_constant"], label, constants=constants).outputs(1)[0]
+    return announce(Node(OPERATORS["_constant"], label, constants=constants)).outputs(1)[0]
 
 
 def keep(node: Node) -> None:
@@ -58,6 +59,8 @@ def call(operator: Operator, inputs: Sequence[Any], keywords: Mapping[str, Any])
 
 def _drop_deprecated(operator: Operator, given: dict[str, Any]) -> list[str]:
     notices = []
+    if operator.replaced_by:
+        notices.append(f"this name is deprecated. Use fn.{operator.replaced_by}.")
     for old, new in operator.renamed.items():
         if old in given and new in given:
             raise ArgumentError(f"`{old}` is the old name of `{new}`. Give only `{new}`.")
@@ -99,8 +102,9 @@ def _input_sets(inputs: Sequence[Any]) -> list[list[Any]]:
 def _add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str, Any]) -> Any:
     while inputs and inputs[-1] is None:
         inputs.pop()
-    most = len(operator.inputs)
-    least = sum(parameter.default is REQUIRED for parameter in operator.inputs)
+    fixed = [p for p in operator.inputs if p.kind is p.POSITIONAL_ONLY]
+    least = sum(parameter.default is REQUIRED for parameter in fixed)
+    most = len(fixed) if fixed == operator.inputs else _MOST_INPUTS
     if not least <= len(inputs) <= most:
         wanted = f"{least} to {most}" if least < most else str(most)
         raise ArgumentError(
@@ -110,7 +114,7 @@ def _add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str
     edges = tuple(as_data_node(value, label) for value in inputs)
 
     on_gpu = "gpu" in operator.devices and any(edge.device == "gpu" for edge in edges)
-    device = given.pop("device", "gpu" if on_gpu else "cpu")
+    device = given.pop("device", "gpu" if on_gpu or "cpu" not in operator.devices else "cpu")
     if device not in operator.devices:
         listed = " or ".join(f'"{option}"' for option in operator.devices)
         raise ArgumentError(f"`device` must be {listed}, not {device!r}.")
@@ -131,8 +135,8 @@ def _add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str
             raise ArgumentError(f"`{key}` is the same for all samples, so it takes no DataNode.")
     _check_names(operator, (), constants | per_sample)
 
-    node = Node(operator, label, device, name, edges, constants, per_sample)
+    node = announce(Node(operator, label, device, name, edges, constants, per_sample))
     if preserve:
         keep(node)
-    outputs = node.outputs(operator.count_outputs(constants))
+    outputs = node.outputs(operator.count_outputs(constants, len(edges)))
     return outputs[0] if len(outputs) == 1 else outputs

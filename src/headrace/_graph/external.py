@@ -12,7 +12,7 @@ import numpy as np
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError
 from headrace._graph.calls import keep, nearest
-from headrace._graph.nodes import DataNode, Node, caller
+from headrace._graph.nodes import DataNode, Node, announce, caller
 from headrace._operators.arguments import DType, Kind
 
 
@@ -164,7 +164,7 @@ def external_source(
             no_copy=bool(no_copy),
             blocking=bool(blocking),
         )
-        node = Node(operation, label, device or "cpu", name)
+        node = announce(Node(operation, label, device or "cpu", name))
         if preserve:
             keep(node)
     except ArgumentError as error:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -19,14 +20,14 @@ if TYPE_CHECKING:
     from headrace._graph.external import Source
 
 _serials = itertools.count()
-_OURS = ("headrace._graph.", "headrace._engine.", "headrace.fn", "headrace.pipeline")
+_OURS = re.compile(r"headrace\.(?!cli\.)")
 
 
 def caller() -> tuple[str, int]:
     """The user's `file:line`, and the `stacklevel` that points a warning of our caller's at it."""
     frame: FrameType = sys._getframe(1)
     level = 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
+    while frame.f_back and _OURS.match(frame.f_globals.get("__name__", "")):
         frame = frame.f_back
         level += 1
     return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}", level
@@ -99,6 +100,16 @@ class _Definitions(threading.local):
     def __init__(self) -> None:
         # The pipelines being defined, the innermost last, with the nodes that they must keep.
         self.stack: list[tuple[Any, list[Node]]] = []
+        # Each sees every new node, the innermost first, and may change its inputs.
+        self.hooks: list[Callable[[Node], None]] = []
 
 
 definitions = _Definitions()
+
+
+def announce(node: Node) -> Node:
+    """Call with every node that a definition makes."""
+    for hook in definitions.hooks[::-1]:
+        hook(node)
+    node.serial = next(_serials)  # a hook may have made new inputs for it
+    return node

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import headrace._operators.readers  # noqa: F401
 from headrace._graph.calls import COMMON_ARGUMENTS, call, nearest
-from headrace._operators.schema import OPERATORS, Operator
+from headrace._operators.schema import Operator, all_operators, find
 
 
 def operators_in(module: str) -> dict[str, Operator]:
     """The public operators of a module such as `headrace.fn.random`, by their short names."""
     found = {}
-    for operator in OPERATORS.values():
+    for operator in all_operators().values():
         parent, _, name = f"headrace.fn.{operator.name}".rpartition(".")
         if parent == module and not name.startswith("_"):
             found[name] = operator
@@ -40,15 +41,26 @@ def _function(operator: Operator, module: str, name: str) -> Callable[..., Any]:
 
 
 def publish(namespace: dict[str, Any], *others: str) -> None:
-    """Give a module its operators. Each is made when first used, to keep importing quick."""
-    module = namespace["__name__"]
-    operators = operators_in(module)
-    names = sorted([*operators, *others])
+    """Give a module its operators. Each is made when first used, to keep importing quick.
 
-    def find(name: str) -> Any:
-        if name not in operators:
-            raise AttributeError(f"{module} has no operator `{name}`.{nearest(name, names)}")
-        namespace[name] = _function(operators[name], module, name)
+    `others` are its other names; those that it does not define are its modules.
+    """
+    module = namespace["__name__"]
+
+    def names() -> list[str]:
+        return sorted([*operators_in(module), *others])
+
+    def get(name: str) -> Any:
+        if name == "__all__":
+            return names()
+        if name in others:
+            return importlib.import_module(f"{module}.{name}")
+        if name.startswith("_"):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        operator = find(f"{module}.{name}".removeprefix("headrace.fn."))
+        if operator is None:
+            raise AttributeError(f"{module} has no operator `{name}`.{nearest(name, names())}")
+        namespace[name] = _function(operator, module, name)
         return namespace[name]
 
-    namespace.update(__all__=names, __getattr__=find, __dir__=lambda: names)
+    namespace.update(__getattr__=get, __dir__=names)

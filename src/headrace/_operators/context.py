@@ -26,13 +26,15 @@ class Undetermined(Exception):
 class Context(ABC):
     """One operator's view of one batch, which may be any subset of samples, or none.
 
-    `demand`, `read` and `image_headers` leave the operator by an exception while their result is
-    not ready. It is then called again from the top, so it must have no side effects before them.
+    `demand`, `each`, `read`, `image_headers` and `take_turn` leave the operator by an exception
+    while their result is not ready. It is then called again from the top, so it must make the same
+    calls in the same order, and have no side effects before the last of them.
     """
 
     positions: Array  # of the samples in the pipeline's stream
     batch_size: int  # the pipeline's; this batch may be smaller
     key: int  # of a random operator; every draw is a function of it, a position and a counter
+    source: Callable[[int], str] | None = None  # the file that a row of the inputs came from
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -52,6 +54,17 @@ class Context(ABC):
         """Compute `batch` now, and only what it needs. Do not write to the result."""
 
     @abstractmethod
+    def each(self, function: Callable[[int], T]) -> list[T]:
+        """Call `function` with each row, on several threads: for a library that drops the GIL.
+
+        A `DataError` that it raises fails that sample, as `reject` does.
+        """
+
+    @abstractmethod
+    def take_turn(self) -> None:
+        """Returns once this operator is done with all earlier batches. It must be `stateful`."""
+
+    @abstractmethod
     def read(self, files: FileTable, indices: Array) -> Batch:
         """The bytes of the files at `indices`."""
 
@@ -66,8 +79,8 @@ class Context(ABC):
     def batch(
         self, data: HostData, layout: str = "", source: Callable[[int], str] | None = None
     ) -> Batch:
-        """Wrap small data that the operator computed itself."""
-        return from_data(data, self.positions, layout, source)
+        """Wrap small data that the operator computed itself. It keeps the inputs' source."""
+        return from_data(data, self.positions, layout, source or self.source)
 
     def stack(self, columns: Sequence[Column], dtype: np.dtype[Any]) -> Batch:
         """A batch of vectors, with one element for each column."""

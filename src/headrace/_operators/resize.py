@@ -71,7 +71,7 @@ def _spatial(images: Batch) -> tuple[str, str, int]:
 
 @operator(
     "resize",
-    outputs=lambda constants: 2 if constants.get("save_attrs") else 1,
+    outputs=lambda constants, inputs: 2 if constants.get("save_attrs") else 1,
     ignored=("image_type",),
 )
 def resize(

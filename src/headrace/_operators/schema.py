@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import importlib
 import inspect
+import pkgutil
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -33,10 +36,12 @@ class Operator:
     name: str
     function: Callable[..., Any]
     devices: tuple[str, ...]
-    outputs: int | Callable[[Mapping[str, Any]], int]
+    outputs: int | Callable[[Mapping[str, Any], int], int]
     renamed: Mapping[str, str] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
     reads: bool = False
+    stateful: bool = False
+    replaced_by: str | None = None  # for a deprecated name
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -48,7 +53,7 @@ class Operator:
 
     @cached_property
     def inputs(self) -> list[inspect.Parameter]:
-        return [p for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
+        return [p for p in self._parameters if p.kind in (p.POSITIONAL_ONLY, p.VAR_POSITIONAL)]
 
     @cached_property
     def groups(self) -> dict[str, type]:
@@ -77,11 +82,13 @@ class Operator:
 
     @property
     def doc(self) -> str:
+        if self.replaced_by:
+            return f"Deprecated. Use `fn.{self.replaced_by}`."
         parts = [self.function, *self.groups.values()]
         return "\n\n".join(inspect.cleandoc(part.__doc__ or "") for part in parts)
 
-    def count_outputs(self, constants: Mapping[str, Any]) -> int:
-        return self.outputs if isinstance(self.outputs, int) else self.outputs(constants)
+    def count_outputs(self, constants: Mapping[str, Any], inputs: int) -> int:
+        return self.outputs if isinstance(self.outputs, int) else self.outputs(constants, inputs)
 
     def bind(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The function's keyword arguments, given converted `values` by their public names."""
@@ -103,25 +110,48 @@ def operator(
     name: str,
     *,
     devices: tuple[str, ...] = ("cpu", "gpu"),
-    outputs: int | Callable[[Mapping[str, Any]], int] = 1,
+    outputs: int | Callable[[Mapping[str, Any], int], int] = 1,
     renamed: Mapping[str, str] | None = None,
     ignored: tuple[str, ...] = (),
     reads: bool = False,
+    stateful: bool = False,
 ) -> Callable[[F], F]:
     """Declare `fn.<name>`.
 
-    The function takes a `Context`, its input batches by position only, and its arguments by
-    keyword only. A parameter whose type is a dataclass stands for that class's fields, so that
-    operators can share arguments; the class's docstring joins the operator's. An argument named
-    `seed` makes the operator random, with its key in the context.
+    The function takes a `Context`, its input batches by position only (`*inputs` for any number),
+    and its arguments by keyword only. A parameter whose type is a dataclass stands for that class's
+    fields, so that operators can share arguments; the class's docstring joins the operator's. An
+    argument named `seed` makes the operator random, with its key in the context.
 
-    `outputs` may depend on the constant arguments that were given. `renamed` maps deprecated
-    argument names to today's, and `ignored` lists deprecated ones with no effect; both warn.
-    `reads` marks a reader, which is started some batches early.
+    `outputs` may depend on the constant arguments that were given, and the number of inputs.
+    `renamed` maps deprecated argument names to today's, and `ignored` lists deprecated ones with no
+    effect; both warn. `reads` marks a reader, which is started some batches early. A `stateful`
+    operator runs users' code or has an effect, so it is never merged or folded.
     """
 
     def declare(function: F) -> F:
-        OPERATORS[name] = Operator(name, function, devices, outputs, renamed or {}, ignored, reads)
+        OPERATORS[name] = Operator(
+            name, function, devices, outputs, renamed or {}, ignored, reads, stateful
+        )
         return function
 
     return declare
+
+
+def alias(name: str, of: str, *, deprecated: bool = True) -> None:
+    """Declare `fn.<name>` as another name of an operator that is declared already."""
+    replaced_by = of if deprecated else None
+    OPERATORS[name] = dataclasses.replace(OPERATORS[of], name=name, replaced_by=replaced_by)
+
+
+@functools.cache
+def all_operators() -> dict[str, Operator]:
+    """Import every family. Until a rarer operator is asked for, start-up does without them."""
+    package = importlib.import_module(__name__.rpartition(".")[0])
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+    return OPERATORS
+
+
+def find(name: str) -> Operator | None:
+    return OPERATORS.get(name) or all_operators().get(name)

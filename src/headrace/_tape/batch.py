@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
+from headrace import _native
 from headrace._tape.xp import Column
 
 Array: TypeAlias = npt.NDArray[Any]
@@ -27,6 +29,8 @@ class Primitive:
     """How a batch follows from its inputs. Plain data, defined in `primitives`."""
 
     __slots__ = ()
+    # The name of the fusion rule, if a tree of this primitive can run as one step.
+    joined_by: ClassVar[str | None] = None
 
     @property
     def structure(self) -> object:
@@ -82,6 +86,13 @@ class Batch:
     def __len__(self) -> int:
         return len(self.positions)
 
+    def largest_bytes(self) -> int:
+        """No sample takes more."""
+        size, rows = self.dtype.itemsize, len(self.positions)
+        for extent in self.shape:
+            size *= extent if type(extent) is int else int(_native.survey(extent, rows)[0])
+        return size
+
     def then(
         self,
         op: Primitive,
@@ -106,6 +117,35 @@ class Batch:
         self.data = data
         self.op = None
         self.inputs = ()
+
+
+class Result(NamedTuple):
+    """What is known of a batch before it is computed."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[Column, ...]
+    layout: str = ""
+
+
+@dataclass(slots=True)
+class Part(Primitive):
+    """One of the results of `whole`, which computes them together."""
+
+    whole: Primitive
+    index: int
+    results: Sequence[Result]
+
+
+def record(op: Primitive, inputs: Sequence[Batch], result: Result) -> Batch:
+    """Record `op` on one or more batches, which hold the same samples."""
+    source = next(filter(None, [batch.source for batch in inputs]), None)
+    return Batch(op, tuple(inputs), *result, inputs[0].positions, source)
+
+
+def record_several(
+    op: Primitive, inputs: Sequence[Batch], results: Sequence[Result]
+) -> tuple[Batch, ...]:
+    return tuple(record(Part(op, i, results), inputs, one) for i, one in enumerate(results))
 
 
 def from_data(

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from headrace._tape.batch import Batch, Primitive
+from headrace._tape.batch import Batch, Part, Primitive
 from headrace._tape.primitives import Convert, Decode, Pad, Resample, View
 
 
@@ -67,7 +67,9 @@ _JOINS: dict[str, Callable[[Sequence[Entry], Entry], bool]] = {
 }
 WINDOW_INTO_DECODE = "window_into_decode"  # decode only the union of the windows that are read
 STREAM_DECODE = "stream_decode"  # a resize takes rows from the decoder while they are in cache
-RULES = (*_JOINS, WINDOW_INTO_DECODE, STREAM_DECODE)
+MERGE_EXPRESSIONS = "merge_expressions"  # arithmetic in a row is one pass
+RULES = (*_JOINS, WINDOW_INTO_DECODE, STREAM_DECODE, MERGE_EXPRESSIONS)
+_IN_A_PASS = View, Resample, Convert, Pad
 
 
 @dataclass
@@ -82,18 +84,28 @@ class Chain:
 
 
 @dataclass
+class Group:
+    """Tape entries that are a step of their own: one, a joined tree, or the parts of one whole."""
+
+    members: list[int]
+    rules: list[str]
+
+
+@dataclass
 class Decoding:
-    """A decode, and the chains that read it, by their place in the plan."""
+    """A decode, and the steps that read it, by their place in the plan."""
 
     entry: int
     readers: list[int]
     windowed: bool
+    stream: bool
 
 
 @dataclass(eq=False)
 class Plan:
     decodings: list[Decoding]
-    chains: list[Chain]  # each after those that it reads
+    steps: list[Chain | Group]  # each after those that it reads
+    read: frozenset[int]  # the entries that some step reads
 
 
 def trace(outputs: Sequence[Batch]) -> list[Batch]:
@@ -112,11 +124,18 @@ def trace(outputs: Sequence[Batch]) -> list[Batch]:
 def fuse(tape: Sequence[Batch], outputs: Sequence[Batch], rules: frozenset[str]) -> Plan:
     """Plan `tape`. The result is shared between calls."""
     place = {batch: index for index, batch in enumerate(tape)}
+    wholes: dict[int, int] = {}
     entries = tuple(
-        (None, (), None)
-        if batch.op is None
-        else (type(batch.op), tuple([place[x] for x in batch.inputs]), batch.op.structure)
-        for batch in tape
+        [
+            (None, (), None)
+            if (op := batch.op) is None
+            else (
+                type(op),
+                tuple([place[x] for x in batch.inputs]),
+                wholes.setdefault(id(op.whole), index) if type(op) is Part else op.structure,
+            )
+            for batch, index in place.items()
+        ]
     )
     return _plan(entries, frozenset([place[batch] for batch in outputs]), rules)
 
@@ -129,28 +148,49 @@ def _plan(
     uses = Counter(outputs) + Counter(index for entry in entries for index in entry.inputs)
     joins = {name: rule for name, rule in _JOINS.items() if name in rules}
 
-    chains: dict[int, Chain] = {}  # by result
+    steps: dict[int, Chain | Group] = {}  # by result, or by the first of several
     for index, entry in enumerate(entries):
-        if entry.kind is None or entry.kind is Decode:
-            continue
-        (source,) = entry.inputs
-        chain = Chain(source, index, [index], [])
-        if source in chains and uses[source] == 1:
-            before = chains[source]
-            links = [entries[link] for link in before.links]
-            if name := next((name for name, rule in joins.items() if rule(links, entry)), None):
-                del chains[source]
-                chain = Chain(before.source, index, [*before.links, index], [*before.rules, name])
-        chains[index] = chain
+        if entry.kind in _IN_A_PASS:
+            (source,) = entry.inputs
+            chain = Chain(source, index, [index], [])
+            if isinstance(before := steps.get(source), Chain) and uses[source] == 1:
+                links = [entries[link] for link in before.links]
+                if name := next((name for name, rule in joins.items() if rule(links, entry)), None):
+                    del steps[source]
+                    chain = Chain(
+                        before.source, index, [*before.links, index], [*before.rules, name]
+                    )
+            steps[index] = chain
+        elif entry.kind is Part:
+            parts = steps.setdefault(entry.structure, Group([], []))
+            assert isinstance(parts, Group)
+            parts.members.append(index)
+        elif entry.kind is not None and entry.kind is not Decode:
+            group = Group([], [])
+            for source in dict.fromkeys(entry.inputs) if entry.kind.joined_by in rules else ():
+                alone = uses[source] == entry.inputs.count(source)
+                if entries[source].kind is entry.kind and alone:
+                    joined = steps.pop(source)
+                    assert isinstance(joined, Group) and entry.kind.joined_by
+                    group = Group(group.members + joined.members, [entry.kind.joined_by])
+            group.members.append(index)
+            steps[index] = group
 
     decodes = [index for index, entry in enumerate(entries) if entry.kind is Decode]
-    ordered = [Chain(index, index, [], []) for index in decodes if index in outputs]
-    ordered += chains.values()
-    decodings = []
-    for index in decodes:
-        readers = [place for place, chain in enumerate(ordered) if chain.source == index]
-        decodings.append(Decoding(index, readers, WINDOW_INTO_DECODE in rules))
-        chain = ordered[readers[0]]
-        resamples = any(entries[link].kind is Resample for link in chain.links)
-        chain.stream = STREAM_DECODE in rules and len(readers) == 1 and resamples
-    return Plan(decodings, ordered)
+    ordered: list[Chain | Group] = [Chain(i, i, [], []) for i in decodes if i in outputs]
+    ordered += steps.values()
+    read = frozenset(index for entry in entries for index in entry.inputs)
+    return Plan([_decoding(index, entries, ordered, rules) for index in decodes], ordered, read)
+
+
+def _decoding(
+    index: int, entries: Sequence[Entry], steps: Sequence[Chain | Group], rules: frozenset[str]
+) -> Decoding:
+    chains = {i: s for i, s in enumerate(steps) if isinstance(s, Chain) and s.source == index}
+    members = (member for step in steps if isinstance(step, Group) for member in step.members)
+    if any(index in entries[member].inputs for member in members):
+        return Decoding(index, list(chains), False, False)
+    first, *others = chains.values()
+    resamples = any(entries[link].kind is Resample for link in first.links)
+    first.stream = STREAM_DECODE in rules and resamples and not others
+    return Decoding(index, list(chains), WINDOW_INTO_DECODE in rules, first.stream)

@@ -7,8 +7,13 @@ from numpy.typing import ArrayLike
 from headrace._graph.external import external_source as external_source
 from headrace.data_node import DataNode
 from headrace.fn import decoders as decoders
+from headrace.fn import experimental as experimental
+from headrace.fn import noise as noise
 from headrace.fn import random as random
 from headrace.fn import readers as readers
+from headrace.fn import reductions as reductions
+from headrace.fn import segmentation as segmentation
+from headrace.fn import transforms as transforms
 from headrace.types import DALIDataType, DALIInterpType
 
 def cast(
@@ -24,7 +29,7 @@ def cast(
     """Convert each value to `dtype`, without rescaling it.
 
     On the way to an integer type, halves round away from zero (2.5 gives 3), values out of range
-    saturate (300 gives 255 in uint8), and NaN gives 0.
+    saturate (300 gives 255 in uint8), and NaN gives 0. BOOL rounds too, so 0.3 gives False.
     """
 
 def crop(
@@ -56,7 +61,7 @@ def crop(
 
     The window's size in pixels is `crop`, as (height, width) or (depth, height, width), or else
     `crop_h`, `crop_w` and `crop_d`. Fractions are dropped. An axis whose size is left out, or is
-    below 1, stays whole. In a video, which has no depth, the depth counts frames.
+    below 1, stays whole. For a video the depth counts frames, and for an image it is not used.
 
     `crop_pos_x`, `crop_pos_y` and `crop_pos_z` slide the window from the start of an axis (0) to
     its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,
@@ -111,7 +116,7 @@ def crop_mirror_normalize(
 
     The window's size in pixels is `crop`, as (height, width) or (depth, height, width), or else
     `crop_h`, `crop_w` and `crop_d`. Fractions are dropped. An axis whose size is left out, or is
-    below 1, stays whole. In a video, which has no depth, the depth counts frames.
+    below 1, stays whole. For a video the depth counts frames, and for an image it is not used.
 
     `crop_pos_x`, `crop_pos_y` and `crop_pos_z` slide the window from the start of an axis (0) to
     its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,
@@ -137,8 +142,9 @@ def flip(
 ) -> DataNode:
     """Mirror images, videos or volumes along each axis whose argument is not 0.
 
-    `horizontal` is on unless you turn it off. `depthwise` applies to volumes alone: frames keep
-    their order. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+    `horizontal` (left to right) is on unless you turn it off, and `vertical` (top to bottom) is
+    off. `depthwise` (front to back) applies to volumes alone: frames keep their order. Input with
+    no layout is taken as HW, HWC, FHWC or FDHWC.
     """
 
 def peek_image_shape(
@@ -241,7 +247,7 @@ def resize(
     Give the output's size, in pixels, in one of four ways:
 
     - `size`: (height, width), or (depth, height, width) for a volume, or one number for all;
-    - any of `resize_x`, `resize_y` and `resize_z`;
+    - any of `resize_x`, `resize_y` and, for a volume, `resize_z`;
     - `resize_shorter`, which is `size` with `mode="not_smaller"`;
     - `resize_longer`, which is `size` with `mode="not_larger"`.
 
@@ -317,7 +323,7 @@ def resize_crop_mirror(
     Give the output's size, in pixels, in one of four ways:
 
     - `size`: (height, width), or (depth, height, width) for a volume, or one number for all;
-    - any of `resize_x`, `resize_y` and `resize_z`;
+    - any of `resize_x`, `resize_y` and, for a volume, `resize_z`;
     - `resize_shorter`, which is `size` with `mode="not_smaller"`;
     - `resize_longer`, which is `size` with `mode="not_larger"`.
 
@@ -339,7 +345,7 @@ def resize_crop_mirror(
 
     The window's size in pixels is `crop`, as (height, width) or (depth, height, width), or else
     `crop_h`, `crop_w` and `crop_d`. Fractions are dropped. An axis whose size is left out, or is
-    below 1, stays whole. In a video, which has no depth, the depth counts frames.
+    below 1, stays whole. For a video the depth counts frames, and for an image it is not used.
 
     `crop_pos_x`, `crop_pos_y` and `crop_pos_z` slide the window from the start of an axis (0) to
     its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,

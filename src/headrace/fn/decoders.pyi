@@ -94,7 +94,7 @@ def image_crop(
 
     The window's size in pixels is `crop`, as (height, width) or (depth, height, width), or else
     `crop_h`, `crop_w` and `crop_d`. Fractions are dropped. An axis whose size is left out, or is
-    below 1, stays whole. In a video, which has no depth, the depth counts frames.
+    below 1, stays whole. For a video the depth counts frames, and for an image it is not used.
 
     `crop_pos_x`, `crop_pos_y` and `crop_pos_z` slide the window from the start of an axis (0) to
     its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,

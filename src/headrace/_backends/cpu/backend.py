@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
 
 from headrace import _native
 from headrace._backends.cpu.headers import pixel_limit, read_headers
 from headrace._backends.cpu.index import open_index
-from headrace._backends.cpu.library import LibraryLog, LibraryThreads
+from headrace._backends.cpu.library import LibraryLog, LibraryThreads, Mapped, decode_row
 from headrace._backends.cpu.lowering import Program
 from headrace._backends.cpu.memory import Rows, from_native
 from headrace._backends.failures import Failed, Failure
@@ -16,6 +20,9 @@ from headrace._errors import ArgumentError
 from headrace._tape.batch import Array, Batch, HostData
 from headrace._tape.fusion import Plan
 from headrace._tape.primitives import ImageHeaders
+
+# The planner does a job with so little data at once, instead of queueing it behind whole batches.
+_SMALL_JOB_BYTES = 1 << 16
 
 
 def _check_target() -> None:
@@ -52,12 +59,15 @@ class Computation:
         self.log = LibraryLog([], [])
         self._outputs = program.outputs
         self._results = program.results
+        self.positions = program.positions
 
     def finish(self) -> None:
         """Call once, when the task is done."""
         failures = self.log.failures
         for row, step, fault, detail in self.task.failures():
-            failures.append(Failure(self._results[step], row, fault, detail))
+            batch = self._results[step]
+            own = int(np.searchsorted(batch.positions, self.positions[row]))
+            failures.append(Failure(batch, own, fault, detail))
         if failures:
             raise Failed(failures)
         for batch, samples in self._outputs.items():
@@ -80,17 +90,36 @@ class Backend:
     def image_headers(self, encoded: Batch, data: HostData) -> ImageHeaders:
         return read_headers(encoded, data, self._max_pixels)
 
-    def compute(self, tape: Sequence[Batch], outputs: Sequence[Batch], plan: Plan) -> Computation:
-        program = Program(self.runtime, tape, outputs, plan)
-        deferred = sorted({row for step in program.library for row in step.op.headers.library})
+    def compute(
+        self, positions: Array, tape: Sequence[Batch], outputs: Sequence[Batch], plan: Plan
+    ) -> Computation:
+        """`positions` are consecutive, and include those of every batch on the tape."""
+        program = Program(self.runtime, positions, tape, outputs, plan)
+        deferred = sorted({row for step in program.library for row in step.rows})
+        here = not plan.decodings and _is_small(tape)
         job = self.runtime.submit(
-            len(outputs[0]), program.slots, program.steps, deferred, self.index
+            positions, program.subsets, program.slots, program.steps, deferred, self.index, here
         )
         computation = Computation(job, program)
         if deferred:
-            self._library.submit(job, program.library, deferred, computation.log)
+            decode = functools.partial(decode_row, job, program.library, computation.log)
+            self._library.submit(decode, deferred)
         return computation
+
+    def map(self, function: Callable[[int], Any], rows: int) -> Mapped:
+        mapped = Mapped(function, rows, self.runtime.signal)
+        self._library.submit(mapped.run, range(rows))
+        return mapped
 
     def close(self) -> None:
         self._library.stop()
         self.runtime.close()
+
+
+def _is_small(tape: Sequence[Batch]) -> bool:
+    total = 0
+    for batch in tape:
+        total += batch.largest_bytes() * len(batch)
+        if total > _SMALL_JOB_BYTES:
+            return False
+    return True

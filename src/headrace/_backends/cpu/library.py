@@ -1,12 +1,12 @@
-"""Python threads for the samples that a codec library decodes."""
+"""Python threads for the samples that a library works on."""
 
 from __future__ import annotations
 
 import queue
 import threading
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from headrace import _native
 from headrace._backends.failures import Failure
@@ -41,6 +41,7 @@ class LibraryStep(NamedTuple):
     encoded: _native.Samples
     result: Batch
     bottom: Column  # of the window that is needed
+    rows: Mapping[int, int]  # the job's row to the decode's own, for those of the library
 
     def decode(self, row: int) -> Array:
         header = self.op.headers.library[row]
@@ -52,15 +53,15 @@ class LibraryStep(NamedTuple):
         return images.decode(data, header, self.op.colour, rows)
 
 
-def _run_row(job: _native.Job, steps: Sequence[LibraryStep], row: int, log: LibraryLog) -> None:
+def decode_row(job: _native.Job, steps: Sequence[LibraryStep], log: LibraryLog, row: int) -> None:
     """Decode, then take the sample through the rest of the job while its pixels are in cache."""
     decoded: list[Array | None] = [None] * (steps[-1].step + 1)
     step = steps[0]
     try:
         for step in steps:
-            if row in step.op.headers.library:
+            if row in step.rows:
                 begin, cpu = _native.now_ns(), time.thread_time_ns()
-                decoded[step.step] = step.decode(row)
+                decoded[step.step] = step.decode(step.rows[row])
                 cpu, thread = time.thread_time_ns() - cpu, threading.get_native_id()
                 log.spans.append(LibrarySpan(step.step, row, thread, begin, _native.now_ns(), cpu))
         job.run(row, decoded)
@@ -71,8 +72,37 @@ def _run_row(job: _native.Job, steps: Sequence[LibraryStep], row: int, log: Libr
         fault, detail = "too_large", "there is not enough memory for it"
     except Exception as error:  # the batch would never end otherwise
         fault, detail = "internal", repr(error)
-    log.failures.append(Failure(step.result, row, fault, detail))
+    log.failures.append(Failure(step.result, step.rows.get(row, 0), fault, detail))
     job.skip()
+
+
+class Mapped:
+    """A function on its way through the threads, once for each row."""
+
+    def __init__(
+        self, function: Callable[[int], Any], rows: int, signal: Callable[[], None]
+    ) -> None:
+        self.task = self
+        self.results: dict[int, Any] = {}
+        self.errors: dict[int, Exception] = {}
+        self.cpu: list[int] = []
+        self._function = function
+        self._rows = rows
+        self._signal = signal
+
+    @property
+    def done(self) -> bool:
+        return len(self.cpu) == self._rows
+
+    def run(self, row: int) -> None:
+        before = time.thread_time_ns()
+        try:
+            self.results[row] = self._function(row)
+        except Exception as error:
+            self.errors[row] = error
+        self.cpu.append(time.thread_time_ns() - before)
+        if self.done:
+            self._signal()
 
 
 class LibraryThreads:
@@ -81,20 +111,13 @@ class LibraryThreads:
     def __init__(self, count: int) -> None:
         self._count = count
         self._threads: list[threading.Thread] = []
-        self._queue: queue.SimpleQueue[
-            tuple[_native.Job, Sequence[LibraryStep], int, LibraryLog] | None
-        ] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[tuple[Callable[[int], None], int] | None]
+        self._queue = queue.SimpleQueue()
         self._stopped = False
 
-    def submit(
-        self,
-        job: _native.Job,
-        steps: Sequence[LibraryStep],
-        rows: Sequence[int],
-        log: LibraryLog,
-    ) -> None:
+    def submit(self, function: Callable[[int], None], rows: Sequence[int]) -> None:
         for row in rows:
-            self._queue.put((job, steps, row, log))
+            self._queue.put((function, row))
         while len(self._threads) < min(self._count, self._queue.qsize()) and not self._stopped:
             thread = threading.Thread(target=self._work, name="headrace-decode", daemon=True)
             thread.start()
@@ -103,7 +126,7 @@ class LibraryThreads:
     def _work(self) -> None:
         while work := self._queue.get():
             if not self._stopped:
-                _run_row(*work)
+                work[0](work[1])
             del work  # or the batch would stay out of the pool
         self._queue.put(None)
 

@@ -9,13 +9,15 @@ from typing import Any
 from headrace import _native
 from headrace._backends.cpu.library import LibraryStep
 from headrace._backends.cpu.memory import to_native
+from headrace._backends.cpu.primitives import lower
 from headrace._backends.failures import Failed, Failure
 from headrace._enums import DALI_TYPES
 from headrace._tape import xp
-from headrace._tape.batch import Batch
-from headrace._tape.fusion import Chain, Decoding, Plan
+from headrace._tape.batch import Array, Batch, Part, Result
+from headrace._tape.fusion import Chain, Decoding, Group, Plan
 from headrace._tape.passes import Pass, shrink_source
 from headrace._tape.primitives import Decode
+from headrace._tape.primitives.links import Link
 from headrace._tape.xp import Column
 
 
@@ -35,28 +37,86 @@ class Program:
     """The slots and steps of a native job, with the batches that they stand for."""
 
     def __init__(
-        self, runtime: _native.Runtime, tape: Sequence[Batch], outputs: Sequence[Batch], plan: Plan
+        self,
+        runtime: _native.Runtime,
+        positions: Array,
+        tape: Sequence[Batch],
+        outputs: Sequence[Batch],
+        plan: Plan,
     ) -> None:
-        self.slots: list[tuple[int, Sequence[Column], _native.Samples | None, bool]] = []
+        self.positions = positions
+        self.subsets: list[Array] = []
+        self.slots: list[tuple[int, Sequence[Column], _native.Samples | None, bool, int]] = []
         self.steps: list[Any] = []
         self.results: list[Batch] = []  # of each step
         self.library: list[LibraryStep] = []
         self.outputs = {batch: _allocate(runtime, batch) for batch in outputs}
         self._tape = tape
-        self._slot_of: dict[int, int] = {}
+        self._slot_of: dict[Batch, int] = {}
+        self._subset_of = {id(positions): -1}
 
-        passes = [Pass(tape[c.source], [tape[link] for link in c.links]) for c in plan.chains]
+        passes = {
+            place: Pass(tape[step.source], [tape[link] for link in step.links])
+            for place, step in enumerate(plan.steps)
+            if type(step) is Chain
+        }
         for decoding in plan.decodings:
             self._decode(decoding, [passes[reader] for reader in decoding.readers])
-        sources = {chain.source for chain in plan.chains if chain.links}
-        for chain, work in zip(plan.chains, passes, strict=True):
-            self._kernel(chain, work, cold=not chain.links or chain.result not in sources)
+        for place, step in enumerate(plan.steps):
+            if isinstance(step, Group):
+                self._group([tape[member] for member in step.members])
+            else:
+                self._pass(step, passes[place], not step.links or step.result not in plan.read)
 
     def _add_slot(
-        self, batch: Batch, shape: Sequence[Column], samples: _native.Samples | None, written: bool
+        self,
+        batch: Batch,
+        value: Batch | Result | Array,
+        samples: _native.Samples | None,
+        written: bool = False,
     ) -> int:
-        self.slots.append((DALI_TYPES[batch.dtype], shape, samples, written))
+        """A slot for the rows of `batch`, with the type and shape of `value`."""
+        subset = self._subset_of.get(id(batch.positions))
+        if subset is None:
+            subset = self._subset_of[id(batch.positions)] = len(self.subsets)
+            self.subsets.append(batch.positions)
+        self.slots.append((DALI_TYPES[value.dtype], value.shape, samples, written, subset))
         return len(self.slots) - 1
+
+    def _input(self, batch: Batch) -> int:
+        if batch not in self._slot_of:
+            assert batch.data is not None
+            self._slot_of[batch] = self._add_slot(batch, batch, to_native(batch.data))
+        return self._slot_of[batch]
+
+    def _result(self, batch: Batch) -> int:
+        slot = self._add_slot(batch, batch, self.outputs.get(batch), True)
+        self._slot_of.setdefault(batch, slot)
+        return slot
+
+    def _group(self, members: Sequence[Batch]) -> None:
+        batch = members[-1]
+        op = batch.op
+        if isinstance(op, Link):
+            sources, result = [self._input(x) for x in batch.inputs], self._result(batch)
+            self.steps += [_native.LinkStep(source, result) for source in sources]
+            self.results += [batch] * len(sources)
+            return
+        if isinstance(op, Part):
+            call = lower(op.whole, [batch])
+            wanted = {x.op.index: self._result(x) for x in members if isinstance(x.op, Part)}
+            results = [
+                wanted[index] if index in wanted else self._add_slot(batch, result, None)
+                for index, result in enumerate(op.results)
+            ]
+        else:
+            assert op is not None
+            call, results = lower(op, members), [self._result(batch)]
+        inputs = [self._input(x) for x in (batch.inputs if call.inputs is None else call.inputs)]
+        for table in call.tables:
+            inputs.append(self._add_slot(batch, table, _native.Samples.repeat(table, len(batch))))
+        self.steps.append(_native.CallStep(call.kernel, inputs, results, call.numbers, call.key))
+        self.results.append(batch)
 
     def _decode(self, decoding: Decoding, readers: Sequence[Pass]) -> None:
         batch = self._tape[decoding.entry]
@@ -74,28 +134,24 @@ class Program:
             left, width = shrink_source(readers, 1)
 
         samples = to_native(encoded.data)
-        source = self._add_slot(encoded, encoded.shape, samples, False)
-        result = self._add_slot(batch, (height, width, channels), None, False)
-        self._slot_of[decoding.entry] = result
+        source = self._add_slot(encoded, encoded, samples)
+        result = self._add_slot(batch, Result(batch.dtype, (height, width, channels)), None)
+        self._slot_of[batch] = result
         if op.headers.library:
-            self.library.append(LibraryStep(len(self.steps), op, samples, batch, top + height))
+            first, places = int(self.positions[0]), batch.positions.tolist()
+            rows = {places[row] - first: row for row in op.headers.library}
+            self.library.append(
+                LibraryStep(len(self.steps), op, samples, batch, top + height, rows)
+            )
         stored = op.headers.height, op.headers.width
         self.steps.append(
             _native.DecodeStep(source, result, op.colour, *stored, op.orientation, top, left)
         )
         self.results.append(batch)
 
-    def _kernel(self, chain: Chain, work: Pass, cold: bool) -> None:
-        if chain.source not in self._slot_of:
-            held = self._tape[chain.source]
-            assert held.data is not None
-            slot = self._add_slot(held, held.shape, to_native(held.data), False)
-            self._slot_of[chain.source] = slot
+    def _pass(self, chain: Chain, work: Pass, cold: bool) -> None:
         batch = self._tape[chain.result]
-        result = self._add_slot(batch, batch.shape, self.outputs.get(batch), True)
-        source = self._slot_of[chain.source]
-        self._slot_of.setdefault(chain.result, result)
-
+        source, result = self._input(self._tape[chain.source]), self._result(batch)
         step = _native.KernelStep(source, result, work.in_view, work.out_view, chain.stream, cold)
         if work.resample:
             step.resample(work.resample.first_axis, _maps(work), DALI_TYPES[work.resampled_type])

@@ -26,6 +26,9 @@ class Rows(Sequence[Array]):
     def __len__(self) -> int:
         return len(self.samples)
 
+    def select(self, rows: Array, shape: Sequence[Column]) -> Rows:
+        return Rows(self.samples.take(rows), self._dtype, shape)
+
     @overload
     def __getitem__(self, row: int) -> Array: ...
     @overload

@@ -1,6 +1,7 @@
 """The primitives, and the functions with which operators record them.
 
-Only these are written for each back end. Callers have checked the parameters.
+Only these are written for each back end. Callers have checked the parameters. Those here fuse into
+one pass over a sample; those in this package's modules are steps of their own.
 """
 
 from __future__ import annotations
