@@ -8,7 +8,7 @@ NATIVE := CMakeLists.txt $(shell find native -type f)
 # Two builds must not share the build folder. Systems without flock go without.
 LOCK := $(if $(shell command -v flock),flock $(VENV)/.lock)
 
-.PHONY: demo test build stubs lint tidy clean
+.PHONY: demo test build stubs parity record lint tidy clean
 
 demo: build
 	$(BIN)/headrace demo $(ARGS)
@@ -21,6 +21,16 @@ build: $(VENV)/.built
 # Writes fn's type stubs again, after a change to an operator's signature.
 stubs: build
 	$(BIN)/python tools/write_stubs.py
+
+DALI = HEADRACE_DALI_PYTHON=$${HEADRACE_DALI_PYTHON:-$$(tools/install-dali)}
+
+# Runs the tables of calls in real DALI, which it installs, and in headrace.
+parity: build $(VENV)/.group-test
+	$(DALI) $(BIN)/pytest -m dali tests/parity $(ARGS)
+
+# Keeps DALI's results for the ordinary tests.
+record: build $(VENV)/.group-test
+	$(DALI) PYTHONPATH=tests $(BIN)/python -m parity.recording $(FAMILY)
 
 lint: build $(VENV)/.group-lint
 	$(BIN)/ruff check .

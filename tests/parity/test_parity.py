@@ -1,34 +1,34 @@
 """headrace gives DALI's results: recorded ones always, and live ones under the marker `dali`."""
 
+import functools
+
 import numpy as np
 import pytest
 from parity import recording
-from parity.calls import CALLS
-from parity.distributions import DISTRIBUTIONS, MAX_DISTANCE, distance, quantiles
-from parity.runner import run
+from parity.runner import Call, run
+from parity.table import FAMILIES, MAX_DISTANCE, distance, table_of
 
 import headrace
-from headrace._operators.schema import OPERATORS
+from headrace._operators.schema import all_operators
 
-FILTERED = ("resize", "resize_crop_mirror", "random_resized_crop")
+pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated:DeprecationWarning")
+
+
+def cases(*, random):
+    return pytest.mark.parametrize(
+        ("family", "name"),
+        [
+            (family, name)
+            for family in FAMILIES
+            for name, case in table_of(family).cases.items()
+            if bool(case.measure) == random
+        ],
+    )
 
 
 @pytest.fixture(scope="module", params=["recorded", pytest.param("live", marks=pytest.mark.dali)])
 def dali(request):
-    return recording.load() if request.param == "recorded" else recording.ask_dali()
-
-
-def tolerance(call, expected):
-    """The largest difference that is allowed."""
-    floats = expected.dtype.kind == "f"
-    largest = float(abs(expected).max(initial=0)) if floats else 0
-    if call.operator in FILTERED:
-        # Sums differ in their last bits, so a value near a half may round either way.
-        return 1e-5 * largest if floats else 1
-    if call.operator == "crop_mirror_normalize" and {"mean", "std"} & call.arguments.keys():
-        # DALI folds the shift into the mean, which moves the last bit.
-        return 2 * np.finfo(expected.dtype).eps * largest if floats else 1
-    return 0
+    return functools.cache(recording.load if request.param == "recorded" else recording.ask_dali)
 
 
 def describe(outputs):
@@ -41,45 +41,45 @@ def pairs(ours, theirs):
         yield from zip(our_output.samples, their_output.samples, strict=True)
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_result_is_dalis(dali, name):
-    call = CALLS[name]
+@cases(random=False)
+def test_result_is_dalis(dali, family, name):
+    call, tolerance, _ = table_of(family).cases[name]
 
-    for got, expected in pairs(run(headrace, call), dali[name]):
-        if allowed := tolerance(call, expected):
+    for got, expected in pairs(run(headrace, call), dali(family)[name]):
+        if allowed := tolerance(call, expected) if callable(tolerance) else tolerance:
             np.testing.assert_allclose(got.astype(float), expected, rtol=0, atol=allowed)
         else:
             np.testing.assert_array_equal(got, expected)
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_fusion_changes_no_bit(name):
-    fused, plain = run(headrace, CALLS[name]), run(headrace, CALLS[name], disable_fusion=True)
+@cases(random=False)
+def test_fusion_changes_no_bit(family, name):
+    call = table_of(family).cases[name].call
 
-    for got, expected in pairs(fused, plain):
+    for got, expected in pairs(run(headrace, call), run(headrace, call, disable_fusion=True)):
         assert got.tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("name", DISTRIBUTIONS)
-def test_distribution_is_dalis(dali, name):
-    call = DISTRIBUTIONS[name]
+@cases(random=True)
+def test_distribution_is_dalis(dali, family, name):
+    case = table_of(family).cases[name]
 
-    ours = [quantiles(call, *run(headrace, call))]
+    ours = case.digest(run(headrace, case.call))
 
-    distances = [distance(got, expected) for got, expected in pairs(ours, dali[name])]
+    distances = [distance(got, expected) for got, expected in pairs(ours, dali(family)[name])]
     assert max(distances) <= MAX_DISTANCE, distances
 
 
-def test_the_tables_use_every_argument():
-    used = {}
-    for call in (CALLS | DISTRIBUTIONS).values():
-        used.setdefault(call.operator, set()).update(call.arguments)
+@pytest.mark.parametrize("name", [name for name in all_operators() if name[0] != "_"])
+def test_the_tables_use_every_argument(name):
+    operator = all_operators()[name]
+    # Another name for the same function needs no cases of its own.
+    names = {x.name for x in all_operators().values() if x.function is operator.function}
+    tables = [table_of(family) for family in FAMILIES]
+    calls = [case.call for table in tables for case in table.cases.values()]
+    calls = [call for call in calls if isinstance(call, Call) and call.operator in names]
+    excused = {argument for table in tables for of, argument in table.excused if of in names}
 
-    unused = {
-        (operator, argument)
-        for operator, given in used.items()
-        for argument in OPERATORS[operator].arguments.keys() - given
-    }
+    unused = operator.arguments.keys() - excused - {key for x in calls for key in x.arguments}
 
-    # DALI 1.53 does not have this one.
-    assert {argument for _, argument in unused} == {"adjust_orientation"}, unused
+    assert None in excused or (calls and not unused), unused

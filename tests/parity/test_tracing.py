@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 from parity import recording
-from parity.calls import CALLS
 from parity.runner import Call, Each, Named
+from parity.tables.images import TABLE
 
 from headrace import types
 from headrace._operators.context import Context
 from headrace._operators.schema import OPERATORS
 from headrace._tape.batch import Batch
 from headrace._tape.symbols import Symbol
+
+CALLS = {name: case.call for name, case in TABLE.cases.items()}
 
 TRACED = ("resize", "resize_crop_mirror", "crop", "crop_mirror_normalize", "flip")
 # A traced image is never empty.
@@ -36,7 +38,7 @@ class Tracer(Context):
     def demand(self, *_):
         raise AssertionError("a traced operator asked for data")
 
-    read = image_headers = demand
+    read = image_headers = each = take_turn = demand
 
 
 def evaluate(value, inputs):
@@ -76,7 +78,7 @@ def trace(call):
 
 @pytest.fixture(scope="module")
 def dali():
-    return recording.load()
+    return recording.load("images")
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -1,14 +1,9 @@
-"""The random calls, whose distributions must be DALI's."""
+"""Random windows, coins and uniform numbers, whose distributions must be DALI's."""
 
 import numpy as np
-from parity.calls import encode
-from parity.runner import Call, Each, Named, Output
-
-COUNT = 4000
-STEPS = 200
-# By Kolmogorov and Smirnov, two samples of 4000 from one distribution are further apart than 0.06
-# once in a million times. Keeping only quantiles adds a step for each.
-MAX_DISTANCE = 0.06 + 2 / STEPS
+from parity.data import encode
+from parity.runner import Call, Each, Named
+from parity.table import DRAWS, Table
 
 
 def coordinates(height, width):
@@ -19,11 +14,11 @@ def coordinates(height, width):
 
 def _windows(height, width, **arguments):
     file = encode(coordinates(height, width), "BMP")
-    return Call("decoders.image_random_crop", ([file] * COUNT,), arguments)
+    return Call("decoders.image_random_crop", ([file] * DRAWS,), arguments)
 
 
 def _numbers(name, **arguments):
-    return Call(f"random.{name}", (), arguments, batch_size=COUNT)
+    return Call(f"random.{name}", (), arguments, batch_size=DRAWS)
 
 
 DISTRIBUTIONS = {
@@ -38,36 +33,31 @@ DISTRIBUTIONS = {
     "square windows": _windows(30, 40, random_aspect_ratio=1.0),
     "resized windows": Call(
         "random_resized_crop",
-        ([coordinates(18, 24)] * COUNT,),
+        ([coordinates(18, 24)] * DRAWS,),
         {"size": 25, "interp_type": Named("INTERP_NN")},
     ),
     "fair coin": _numbers("coin_flip"),
     "loaded coin": _numbers("coin_flip", probability=0.2, shape=2),
     "default range": _numbers("uniform"),
     "given range": _numbers("uniform", range=[2.0, 9.0], shape=2, dtype=Named("FLOAT64")),
-    "own ranges": _numbers("uniform", range=Each([[0, 1], [5, 9]] * (COUNT // 2))),
+    "own ranges": _numbers("uniform", range=Each([[0, 1], [5, 9]] * (DRAWS // 2))),
     "rounded range": _numbers("uniform", range=[-1.0, 2.0], dtype=Named("INT32")),
     "values": _numbers("uniform", values=[1.0, 1.0, 4.5, -3.0]),
 }
 
 
-def quantiles(call, output):
-    """An `Output` with the quantiles of each measure of the samples in `output`."""
-    if call.inputs:
-        corners = np.array([(*x[0, 0, :2], *x[-1, -1, :2]) for x in output.samples], float)
-        top, left, bottom, right = corners.T
-        height, width = bottom - top + 1, right - left + 1
-        measures = [top, left, height, width, height * width, width / height]
-    else:
-        numbers = np.array(output.samples, float).reshape(COUNT, -1)
-        measures = [*numbers.T, numbers.sum(axis=1)]  # the sum shows dependence
-    levels = (np.arange(STEPS) + 0.5) / STEPS
-    rows = [np.quantile(x, levels, method="lower").astype(np.float32) for x in measures]
-    return Output(rows, output.layout)
+def _of_windows(samples):
+    corners = np.array([(*x[0, 0, :2], *x[-1, -1, :2]) for x in samples], float)
+    top, left, bottom, right = corners.T
+    height, width = bottom - top + 1, right - left + 1
+    return [top, left, height, width, height * width, width / height]
 
 
-def distance(ours, theirs):
-    """The largest gap between two distribution functions, given as quantiles."""
-    points = np.concatenate([ours, theirs])
-    gaps = np.searchsorted(ours, points, "right") - np.searchsorted(theirs, points, "right")
-    return abs(gaps).max() / STEPS
+def _of_numbers(samples):
+    numbers = np.array(samples, float).reshape(DRAWS, -1)
+    return [*numbers.T, numbers.sum(axis=1)]  # the sum shows dependence
+
+
+TABLE = Table()
+for name, call in DISTRIBUTIONS.items():
+    TABLE.put(name, call, measure=_of_windows if call.inputs else _of_numbers)

@@ -1,37 +1,9 @@
-"""The calls whose results must be DALI's: every operator, and every argument at least once."""
-
-import io
+"""Decoders, resizes, crops, flips and casts."""
 
 import numpy as np
+from parity.data import FILTERS, FLOAT, FLOAT16, UINT8, encode, flags, noise, samples
 from parity.runner import Call, Each, Named
-from PIL import Image
-
-# No two extents are equal, so that swapped axes show.
-EXTENTS = {"F": (3, 4, 3), "D": (5, 4, 6), "H": (9, 12, 7), "W": (11, 8, 13), "C": (3, 3, 3)}
-SMALL = {"F": (2, 3), "D": (3, 4), "H": (4, 6), "W": (6, 5), "C": (2, 2)}
-FILTERS = ("NN", "LINEAR", "CUBIC", "LANCZOS3", "TRIANGULAR", "GAUSSIAN")
-FLOAT, FLOAT16, UINT8 = Named("FLOAT"), Named("FLOAT16"), Named("UINT8")
-
-
-def noise(shape, dtype="uint8", seed=0):
-    # RandomState's streams are frozen, which the recorded results rely on.
-    values = np.random.RandomState(seed).randint(0, 256, shape)
-    if dtype in ("uint16", "int16"):
-        values *= 257
-    return (values * 1.25 - 30 if "float" in dtype else values).astype(dtype)
-
-
-def samples(layout="HWC", dtype="uint8"):
-    extents = EXTENTS if len(layout) == 3 else SMALL
-    shapes = zip(*(extents[axis] for axis in layout), strict=True)
-    return [noise(shape, dtype, seed) for seed, shape in enumerate(shapes)]
-
-
-def encode(pixels, kind, **options):
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, kind, **options)
-    return np.frombuffer(file.getvalue(), np.uint8)
-
+from parity.table import Table
 
 FILES = [
     encode(noise((18, 21, 3)), "JPEG", quality=90, subsampling="4:4:4"),
@@ -40,28 +12,26 @@ FILES = [
     encode(noise((11, 14, 3)), "PNG"),
 ]
 RGBA = encode(noise((5, 6, 4)), "PNG")
-CALLS = {}
 
 
-def add(operator, *inputs, layout="", note="", **arguments):
-    described = [note] if note else []
-    described += [f"{name}={_describe(value)}" for name, value in arguments.items()]
-    name = f"{operator}({','.join(described)})".replace(" ", "")
-    assert name not in CALLS, name
-    CALLS[name] = Call(operator, inputs, arguments, layout)
+def tolerance(call, expected):
+    floats = expected.dtype.kind == "f"
+    largest = float(abs(expected).max(initial=0)) if floats else 0
+    if call.operator in ("resize", "resize_crop_mirror", "random_resized_crop"):
+        # Sums differ in their last bits, so a value near a half may round either way.
+        return 1e-5 * largest if floats else 1
+    if call.operator == "crop_mirror_normalize" and {"mean", "std"} & call.arguments.keys():
+        # DALI folds the shift into the mean, which moves the last bit.
+        return 2 * np.finfo(expected.dtype).eps * largest if floats else 1
+    return 0
 
 
-def _describe(value):
-    return "each" if isinstance(value, Each) else getattr(value, "name", value)
-
-
-def on_images(operator, layout="HWC", stored="uint8", named=True, **arguments):
-    note = f"{layout if named else layout.lower()}:{stored}"
-    add(operator, samples(layout, stored), layout=layout * named, note=note, **arguments)
-
-
-def flags(*values):
-    return Each(values, "int32")
+TABLE = Table(tolerance)
+add, on_images = TABLE.add, TABLE.on_images
+for suffix in ("", "_crop", "_random_crop", "_slice"):
+    TABLE.excuse(f"decoders.image{suffix}", "adjust_orientation", reason="new in DALI 2.2")
+TABLE.excuse("peek_image_shape", "adjust_orientation", reason="new in DALI 2.2")
+TABLE.excuse("readers.file", reason="compared epoch by epoch in the iterators' tests")
 
 
 def decoder_calls():
@@ -89,7 +59,7 @@ def decoder_calls():
         ("image_slice", {"start": [0, 0]}),
     ]:
         arguments = arguments | hints | {"output_type": Named("BGR")}
-        CALLS[f"decoders.{name}(hints)"] = Call(f"decoders.{name}", (FILES,), arguments)
+        TABLE.put(f"decoders.{name}(hints)", Call(f"decoders.{name}", (FILES,), arguments))
 
     add("decoders.image", FILES)
     for colour in ("GRAY", "YCbCr"):
