@@ -16,7 +16,8 @@ from tqdm import tqdm
 from headrace import _native
 from headrace._machine import usable_cores
 from headrace.cli import _arguments
-from headrace.cli._bench.contest import PEERS, Contestant, NoResult, launch, line_up
+from headrace.cli._bench import by_operator
+from headrace.cli._bench.contest import DALI, PEERS, Contestant, NoResult, launch, line_up
 from headrace.cli._bench.data import KINDS, list_images, reencode, survey
 from headrace.cli._bench.measure import WORKLOADS, evenly
 from headrace.cli._bench.report import print_report, summarize
@@ -38,6 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=list(WORKLOADS),
         metavar="NAME,...",
         help=f"what to run (default: {','.join(WORKLOADS)})",
+    )
+    parser.add_argument(
+        "--operators",
+        nargs="*",
+        metavar="NAME",
+        help="instead of the workloads, time each operator alone beside DALI's, or those named",
     )
     parser.add_argument(
         "--peers",
@@ -81,7 +88,13 @@ def run(args: argparse.Namespace) -> int:
         if args.reencode:
             files = reencode(files, args.reencode, scratch / args.reencode)
             total_bytes, indexable = survey(files)
-        workloads = _compete(args, files, indexable, scratch)
+        job = _job(args, files)
+        if args.operators is None:
+            results = {"workloads": _compete(args, job, indexable, scratch)}
+        else:
+            peers = {peer: _python_for(peer, args) for peer in args.peers if peer is DALI}
+            job["operators"] = args.operators or ["*"]
+            results = {"operators": by_operator.compare(job, peers, args.rounds, scratch)}
 
     report = {
         "data": {
@@ -97,25 +110,35 @@ def run(args: argparse.Namespace) -> int:
         "cpu_target": _native.active_target(),
         "rounds": args.rounds,
         "seconds": args.seconds,
-        "workloads": workloads,
+        **results,
     }
-    (print_json if args.json else print_report)(report)
-    results = [result for workload in workloads.values() for result in workload["results"].values()]
-    return int(any(r["library"] == "headrace" and r["status"] != "ok" for r in results))
+    if args.json:
+        print_json(report)
+    elif "operators" in results:
+        by_operator.print_operators(results["operators"])
+    else:
+        print_report(report)
+    ours = [row["headrace"] for row in results.get("operators", {}).values()]
+    for workload in results.get("workloads", {}).values():
+        ours += [row for row in workload["results"].values() if row["library"] == "headrace"]
+    return int(any(row["status"] != "ok" for row in ours))
 
 
-def _compete(
-    args: argparse.Namespace, files: list[str], indexable: bool, scratch: Path
-) -> dict[str, Any]:
+def _job(args: argparse.Namespace, files: list[str]) -> dict[str, Any]:
     # With fewer threads than cores, a loader's reading threads would get spare cores for free.
     cores = sorted(os.sched_getaffinity(0))[: args.threads] if args.threads < usable_cores() else []
-    job = {
+    return {
         "files": files,
         "batch_size": args.batch_size,
         "threads": args.threads,
         "cores": cores,
         "seconds": args.seconds,
     }
+
+
+def _compete(
+    args: argparse.Namespace, job: dict[str, Any], indexable: bool, scratch: Path
+) -> dict[str, Any]:
     runs: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     failures: dict[str, dict[str, NoResult]] = defaultdict(dict)
     rows = {name: line_up(WORKLOADS[name], indexable, args.peers) for name in args.workloads}

@@ -79,21 +79,26 @@ class NoResult(Exception):
 
 
 def launch(
-    contestant: Contestant, python: str | None, job: dict[str, Any], scratch: Path
+    contestant: Contestant,
+    python: str | None,
+    job: dict[str, Any],
+    scratch: Path,
+    script: Path = _SCRIPT,
+    measurements: int = 1,
 ) -> dict[str, Any]:
-    """Take one measurement in a fresh process of `python`, or of this interpreter."""
+    """Measure in a fresh process of `python`, or of this interpreter."""
     python = python or sys.executable
     job_path, result_path, log_path = (scratch / n for n in ("job.json", "result.json", "log"))
     result_path.unlink(missing_ok=True)
     job = {**job, "library": contestant.library, "index": contestant.index}
     # The monotonic clock is the same in every process.
     job_path.write_text(json.dumps({**job, "launched": time.monotonic()}))
-    command = [python, str(_SCRIPT), str(job_path), str(result_path)]
+    command = [python, str(script), str(job_path), str(result_path)]
     environment = {
         "HEADRACE_JPEG_INDEX": "0" if contestant.index == "off" else "1",
         "HEADRACE_CACHE": str(scratch / "cache"),  # where no stored index is found
     }
-    status = _run(command, environment, log_path, job["seconds"] + _GRACE_SECONDS)
+    status = _run(command, environment, log_path, measurements * job["seconds"] + _GRACE_SECONDS)
 
     try:
         result: dict[str, Any] = json.loads(result_path.read_text())

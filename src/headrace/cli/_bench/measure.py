@@ -339,7 +339,9 @@ def measure(library: Any, job: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def attempt(job: dict[str, Any]) -> dict[str, Any]:
+def attempt(
+    job: dict[str, Any], measure: Callable[..., dict[str, Any]] = measure
+) -> dict[str, Any]:
     if job["cores"]:
         os.sched_setaffinity(0, job["cores"])
     try:
@@ -351,8 +353,10 @@ def attempt(job: dict[str, Any]) -> dict[str, Any]:
         return {"error": f"{type(error).__name__}: {error}"}
 
 
+def main(measure: Callable[..., dict[str, Any]]) -> None:
+    outcome = attempt(json.loads(Path(sys.argv[1]).read_text()), measure)
+    Path(sys.argv[2]).write_text(json.dumps(outcome))
+
+
 if __name__ == "__main__":
-    with open(sys.argv[1]) as job_file:
-        outcome = attempt(json.load(job_file))
-    with open(sys.argv[2], "w") as result_file:
-        json.dump(outcome, result_file)
+    main(measure)

@@ -124,7 +124,7 @@ def _footnote(workload: str, name: str, result: dict[str, Any]) -> str:
     if result["status"] == "ok":
         return f"{title} ({result['version']}): {result['note']}."
     where = f"failed on {workload}" if result["status"] == "failed" else "is absent"
-    return f"{title} {where}: {_shorten(result['reason'])}"
+    return f"{title} {where}: {shorten(result['reason'])}"
 
 
 def _spread(measure: dict[str, Any], spec: str) -> str:
@@ -132,7 +132,7 @@ def _spread(measure: dict[str, Any], spec: str) -> str:
     return f"{median} ({min(rounds):{spec}}-{max(rounds):{spec}})" if len(rounds) > 1 else median
 
 
-def _shorten(reason: str, limit: int = 600) -> str:
+def shorten(reason: str, limit: int = 600) -> str:
     """Peers wrap the cause in a long trace; it lies near one end or the other."""
     line = " ".join(reason.split())
     return line if len(line) <= limit else f"{line[: limit // 2]} ... {line[-limit // 2 :]}"
