@@ -169,3 +169,40 @@ def _convert(values: Array, dtype: np.dtype[Any]) -> Array:
     limits = np.iinfo(dtype)
     inside = np.maximum(np.where(whole == whole, whole, 0.0), limits.min).astype(dtype)
     return np.where(whole >= float(limits.max), dtype.type(limits.max), inside)
+
+
+@operator("random.choice", devices=("cpu",))
+def choice(
+    ctx: Context,
+    a: Batch,
+    shape_like: Batch | None = None,
+    /,
+    *,
+    p: Ragged[Floats] | None = None,
+    sampling: Sampling,
+) -> Batch:
+    """Draw elements of the vector `a`, with replacement. A whole number n stands for 0 to n - 1.
+
+    The result has the type of `a`. `p` has one probability for each element; by default they are
+    equal.
+    """
+    if a.ndim > 1 or (a.ndim == 0 and a.dtype.kind not in "iu"):
+        raise ArgumentError("the input must be a vector, or a whole number.")
+    samples = ctx.demand(a)
+    table = samples.ravel() if isinstance(samples, np.ndarray) else np.concatenate(samples)
+    lengths = np.full(len(ctx), a.shape[0]) if a.ndim else table.astype(np.int64)
+    ctx.reject(lengths < 1, lambda row: "there is nothing to choose from.")
+    draws = sampling.draw(ctx, shape_like)
+    if p is None:
+        picks = xp.int64(draws.unit * draws.align(lengths))
+    else:
+        weights, starts, counts = _choices(ctx, p)
+        ctx.reject(counts != lengths, lambda row: "`p` needs one value for each element.")
+        sums = np.concatenate([[0.0], np.cumsum(weights)])
+        low, high = draws.align(sums[starts]), draws.align(sums[starts + counts])
+        picks = np.searchsorted(sums, low + draws.unit * (high - low), "right") - 1
+        picks -= draws.align(starts)
+    if not a.ndim:
+        return draws.batch(ctx, picks.astype(a.dtype))
+    picks += draws.align(np.cumsum(lengths) - lengths)
+    return draws.batch(ctx, _native.take_rows(table, picks.ravel()).view(a.dtype))

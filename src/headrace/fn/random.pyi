@@ -7,6 +7,29 @@ from numpy.typing import ArrayLike
 from headrace.data_node import DataNode
 from headrace.types import DALIDataType
 
+def choice(
+    a: DataNode | ArrayLike,
+    shape_like: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    p: Sequence[float] | float | DataNode | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Draw elements of the vector `a`, with replacement. A whole number n stands for 0 to n - 1.
+
+    The result has the type of `a`. `p` has one probability for each element; by default they are
+    equal.
+
+    Each sample is one number, or an array of `shape`, or one shaped like the optional input.
+
+    `seed` fixes this operator's draws; -1 derives them from the pipeline's seed.
+    """
+
 def coin_flip(
     shape_like: DataNode | ArrayLike | None = None,
     /,

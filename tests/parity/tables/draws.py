@@ -61,3 +61,8 @@ def _of_numbers(samples):
 TABLE = Table()
 for name, call in DISTRIBUTIONS.items():
     TABLE.put(name, call, measure=_of_windows if call.inputs else _of_numbers)
+
+TABLE.add("random.choice", [np.array(5, np.int32)] * DRAWS, shape=2, measure=_of_numbers)
+TABLE.add(
+    "random.choice", [np.float32([4, -1, 2.5])] * DRAWS, p=[0.2, 0.7, 0.1], measure=_of_numbers
+)
