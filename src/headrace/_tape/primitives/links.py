@@ -41,7 +41,11 @@ def reshape(
 ) -> Batch:
     """The same bytes, as samples of `shape` and `dtype`. Their number must not change."""
     result = Result(x.dtype if dtype is None else dtype, tuple(shape), layout)
-    return record(Reshape(), (x,), result)
+    batch = record(Reshape(), (x,), result)
+    if isinstance(x.data, np.ndarray) and all(map(xp.is_uniform, shape)):
+        flat = np.ascontiguousarray(x.data).reshape(-1)
+        batch.settle(flat.view(result.dtype).reshape(len(x), *shape))
+    return batch
 
 
 def take(array: Array, rows: Array) -> Array:
@@ -50,7 +54,8 @@ def take(array: Array, rows: Array) -> Array:
     return taken.view(array.dtype).reshape(len(rows), *array.shape[1:])
 
 
-def _is_small(data: HostData | None) -> bool:
+def is_small(data: HostData | None) -> bool:
+    """Whether `data` is one array in memory, which NumPy had better handle at once."""
     return isinstance(data, np.ndarray) and data.nbytes <= _SMALL_BYTES * len(data)
 
 
@@ -61,7 +66,7 @@ def select(x: Batch, rows: Array, positions: Array) -> Batch:
     source = whole and (lambda row: whole(int(rows[row])))
     batch = Batch(Select(), (x,), x.dtype, shape, x.layout, positions, source)
     data: Any = x.data
-    if _is_small(data):
+    if is_small(data):
         batch.settle(take(data, rows))
     elif hasattr(data, "select"):
         batch.settle(data.select(rows, shape))
@@ -90,7 +95,7 @@ def merge(first: Batch, rows: Array, second: Batch, others: Array, positions: Ar
 
     known = source if first.source or second.source else None
     batch = Batch(Merge(), (first, second), first.dtype, shape, first.layout, positions, known)
-    if _is_small(first.data) and _is_small(second.data) and all(map(xp.is_uniform, shape)):
+    if is_small(first.data) and is_small(second.data) and all(map(xp.is_uniform, shape)):
         places = _native.count_from(0, len(rows)), _native.count_from(len(rows), len(others))
         order = _native.interleave(rows, places[0], others, places[1])
         batch.settle(take(np.concatenate([first.data, second.data]), order))
