@@ -32,6 +32,34 @@ def cast(
     saturate (300 gives 255 in uint8), and NaN gives 0. BOOL rounds too, so 0.3 gives False.
     """
 
+def cat(
+    first: DataNode | ArrayLike,
+    /,
+    *others: DataNode | ArrayLike,
+    axis: int | None = None,
+    axis_name: str | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Join the inputs' samples along an axis that they have. All other extents must be equal.
+
+    It is `axis` (by default 0; a negative one counts from the back), or the one with the letter
+    `axis_name`. The inputs have one type, and those that have a layout have the same.
+    """
+
+def copy(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Copy each sample into memory of its own."""
+
 def crop(
     images: DataNode | ArrayLike,
     /,
@@ -128,6 +156,23 @@ def crop_mirror_normalize(
     its fraction and saturates.
     """
 
+def expand_dims(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    axes: Sequence[int] | int | DataNode,
+    new_axis_names: str | None = "",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Insert axes of extent 1. `axes` are their places in the result.
+
+    `new_axis_names` has a letter for each, to go into the input's layout. Without it, the result
+    has no layout.
+    """
+
 def flip(
     images: DataNode | ArrayLike,
     /,
@@ -163,6 +208,22 @@ def peek_image_shape(
 
     This is the shape that a decoder gives with `output_type=types.ANY_DATA` and the same
     `adjust_orientation`. `dtype` is any type of 32 or 64 bits.
+    """
+
+def per_frame(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    replace: bool | None = False,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Mark the first axis as frames, so that an argument has a value for each frame of a video.
+
+    Only the layout changes. With none, it becomes "F" and a "*" for each other axis. One that
+    starts with another letter is an error, unless `replace` allows F to take its place.
     """
 
 def random_resized_crop(
@@ -207,6 +268,63 @@ def random_resized_crop(
 
     `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
     nothing here.
+    """
+
+def reinterpret(
+    data: DataNode | ArrayLike,
+    shape_input: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    dtype: DALIDataType | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    rel_shape: Sequence[float] | float | DataNode | None = None,
+    src_dims: Sequence[int] | int | DataNode | None = None,
+    layout: str | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Read each sample's bytes as values of `dtype`, in the machine's byte order.
+
+    If no new shape is given, the last axis grows or shrinks to suit the type.
+
+    The new shape is `shape`, or a second input, or `rel_shape`: a factor for each of the input's
+    extents, with the product rounded. One value may be negative, and that axis takes what is left;
+    in `rel_shape` it may be an extra last one.
+
+    `src_dims` lists the input axis from which each new extent comes, with -1 for a new axis of
+    extent 1, and `rel_shape` then scales those. It does not move any values: see `fn.transpose`.
+
+    `layout` names the new axes, and "" clears the names. By default, the input's layout stays if
+    the number of axes does.
+    """
+
+def reshape(
+    data: DataNode | ArrayLike,
+    shape_input: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    shape: Sequence[int] | int | DataNode | None = None,
+    rel_shape: Sequence[float] | float | DataNode | None = None,
+    src_dims: Sequence[int] | int | DataNode | None = None,
+    layout: str | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give each sample another shape or layout. Its values keep their row-major order.
+
+    The new shape is `shape`, or a second input, or `rel_shape`: a factor for each of the input's
+    extents, with the product rounded. One value may be negative, and that axis takes what is left;
+    in `rel_shape` it may be an extra last one.
+
+    `src_dims` lists the input axis from which each new extent comes, with -1 for a new axis of
+    extent 1, and `rel_shape` then scales those. It does not move any values: see `fn.transpose`.
+
+    `layout` names the new axes, and "" clears the names. By default, the input's layout stays if
+    the number of axes does.
     """
 
 def resize(
@@ -360,4 +478,55 @@ def resize_crop_mirror(
 
     `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
     nothing here.
+    """
+
+def squeeze(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    axes: Sequence[int] | int | DataNode | None = None,
+    axis_names: str | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Remove the axes at the indices `axes`, or with the letters `axis_names`.
+
+    They must have extent 1, unless the sample is empty and stays so.
+    """
+
+def stack(
+    first: DataNode | ArrayLike,
+    /,
+    *others: DataNode | ArrayLike,
+    axis: int | None = 0,
+    axis_name: str | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Join the inputs' samples, which are equal in type and shape, along a new axis.
+
+    `axis` is its place in the result; a negative one counts from the back. `axis_name` is its
+    letter, to go into the inputs' layout. Without it, the result has no layout.
+    """
+
+def transpose(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    perm: Sequence[int] | int | None = None,
+    transpose_layout: bool | None = True,
+    output_layout: str | None = "",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Reorder the axes: axis `i` of the result is axis `perm[i]`. By default they are reversed.
+
+    The layout's letters move with their axes, or stay in place if `transpose_layout` is False.
+    `output_layout` sets them instead.
     """
