@@ -70,21 +70,36 @@ nb::object take_rows(nb::handle table, const Numbers& indices) {
   return to_array(std::move(taken));
 }
 
-// The rows where `mask` is not 0, and the others.
-nb::tuple partition(const Column& mask, size_t rows) {
-  std::vector<int64_t> chosen, others;
-  for (size_t row = 0; row < rows; ++row) {
-    (mask[row] != 0 ? chosen : others).push_back(static_cast<int64_t>(row));
+// The positions of the samples that made each choice, which is in [0, count).
+nb::list partition(const Numbers& positions, const Column& choices, size_t count) {
+  std::vector<std::vector<int64_t>> groups(count);
+  for (size_t row = 0; row < positions.size(); ++row) {
+    groups.at(choices.whole(row)).push_back(positions(row));
   }
-  return nb::make_tuple(to_array(std::move(chosen)), to_array(std::move(others)));
+  nb::list arrays;
+  for (auto& group : groups) arrays.append(to_array(std::move(group)));
+  return arrays;
 }
 
-// The inverse: a column of extents for the rows of both.
-nb::object interleave(const Numbers& chosen, const Column& first, const Numbers& others,
-                      const Column& second) {
-  std::vector<int64_t> values(chosen.size() + others.size());
-  for (size_t i = 0; i < chosen.size(); ++i) values.at(chosen(i)) = first.whole(i);
-  for (size_t i = 0; i < others.size(); ++i) values.at(others(i)) = second.whole(i);
+// Where each of `some` is in `positions`. Both ascend.
+std::vector<int64_t> rows_of(const Numbers& positions, const Numbers& some) {
+  std::vector<int64_t> rows(some.size());
+  for (size_t i = 0, row = 0; i < some.size(); ++i) {
+    while (row < positions.size() && positions(row) != some(i)) ++row;
+    if (row == positions.size()) throw nb::value_error("no such position");
+    rows[i] = static_cast<int64_t>(row);
+  }
+  return rows;
+}
+
+// The inverse of `partition`: one column from those of the groups.
+nb::object interleave(const Numbers& positions, const std::vector<Numbers>& groups,
+                      const std::vector<Column>& columns) {
+  std::vector<int64_t> values(positions.size());
+  for (size_t group = 0; group < groups.size(); ++group) {
+    const std::vector<int64_t> rows = rows_of(positions, groups[group]);
+    for (size_t i = 0; i < rows.size(); ++i) values[rows[i]] = columns.at(group).whole(i);
+  }
   return to_array(std::move(values));
 }
 
@@ -109,6 +124,9 @@ void bind_planning(nb::module_& module) {
   module.def("footprint", footprint);
   module.def("take_rows", take_rows);
   module.def("partition", partition);
+  module.def("rows_of", [](const Numbers& positions, const Numbers& some) {
+    return to_array(rows_of(positions, some));
+  });
   module.def("interleave", interleave);
   module.def("survey", survey);
   module.def("count_from", [](int64_t first, size_t count) {

@@ -99,7 +99,7 @@ def test_a_subclass_defines_its_graph_and_feeds_it():
         (lambda x: fn.flip(x, device="mixed"), "`device` must be"),
         (lambda x: fn.flip("x"), "neither a DataNode nor an array"),
         (lambda x: fn.cast(x), "`dtype` is required"),
-        (lambda x: x if x else None, "cannot steer `if`"),
+        (lambda x: x if x else None, "enable_conditionals=True"),
     ],
 )
 def test_a_wrong_call_is_refused_where_it_is_written(define, message):
@@ -125,7 +125,6 @@ def test_a_graph_that_can_never_run_fails_at_build(photos):
         {"num_threads": 0},
         {"prefetch_queue_depth": {"size": 1}},
         {"enable_checkpointing": True},
-        {"enable_conditionals": True},
         {"output_dtype": [types.UINT8, None]},
         {"output_ndim": [3]},
         {"output_layout": "HWC"},

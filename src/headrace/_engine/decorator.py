@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from typing import Any, overload
 from headrace._engine.pipeline import Pipeline
 from headrace._errors import ArgumentError
 from headrace._graph.calls import nearest
+from headrace._graph.conditionals.convert import conditionals, converted
+from headrace._graph.conditionals.scopes import check_outputs
 
 Factory = Callable[..., Pipeline]
 
@@ -27,7 +30,11 @@ def pipeline_def(
     """Turn a function that builds a graph and returns its outputs into a maker of pipelines.
 
     `Pipeline`'s arguments may be given here, or with the function's own when it is called. A name
-    that the function has too goes to the function. `enable_conditionals=True` is not supported.
+    that the function has too goes to the function.
+
+    With `enable_conditionals=True`, a DataNode that holds a scalar for each sample can steer `if`,
+    `and`, `or` and `not`, here and in the functions that this one calls. Each branch is computed
+    for its own samples only. See `do_not_convert` for keeping a function as it is.
     """
     settings = list(inspect.signature(Pipeline).parameters)
     for name in pipeline_kwargs.keys() - settings:
@@ -39,11 +46,7 @@ def pipeline_def(
 
         @functools.wraps(define)
         def make(*args: Any, **kwargs: Any) -> Pipeline:
-            if kwargs.pop("enable_conditionals", enable_conditionals):
-                raise ArgumentError(
-                    "`enable_conditionals` is not supported. Choose for each sample with a "
-                    "per-sample argument, such as `mirror`."
-                )
+            branching = kwargs.pop("enable_conditionals", enable_conditionals)
             ours = {key: kwargs.pop(key) for key in settings if key in kwargs.keys() - parameters}
             for name in () if open_ended else kwargs.keys() - parameters:
                 raise ArgumentError(
@@ -52,9 +55,10 @@ def pipeline_def(
                 )
             shared: dict[str, Any] = {"batch_size": kwargs.get("batch_size")}
             pipe = Pipeline(**shared | pipeline_kwargs | ours)
-            with pipe:
-                outputs = define(*args, **kwargs)
+            with pipe, conditionals() if branching else contextlib.nullcontext():
+                outputs = converted(define)(*args, **kwargs)
                 pipe.set_outputs(*(outputs if isinstance(outputs, tuple) else [outputs]))
+                check_outputs(pipe._graph_outputs)
             return pipe
 
         return make

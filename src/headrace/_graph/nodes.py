@@ -76,8 +76,7 @@ class DataNode:
     def __bool__(self) -> NoReturn:
         raise ArgumentError(
             f"The output of {self._node.label} has no value while the pipeline is being defined, "
-            "so it cannot steer `if`, `and`, `or` or `not`. Pass it to a per-sample argument, "
-            "such as `mirror`."
+            f"so Python cannot use it as a condition. {definitions.advice(sys._getframe(1))}"
         )
 
     def __repr__(self) -> str:
@@ -102,6 +101,10 @@ class _Definitions(threading.local):
         self.stack: list[tuple[Any, list[Node]]] = []
         # Each sees every new node, the innermost first, and may change its inputs.
         self.hooks: list[Callable[[Node], None]] = []
+        # The way out for the frame that took a node for a condition.
+        self.advice: Callable[[FrameType], str] = lambda frame: (
+            "For `if`, `and`, `or` and `not`, use @pipeline_def(enable_conditionals=True)."
+        )
 
 
 definitions = _Definitions()

@@ -5,6 +5,7 @@ They let a sample run through its own side of a conditional without leaving its 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,44 +60,49 @@ def is_small(data: HostData | None) -> bool:
     return isinstance(data, np.ndarray) and data.nbytes <= _SMALL_BYTES * len(data)
 
 
-def select(x: Batch, rows: Array, positions: Array) -> Batch:
-    """The samples at `rows`, which ascend. `positions` are theirs."""
-    shape = tuple([extent if xp.is_uniform(extent) else take(extent, rows) for extent in x.shape])
+def select(x: Batch, positions: Array) -> Batch:
+    """The samples of `x` at `positions`, which ascend."""
+    rows = _native.rows_of(x.positions, positions)
+    shape = tuple([take(extent, rows) if type(extent) is np.ndarray else extent for extent in x.shape])
     whole = x.source
     source = whole and (lambda row: whole(int(rows[row])))
     batch = Batch(Select(), (x,), x.dtype, shape, x.layout, positions, source)
     data: Any = x.data
+    if data is None:
+        return batch
     if is_small(data):
         batch.settle(take(data, rows))
     elif hasattr(data, "select"):
         batch.settle(data.select(rows, shape))
-    elif isinstance(data, list):
+    else:
         batch.settle([data[row] for row in rows.tolist()])
     return batch
 
 
-def merge(first: Batch, rows: Array, second: Batch, others: Array, positions: Array) -> Batch:
-    """Put `first` back at `rows`, and `second` at `others`. They agree in type and rank."""
+def merge(parts: Sequence[Batch], positions: Array) -> Batch:
+    """Join `parts`, which share out `positions` and agree in type, rank and layout."""
+    groups = [part.positions for part in parts]
     shape = tuple(
         [
-            a
-            if xp.is_uniform(a) and xp.is_uniform(b) and a == b
-            else _native.interleave(rows, a, others, b)
-            for a, b in zip(first.shape, second.shape, strict=True)
+            extents[0]
+            if all(map(xp.is_uniform, extents)) and len(set(extents)) == 1
+            else _native.interleave(positions, groups, extents)
+            for extents in zip(*[part.shape for part in parts], strict=True)
         ]
     )
-    sides = (first.source, rows), (second.source, others)
+    finders = [(part.source, part.positions) for part in parts if part.source]
 
     def source(row: int) -> str:
-        for find, places in sides:
-            if find and row in places:
-                return find(int(np.searchsorted(places, row)))
+        for find, group in finders:
+            if positions[row] in group:
+                return find(int(np.searchsorted(group, positions[row])))
         return ""
 
-    known = source if first.source or second.source else None
-    batch = Batch(Merge(), (first, second), first.dtype, shape, first.layout, positions, known)
-    if is_small(first.data) and is_small(second.data) and all(map(xp.is_uniform, shape)):
-        places = _native.count_from(0, len(rows)), _native.count_from(len(rows), len(others))
-        order = _native.interleave(rows, places[0], others, places[1])
-        batch.settle(take(np.concatenate([first.data, second.data]), order))
+    dtype, layout = parts[0].dtype, parts[0].layout
+    batch = Batch(Merge(), tuple(parts), dtype, shape, layout, positions, source if finders else None)
+    arrays: list[Any] = [part.data for part in parts]
+    if all(map(is_small, arrays)) and all(map(xp.is_uniform, shape)):
+        starts = itertools.accumulate(map(len, groups), initial=0)
+        places = [_native.count_from(start, len(group)) for group, start in zip(groups, starts, strict=False)]
+        batch.settle(take(np.concatenate(arrays), _native.interleave(positions, groups, places)))
     return batch
