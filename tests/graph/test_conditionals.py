@@ -19,12 +19,12 @@ Pair = collections.namedtuple("Pair", "first second")
 
 
 def step(x, axis=0):
-    """Something that does not commute, on a node or on an array."""
+    """Flip or transpose a node or an array."""
     if isinstance(x, np.ndarray):
-        return x[1:] if axis == 0 else x[:, ::-1] if axis == 1 else x[:, 1:]
-    if axis == 1:
-        return fn.flip(x, horizontal=1)
-    return fn.slice(x, start=[1], end=[10**6], axes=[axis // 2], out_of_bounds_policy="trim_to_shape")
+        return (x[::-1], x[:, ::-1], x.transpose(1, 0, 2))[axis]
+    if axis == 2:
+        return fn.transpose(x, perm=[1, 0, 2], transpose_layout=False)
+    return fn.flip(x, horizontal=axis, vertical=1 - axis)
 
 
 def images(count, seed=0):
@@ -59,7 +59,11 @@ def check(function, **settings):
 
 
 PROGRAMS = []
-program = PROGRAMS.append
+
+
+def program(function):
+    PROGRAMS.append(function)
+    return function
 
 
 @program
@@ -111,7 +115,7 @@ def early_returns(x, a, b, c):
     else:  # noqa: RET505
         if c:
             return step(x, 2), 2
-        return step(step(x)), 3
+        return step(step(x, 2)), 3
 
 
 @program
@@ -125,7 +129,7 @@ def partial_returns(x, a, b, c):
         if c:
             return x
     if b:
-        y = step(y, 2)
+        y = step(y)
     return step(y, 2)
 
 
@@ -165,7 +169,7 @@ def continues(x, a, b, c):
 def structures(x, a, b, c):
     if a:
         made = {"pair": Pair(x, 1.5), "list": [step(x)], "name": "same"}
-        made["list"][0] = step(made["list"][0])
+        made["list"][0] = step(made["list"][0], 2)
     else:
         made = {"list": [x], "pair": Pair(step(x, 1), 2.5), "name": "same"}
     assert made["name"] == "same"
@@ -221,7 +225,10 @@ def callables(x, a, b, c):
     return Derived()(x, a), partial(x, b), Derived.made(x, c), FIRST(x, a), SECOND(x, a)(b)
 
 
-FIRST, SECOND = (lambda x, f: step(x) if f else x), (lambda x, f: lambda g: x if f or g else step(x))
+FIRST, SECOND = (
+    (lambda x, f: step(x) if f else x),
+    (lambda x, f: lambda g: x if f or g else step(x)),
+)
 shared = None
 
 
@@ -278,9 +285,11 @@ def test_it_works_unfused():
     check(partial_returns, disable_fusion=True)
 
 
-def test_a_long_chain_of_branches_compiles(tmp_path):
+def test_a_long_chain_of_branches_compiles():
     arms = "".join(f"    elif {'abc'[i % 3]}:\n        n = {i}\n" for i in range(1, 40))
-    check(defined(f"def f(x, a, b, c):\n    n = -1\n    if a:\n        n = 0\n{arms}    return n\n"))
+    check(
+        defined(f"def f(x, a, b, c):\n    n = -1\n    if a:\n        n = 0\n{arms}    return n\n")
+    )
 
 
 def defined(text, name="<cell>"):
@@ -304,7 +313,9 @@ def test_a_branch_sees_only_its_own_samples():
 
     (out,) = build(crop_if_large, [CONDITIONS]).run()
     assert [len(sample) for sample in samples_of(out)] == [20, 21, 22, 23, 24, 24, 24, 24]
-    with pytest.raises(headrace.ShapeError, match=r"fn.crop \(test_conditionals.py:\d+\): sample 2"):
+    with pytest.raises(
+        headrace.ShapeError, match=r"fn.crop \(test_conditionals.py:\d+\): sample 2"
+    ):
         build(crop_if_large, [CONDITIONS[[0, 0, 7, 0]]]).run()
 
 

@@ -19,7 +19,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-RUNTIME = "_headrace_"  # a free variable of all rewritten code
+RUNTIME = "_headrace_"  # a free variable, by which rewritten code is known
 _FRAME = "_headrace_frame"
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 _LOOPS = ast.For, ast.While
@@ -38,7 +38,9 @@ def _parsed(template: str, at: ast.AST, *parts: ast.expr) -> Any:
         ast.copy_location(node, at)
         # A method call is put on the line where it ends.
         if getattr(node, "end_lineno", None) != getattr(node, "lineno", None):
-            vars(node).update(end_lineno=vars(node)["lineno"], end_col_offset=vars(node)["col_offset"])
+            vars(node).update(
+                end_lineno=vars(node)["lineno"], end_col_offset=vars(node)["col_offset"]
+            )
     return Fill().visit(statement)
 
 
@@ -137,7 +139,7 @@ class _Rewriter(ast.NodeTransformer):
             frame = _parsed(f"with {RUNTIME}.Frame() as {_FRAME}: pass", function.body[0])
             frame.body = [*body, _parsed(f"return {_FRAME}.leave(None)", function.body[-1])]
             body = [frame]
-        function.body[documented:] = body
+        function.body[documented:] = [_parsed(RUNTIME, function.body[0]), *body]
 
     def _block(self, block: Sequence[ast.stmt]) -> list[ast.stmt]:
         module = ast.Module(list(block), [])

@@ -63,7 +63,9 @@ def is_small(data: HostData | None) -> bool:
 def select(x: Batch, positions: Array) -> Batch:
     """The samples of `x` at `positions`, which ascend."""
     rows = _native.rows_of(x.positions, positions)
-    shape = tuple([take(extent, rows) if type(extent) is np.ndarray else extent for extent in x.shape])
+    shape = tuple(
+        [take(extent, rows) if type(extent) is np.ndarray else extent for extent in x.shape]
+    )
     whole = x.source
     source = whole and (lambda row: whole(int(rows[row])))
     batch = Batch(Select(), (x,), x.dtype, shape, x.layout, positions, source)
@@ -99,10 +101,15 @@ def merge(parts: Sequence[Batch], positions: Array) -> Batch:
         return ""
 
     dtype, layout = parts[0].dtype, parts[0].layout
-    batch = Batch(Merge(), tuple(parts), dtype, shape, layout, positions, source if finders else None)
+    batch = Batch(
+        Merge(), tuple(parts), dtype, shape, layout, positions, source if finders else None
+    )
     arrays: list[Any] = [part.data for part in parts]
     if all(map(is_small, arrays)) and all(map(xp.is_uniform, shape)):
         starts = itertools.accumulate(map(len, groups), initial=0)
-        places = [_native.count_from(start, len(group)) for group, start in zip(groups, starts, strict=False)]
+        places = [
+            _native.count_from(start, len(group))
+            for group, start in zip(groups, starts, strict=False)
+        ]
         batch.settle(take(np.concatenate(arrays), _native.interleave(positions, groups, places)))
     return batch
