@@ -480,6 +480,41 @@ def resize_crop_mirror(
     nothing here.
     """
 
+def rotate(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    angle: float | DataNode,
+    axis: Sequence[float] | float | DataNode | None = None,
+    keep_size: bool | None = False,
+    size: Sequence[float] | float | DataNode | None = None,
+    interp_type: DALIInterpType | None = ...,
+    fill_value: float | None = None,
+    dtype: DALIDataType | None = None,
+    output_dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Turn images, videos or volumes about their middle, by `angle` degrees.
+
+    Images turn counter-clockwise. Volumes need an `axis`, (x, y, z) of any length but 0, and follow
+    the right-hand rule. Both arguments may be given for each frame.
+
+    The result is just large enough for all of the input, in all frames. It gains a pixel where that
+    keeps an even side even or an odd one odd, which keeps its middle sharp. With `keep_size` it has
+    the input's size, and `size` overrides both.
+
+    `size` is the result's (height, width) or (depth, height, width), and at least 1. As in DALI,
+    a constant size is rounded, and one for each sample loses its fraction.
+
+    `interp_type` is INTERP_LINEAR or INTERP_NN; neither smooths an image that shrinks. Outside the
+    input lies `fill_value`, or if that is not given, the input's border goes on. The result has the
+    input's type, or `dtype`; integers are rounded and saturated. Input with no layout is taken as
+    HW, HWC, FHWC or FDHWC.
+    """
+
 def squeeze(
     data: DataNode | ArrayLike,
     /,
@@ -529,4 +564,39 @@ def transpose(
 
     The layout's letters move with their axes, or stay in place if `transpose_layout` is False.
     `output_layout` sets them instead.
+    """
+
+def warp_affine(
+    images: DataNode | ArrayLike,
+    mtx: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    matrix: Sequence[float] | float | DataNode | None = (),
+    inverse_map: bool | None = True,
+    size: Sequence[float] | float | DataNode | None = None,
+    interp_type: DALIInterpType | None = ...,
+    fill_value: float | None = None,
+    dtype: DALIDataType | None = None,
+    output_dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Apply an affine transform to images, videos or volumes.
+
+    `matrix`, or else the second input, is 2x3 for images and 3x4 for volumes, or those numbers row
+    by row; a video may have one for each frame. It takes a point (x, y) or (x, y, z) of the result
+    to where it comes from in the input. With `inverse_map=False` it goes the other way, from the
+    input to the result. The first pixel spans 0 to 1, so its centre is at 0.5.
+
+    By default the result has the input's size.
+
+    `size` is the result's (height, width) or (depth, height, width), and at least 1. As in DALI,
+    a constant size is rounded, and one for each sample loses its fraction.
+
+    `interp_type` is INTERP_LINEAR or INTERP_NN; neither smooths an image that shrinks. Outside the
+    input lies `fill_value`, or if that is not given, the input's border goes on. The result has the
+    input's type, or `dtype`; integers are rounded and saturated. Input with no layout is taken as
+    HW, HWC, FHWC or FDHWC.
     """

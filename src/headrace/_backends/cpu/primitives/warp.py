@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from headrace._backends.cpu.primitives import KernelCall, lowers
+from headrace._tape.batch import Batch
+from headrace._tape.primitives.warp import Affine, Bulge, Jitter, Maps, Warp, Waves
+
+_KINDS = (Affine, Waves, Bulge, Jitter, Maps)
+
+
+@lowers(Warp)
+def _warp(op: Warp, batches: Sequence[Batch]) -> KernelCall:
+    mapping, fill = op.mapping, op.fill
+    numbers = [op.first_axis, op.axes, op.linear, fill is not None, fill or 0.0, op.mask]
+    numbers.append(_KINDS.index(type(mapping)))
+    if isinstance(mapping, Affine):
+        return KernelCall("warp", [*numbers, mapping.invert, *mapping.matrix])
+    if isinstance(mapping, Jitter):
+        return KernelCall("warp", [*numbers, mapping.degree], key=mapping.key)
+    return KernelCall("warp", [*numbers, *mapping])

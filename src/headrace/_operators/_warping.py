@@ -1,0 +1,59 @@
+"""What the operators that warp have in common."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from headrace._enums import DALIInterpType
+from headrace._errors import ArgumentError
+from headrace._operators.context import Context
+from headrace._operators.layouts import image_layout, spatial_axes
+from headrace._tape import xp
+from headrace._tape.batch import Batch
+from headrace._tape.primitives.links import reshape
+from headrace._tape.xp import Column
+
+
+class Space(NamedTuple):
+    """A batch, and the axes of it that are warped."""
+
+    images: Batch
+    layout: str
+    axes: str
+    first_axis: int
+    size: tuple[Column, ...]
+
+    @classmethod
+    def of(cls, images: Batch, *, flat: bool = False) -> Space:
+        """With `flat`, a volume is a stack of images."""
+        layout = image_layout(images)
+        axes = spatial_axes(layout)[-2 if flat else 0 :]
+        first = layout.index(axes)
+        if not images.layout:
+            images = reshape(images, images.shape, layout) if "F" in layout else images
+        return cls(images, layout, axes, first, images.shape[first : first + len(axes)])
+
+
+def is_linear(name: str, interpolation: DALIInterpType) -> bool:
+    if interpolation > DALIInterpType.INTERP_LINEAR:
+        raise ArgumentError(
+            f"`{name}` must be types.INTERP_NN or types.INTERP_LINEAR, not {interpolation.name}."
+        )
+    return interpolation == DALIInterpType.INTERP_LINEAR
+
+
+def require_frames(ctx: Context, space: Space, name: str, value: Batch) -> None:
+    """Check that `value` has one entry for each frame, or one for all."""
+    if not space.layout.startswith("F"):
+        raise ArgumentError(
+            f'`{name}` is given per frame, but the input\'s layout "{space.layout}" does not start '
+            "with F."
+        )
+    length, frames = value.shape[0], space.images.shape[0]
+    ctx.reject(
+        xp.both(length != frames, length != 1),
+        lambda row: (
+            f"`{name}` has values for {xp.at(length, row)} frames, but there are "
+            f"{xp.at(frames, row)}. Give it one for each frame, or one for all."
+        ),
+    )
