@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -83,6 +84,9 @@ def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:
 
     native = {label for stage in stages for step in stage.steps for label in step.labels}
     small = [c for c in program.calls if not c.operator.reads and c.operator.name[0] != "_"]
+    units = dict.fromkeys(unit for node in program.nodes for unit in node.units)
+    counts = Counter(unit.name for unit in units)
+    section("Outlined functions", [f"{x}: {n} call{'s' * (n > 1)}" for x, n in counts.items()])
     section("Read ahead", [call.node.label for call in program.calls if call.operator.reads])
     section("Drawn in the calling thread", [node.label for node in program.sources])
     section("Computed while planning", [c.node.label for c in small if c.node.label not in native])

@@ -6,6 +6,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from headrace._backends.cpu.backend import Backend, Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
@@ -21,6 +23,7 @@ from headrace._operators.context import Undetermined
 from headrace._tape import fusion, primitives
 from headrace._tape.batch import Array, Batch
 
+_SIGNAL_CHECK_SECONDS = 0.1
 _MOST_STAGES = 256  # conditionals make a new one for each set of branches that no sample takes
 
 
@@ -91,6 +94,8 @@ class Iteration:
             if not (self._todo or readers_only or self.computation):
                 self._submit_outputs()
                 self._collect()
+            elif self.size and not (readers_only or self._setup.sizes):
+                self._drop_used_values()
         except Failed as failed:
             first = int(self._positions[0])
             self.fail(error_of([fault_of(failure, first) for failure in failed.failures]))
@@ -102,6 +107,14 @@ class Iteration:
             # Ctrl-C may have come between any two lines, so this batch's state is in doubt.
             self.fail(DataError(f"This batch was lost to a {type(error).__name__}."))
             raise
+
+    def _drop_used_values(self) -> None:
+        """A batch that waits holds only what it will read again."""
+        program = self._program
+        needed = {*program.outputs, *(edge for c in self._todo for edge in c.call.needs)}
+        for edge in self.values.keys() - needed:
+            if edge[0] not in program.kept:
+                del self.values[edge]
 
     def _collect(self) -> None:
         if self.computation and self.computation.task.done:
@@ -195,6 +208,19 @@ class Iteration:
             self.stages.append(setup.stages[key])
             self.computation = self.backend.compute(self._positions, tape, outputs, plan)
             self._result = max(outputs, key=len)
+
+    def run_to_end(self) -> None:
+        """Plan and wait in this thread, and raise the batch's error."""
+        runtime = self.backend.runtime
+        with np.errstate(all="ignore"):
+            while True:
+                seen = runtime.events
+                self.advance()
+                if self.finished:
+                    break
+                runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+        if self.error:
+            raise self.error
 
     def waits(self) -> bool:
         """Whether anything is under way that will let it go on."""

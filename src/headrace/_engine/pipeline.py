@@ -5,29 +5,34 @@ from __future__ import annotations
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from headrace import _machine
 from headrace._backends.cpu.backend import Backend
 from headrace._engine import settings
+from headrace._engine.configuration import Configuration
 from headrace._engine.explain import explain
+from headrace._engine.folding import fold_constants
 from headrace._engine.iteration import Setup
 from headrace._engine.meter import Meter
 from headrace._engine.profile import Profile
 from headrace._engine.program import Program
 from headrace._engine.scheduler import Scheduler
+from headrace._engine.sources import Feeder
 from headrace._engine.statistics import OutputSizes
 from headrace._engine.tensors import TensorListCPU
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError, Error
+from headrace._files import FilePath, write_whole
 from headrace._graph.calls import as_data_node, nearest
 from headrace._graph.nodes import DataNode, Node, caller, definitions
+from headrace._graph.simplify import Graph, merge_repeats
+from headrace._tape import fusion
 
-_CPU_ONLY = (None, -99999)
 
-
-class Pipeline:
+class Pipeline(Configuration):
     """A graph of operators, and the threads that run it.
 
     Args:
@@ -51,97 +56,11 @@ class Pipeline:
 
     __module__ = "headrace"
 
-    def __init__(
-        self,
-        batch_size: int | None = None,
-        num_threads: int | None = None,
-        device_id: int | None = None,
-        seed: int | None = None,
-        exec_pipelined: bool = True,
-        prefetch_queue_depth: int | Mapping[str, int] = 2,
-        exec_async: bool = True,
-        bytes_per_sample: int = 0,
-        set_affinity: bool = False,
-        max_streams: int | None = None,
-        default_cuda_stream_priority: int | None = None,
-        *,
-        enable_memory_stats: bool = False,
-        enable_checkpointing: bool = False,
-        checkpoint: str | bytes | None = None,
-        py_num_workers: int = 1,
-        py_start_method: str = "fork",
-        py_callback_pickler: object = None,
-        output_dtype: DALIDataType | Sequence[DALIDataType | None] | None = None,
-        output_ndim: int | Sequence[int | None] | None = None,
-        output_layout: str | Sequence[str | None] | None = None,
-        exec_dynamic: bool | None = None,
-        experimental_exec_dynamic: bool | None = None,
-        stream_policy: object = None,
-        concurrency: object = None,
-        disable_fusion: bool | str | Sequence[str] = False,
-    ) -> None:
-        if enable_checkpointing or checkpoint is not None:
-            raise ArgumentError("`enable_checkpointing` and `checkpoint` are not supported.")
-        if batch_size is None:
-            raise ArgumentError("A pipeline needs a `batch_size`.")
-        if num_threads in (None, -1):
-            num_threads = _machine.usable_cores()
-        if seed is None or settings.whole("seed", seed, -(2**63), 2**64 - 1) < 0:
-            seed = int.from_bytes(os.urandom(4))
-        self._max_batch_size = settings.whole("batch_size", batch_size, 1, 2**20)
-        self._num_threads = settings.whole("num_threads", num_threads, 1, 4096)
-        self._device_id = (
-            None if device_id in _CPU_ONLY else settings.whole("device_id", device_id, 0, 4096)
-        )
-        self._seed = int(seed)
-        self._prefetch_queue_depth = prefetch_queue_depth
-        self._depth = settings.queue_depth(prefetch_queue_depth) if exec_pipelined else 1
-        self._set_affinity = bool(set_affinity)
-        self._enable_memory_stats = bool(enable_memory_stats)
-        self._rules = settings.fusion_rules(disable_fusion)
-        promises = {
-            "output_dtype": output_dtype,
-            "output_ndim": output_ndim,
-            "output_layout": output_layout,
-        }
-        self._promises = {name: value for name, value in promises.items() if value is not None}
+    def _start_empty(self) -> None:
         self._graph_outputs: list[DataNode] = []
         self._kept: list[Node] = []
         self._scheduler: Scheduler | None = None
         self._closed = False
-
-    @property
-    def max_batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def num_threads(self) -> int:
-        return self._num_threads
-
-    @property
-    def device_id(self) -> int | None:
-        return self._device_id
-
-    @property
-    def seed(self) -> int:
-        """The seed in use, which repeats this run if none was given."""
-        return self._seed
-
-    @property
-    def prefetch_queue_depth(self) -> int | Mapping[str, int]:
-        return self._prefetch_queue_depth
-
-    @property
-    def set_affinity(self) -> bool:
-        return self._set_affinity
-
-    @property
-    def enable_memory_stats(self) -> bool:
-        return self._enable_memory_stats
 
     @property
     def num_outputs(self) -> int:
@@ -163,13 +82,35 @@ class Pipeline:
         """The pipeline that this thread is defining."""
         return definitions.stack[-1][0] if definitions.stack else None
 
+    @staticmethod
+    def push_current(pipeline: Pipeline | None) -> Pipeline | None:
+        """Make `pipeline` the current one until `pop_current()`, and return the one before."""
+        before = Pipeline.current()
+        definitions.stack.append((pipeline, pipeline._kept if pipeline else []))
+        return before
+
+    @staticmethod
+    def pop_current() -> None:
+        if not definitions.stack:
+            raise Error("There is no current pipeline. Call push_current() first.")
+        definitions.stack.pop()
+
     def __enter__(self) -> Self:
         """Make this the current pipeline. Leaving the block does not close it."""
-        definitions.stack.append((self, self._kept))
+        Pipeline.push_current(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        definitions.stack.pop()
+        Pipeline.pop_current()
+
+    def add_sink(self, edge: DataNode) -> None:
+        """Compute `edge` for every batch, although it is not an output."""
+        if self._scheduler:
+            raise ArgumentError("This pipeline is built, so its graph cannot change.")
+        self._kept.append(edge._node)
+
+    def enable_api_check(self, enable: bool) -> None:
+        """Not needed: `run()` and `schedule_run()` may be mixed."""
 
     def set_outputs(self, *output_data_nodes: Any) -> None:
         """Choose what `run()` returns: nodes or constants, which may come in lists."""
@@ -185,25 +126,99 @@ class Pipeline:
     def iter_setup(self) -> None:
         """A subclass may call `feed_input` here, before each batch is started."""
 
+    def _defined_graph(self, define: Callable[[], Any] | None = None) -> Graph:
+        if define and self._graph_outputs:
+            raise ArgumentError("This pipeline has its graph already, so leave `define_graph` out.")
+        if not self._graph_outputs:
+            with self:
+                self.set_outputs((define or self.define_graph)())
+        if not self._graph_outputs:
+            raise ArgumentError("The pipeline has no outputs. Return some, or call set_outputs().")
+        return Graph(self._graph_outputs, self._kept)
+
+    def serialize(
+        self, define_graph: Callable[[], Any] | None = None, filename: FilePath | None = None
+    ) -> bytes:
+        """Return the graph, batch size and seed as data, and write that to `filename` if given.
+
+        It holds no code: a Python function is refused, and an external source loses its `source`,
+        so it needs a name to be fed by. A custom operator is stored by its name.
+        """
+        from headrace._graph import stored
+
+        data = stored.dump(*self._defined_graph(define_graph), self._stored_settings())
+        if filename is not None:
+            write_whole(filename, data)
+        return data
+
+    @classmethod
+    def deserialize(
+        cls,
+        serialized_pipeline: bytes | str | None = None,
+        filename: FilePath | None = None,
+        **kwargs: Any,
+    ) -> Pipeline:
+        """Build a pipeline from what `serialize()` gave. `kwargs` replace its stored settings."""
+        from headrace._graph import stored
+
+        if (serialized_pipeline is None) == (filename is None):
+            raise ArgumentError("Give either `serialized_pipeline` or `filename`.")
+        if filename is None:
+            graph = stored.load(serialized_pipeline or b"")
+        else:
+            graph = stored.load(Path(filename).read_bytes(), os.fsdecode(filename))
+        # To DALI, -1 means "as stored".
+        given = {key: value for key, value in kwargs.items() if value is not None and value != -1}
+        pipe = Pipeline(**graph.settings | given)
+        pipe._graph_outputs, pipe._kept = graph.outputs, graph.kept
+        pipe.build()
+        return pipe
+
+    def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
+        """Take the graph from what `serialize()` gave, and keep this pipeline's settings."""
+        from headrace._graph import stored
+
+        graph = stored.load(serialized_pipeline)
+        self.set_outputs(*graph.outputs)
+        self._kept = graph.kept
+        self.build()
+
+    def save_graph_to_dot_file(
+        self,
+        filename: FilePath,
+        *,
+        show_tensors: bool = False,
+        show_ids: bool | None = None,
+        use_colors: bool = False,
+    ) -> None:
+        """Write the graph, as it was defined, for Graphviz. The colours tell devices apart."""
+        from headrace._graph.dot import to_dot
+
+        text = to_dot(
+            *self._defined_graph(), tensors=show_tensors, ids=bool(show_ids), colours=use_colors
+        )
+        write_whole(filename, text.encode())
+
     def build(self) -> None:
         """Check the graph, find the data and start the threads. `run()` does so if need be."""
         if self._closed:
             raise Error("This pipeline is closed. Make a new one.")
         if self._scheduler:
             return
-        if not self._graph_outputs:
-            with self:
-                self.set_outputs(self.define_graph())
-        if not self._graph_outputs:
-            raise ArgumentError("The pipeline has no outputs. Return some, or call set_outputs().")
-        program = Program(self._graph_outputs, self._kept, self._max_batch_size, self._seed)
+        graph = self._defined_graph()
+        program = Program(*graph, self._max_batch_size, self._seed)  # checks the graph as written
         if program.wants_gpu or self._device_id is not None:
             warnings.warn(
                 "This pipeline asks for a GPU, but headrace does all its work on the CPU.",
                 stacklevel=caller()[1],
             )
-        meter = Meter(self._max_batch_size)
         backend = Backend(self._num_threads, _machine.own_cores() if self._set_affinity else [])
+        if fusion.FOLD_CONSTANTS in self._rules:
+            graph = fold_constants(graph, backend, self._rules)
+        if fusion.MERGE_REPEATS in self._rules:
+            graph = merge_repeats(graph)
+        program = Program(*graph, self._max_batch_size, self._seed)
+        meter = Meter(self._max_batch_size)
         sizes = OutputSizes() if self._enable_memory_stats else None
         scheduler = Scheduler(Setup(program, backend, self._rules, meter, sizes), self._depth)
         weakref.finalize(self, scheduler.close)  # runs at exit too
@@ -271,11 +286,26 @@ class Pipeline:
         use_copy_kernel: bool = False,
     ) -> None:
         """Queue a batch for the external source that is, or is named, `data_node`."""
+        self._feeder(data_node).feed(data, layout)
+
+    def input_feed_count(self, input_name: DataNode | str) -> int:
+        """The batches to feed before the first `run()` to fill the queue. One is enough to run."""
+        self._feeder(input_name)
+        return self._depth
+
+    def output_stream(self) -> None:
+        """None, since outputs are in host memory."""
+
+    def _feeder(self, data_node: DataNode | str) -> Feeder:
         feeders = self._built().feeders
         for feeder in feeders:
-            if data_node == feeder.node.name or getattr(data_node, "_node", None) is feeder.node:
-                feeder.feed(data, layout)
-                return
+            node = feeder.node
+            if (
+                data_node._node is node
+                if isinstance(data_node, DataNode)
+                else data_node == node.name
+            ):
+                return feeder
         names = [feeder.node.name for feeder in feeders if feeder.node.name]
         raise ArgumentError(
             f"No output of this pipeline depends on an external source {data_node!r}."

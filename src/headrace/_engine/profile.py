@@ -42,6 +42,7 @@ class Profile:
             "stages": stages,
             "groups": groups,
             "operators": operators,
+            "functions": _functions(operators),
             "read_latency_ms": meter.read_elapsed / reads / 1e6 if reads else None,
             "index": _index(meter, backend),
             "memory": {"buffers": held, "idle": idle, "peak": peak},
@@ -84,6 +85,8 @@ class Profile:
         ]
         table("Fused group", groups)
         table("Operator, with an equal share of its groups", list(data["operators"].items()))
+        if data["functions"]:
+            table("Outlined function, with all that is in it", list(data["functions"].items()))
         used, memory = data["index"], data["memory"]
         lines.append("")
         if used["hit_rate"] is not None:
@@ -130,6 +133,15 @@ def _costs(meter: Meter) -> tuple[dict[str, float], list[dict[str, Any]], dict[s
         fused = {"operators": list(step.labels), "rules": list(step.rules)}
         groups.append({"primitives": step.primitives, **fused, "ms": ms})
     return {n: stages[n] for n in _STAGES if stages[n] > 0}, groups, dict(operators.most_common())
+
+
+def _functions(operators: dict[str, float]) -> dict[str, float]:
+    """A label starts with the outlined functions around its operator, each before a slash."""
+    costs: dict[str, float] = {}
+    for label, ms in operators.items():
+        for name in dict.fromkeys(label.split("/")[:-1]):
+            costs[name] = costs.get(name, 0) + ms
+    return costs
 
 
 def _index(meter: Meter, backend: Backend) -> dict[str, Any]:

@@ -8,14 +8,9 @@ from typing import Any
 
 from headrace import _native
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, Node, ancestors
+from headrace._graph.nodes import DataNode, Node, ancestors, edge_of
+from headrace._graph.nodes import Edge as Edge
 from headrace._operators.schema import Operator
-
-Edge = tuple[Node, int]
-
-
-def edge_of(data: DataNode) -> Edge:
-    return data._node, data._index
 
 
 class Call:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import copy
+import ctypes
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from headrace._engine.arrays import as_array, as_batch
-from headrace._enums import DALI_TYPES, DALIDataType
-from headrace._errors import ArgumentError, ShapeError
+from headrace._enums import DALI_TYPES, DALIDataType, to_numpy_type
+from headrace._errors import ArgumentError, Error, ShapeError
 from headrace._tape.batch import Array, Batch, HostData
 
 
@@ -18,6 +20,33 @@ def _check_layout(layout: str | None, ndim: int) -> str:
     if layout and len(layout) != ndim:
         raise ArgumentError(f"The layout {layout!r} does not fit data with {ndim} axes.")
     return layout or ""
+
+
+class _Capsule:
+    """NumPy takes DLPack from an object, not as the bare capsule that DALI's users pass."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **options: Any) -> object:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0
+
+
+def _unwrapped(data: Any) -> Any:
+    return _Capsule(data) if type(data).__name__ == "PyCapsule" else data
+
+
+def _same_size(old: np.dtype[Any], new_type: DALIDataType) -> np.dtype[Any]:
+    new = np.dtype(to_numpy_type(new_type))
+    if new.itemsize != old.itemsize:
+        raise ArgumentError(
+            f"{old} and {new} differ in size, so one cannot be read as the other in place. "
+            "Use fn.reinterpret."
+        )
+    return new
 
 
 class _Exported(ABC):
@@ -32,6 +61,35 @@ class _Exported(ABC):
     def layout(self) -> str:
         """One letter for each axis of a sample, or an empty string."""
         return self._layout
+
+    @abstractmethod
+    def _parts(self) -> Sequence[Array]: ...
+
+    @abstractmethod
+    def ndim(self) -> int: ...
+
+    def set_layout(self, layout: str | None) -> None:
+        self._layout = _check_layout(layout, self.ndim())
+
+    def copy_to_external(self, ptr: int | ctypes.c_void_p) -> None:
+        """Write all elements to the host memory at `ptr`, which must have room for them."""
+        address = ptr.value if isinstance(ptr, ctypes.c_void_p) else int(ptr)
+        for part in filter(np.size, self._parts()):
+            if not address:
+                raise ArgumentError("`ptr` is a null pointer.")
+            ctypes.memmove(address, part.ctypes.data, part.nbytes)
+            address += part.nbytes
+
+    def as_cpu(self) -> Self:
+        return self if self.device == "cpu" else self._on("cpu")
+
+    def _as_gpu(self) -> Self:
+        return self._on("gpu")
+
+    def _on(self, device: str) -> Self:
+        twin = copy.copy(self)
+        twin.device = device
+        return twin
 
     def data_ptr(self) -> int:
         """The address of the first element."""
@@ -53,13 +111,17 @@ class TensorCPU(_Exported):
 
     __module__ = "headrace.tensors"
 
-    def __init__(self, data: Any, layout: str | None = None) -> None:
-        self._data = as_array(data, copy=False)
+    def __init__(self, data: Any, layout: str | None = None, is_pinned: bool = False) -> None:
+        """Shares the memory of `data` if it is contiguous. `is_pinned` is a hint."""
+        self._data = as_array(_unwrapped(data), copy=False)
         self._layout = _check_layout(layout, self._data.ndim)
         self._source = ""
 
     def _array(self) -> Array:
         return self._data
+
+    def _parts(self) -> Sequence[Array]:
+        return [self._data]
 
     @property
     def dtype(self) -> DALIDataType:
@@ -75,8 +137,24 @@ class TensorCPU(_Exported):
         """The file that the sample came from, or an empty string."""
         return self._source
 
-    def as_cpu(self) -> TensorCPU:
-        return self
+    def get_property(self, name: str) -> str | None:
+        """The "layout" or the "source_info", or None if there is no such thing."""
+        return {"layout": self._layout, "source_info": self._source}.get(name) or None
+
+    def squeeze(self, dim: int | None = None) -> bool:
+        """Drop the axis `dim`, or all axes, if of extent 1. Returns whether any went."""
+        shape = self._data.shape
+        if dim is not None and not -len(shape) <= dim < len(shape):
+            raise ArgumentError(f"A tensor of shape {list(shape)} has no axis {dim}.")
+        chosen = range(len(shape)) if dim is None else [dim % len(shape)]
+        kept = [axis for axis, extent in enumerate(shape) if extent != 1 or axis not in chosen]
+        self._data = self._data.reshape([shape[axis] for axis in kept])
+        self._layout = self._layout and "".join(self._layout[axis] for axis in kept)
+        return len(kept) < len(shape)
+
+    def reinterpret(self, new_type: DALIDataType) -> None:
+        """From now on, read the same bytes as another type of the same size."""
+        self._data = self._data.view(_same_size(self._data.dtype, new_type))
 
     def __repr__(self) -> str:
         return f"TensorCPU({self._data}, dtype={self.dtype}, shape={self.shape()})"
@@ -87,14 +165,52 @@ class TensorListCPU(_Exported):
 
     __module__ = "headrace.tensors"
 
-    def __init__(self, data: Any, layout: str | None = None) -> None:
-        samples = as_batch(data, copy=False)
-        self._hold(samples, samples[0].dtype, samples[0].ndim, layout, None)
+    _data: HostData
+    _dtype: np.dtype[Any] | None
+    _ndim: int
+    _source: Callable[[int], str] | None
+
+    def __init__(self, data: Any, layout: str | None = None, is_pinned: bool = False) -> None:
+        """From a list of samples, another batch, or an array of samples. `is_pinned` is a hint."""
+        if isinstance(data, TensorListCPU):
+            self._hold(data._data, data._dtype, data._ndim, layout or data._layout, data._source)
+        elif isinstance(data, np.ndarray) and data.shape[:1] == (0,):
+            self._hold(data, as_array(data, copy=False).dtype, data.ndim - 1, layout, None)
+        elif isinstance(data, list | tuple) and not data:
+            self.reset()
+        else:
+            samples, sources = as_batch(_unwrapped(data), copy=False), None
+            if isinstance(data, list | tuple) and all(isinstance(x, TensorCPU) for x in data):
+                layout, sources = layout or data[0].layout(), [x.source_info() for x in data]
+            source = sources.__getitem__ if sources else None
+            self._hold(samples, samples[0].dtype, samples[0].ndim, layout, source)
+
+    @classmethod
+    def broadcast(cls, tensor: TensorCPU, num_samples: int) -> Self:
+        """A batch whose samples all share the memory of `tensor`."""
+        return cls([tensor] * num_samples)
+
+    def reset(self) -> None:
+        """Let go of the samples."""
+        self._hold([], None, 0, None, None)
+
+    def reinterpret(self, new_type: DALIDataType) -> None:
+        """From now on, read the same bytes as another type of the same size."""
+        if self._dtype is not None:
+            new = self._dtype = _same_size(self._dtype, new_type)
+            data = self._data
+            self._data = (
+                data.view(new) if isinstance(data, np.ndarray) else [x.view(new) for x in data]
+            )
+
+    def _parts(self) -> Sequence[Array]:
+        dense = isinstance(self._data, np.ndarray) and self._data.flags.c_contiguous
+        return [self._array()] if dense else [self.at(row) for row in range(len(self))]
 
     def _hold(
         self,
         data: HostData,
-        dtype: np.dtype[Any],
+        dtype: np.dtype[Any] | None,
         ndim: int,
         layout: str | None,
         source: Callable[[int], str] | None,
@@ -126,12 +242,12 @@ class TensorListCPU(_Exported):
                     "Resize or crop them to one size, or take them one by one with `at(i)`.",
                     source,
                 )
-        self._data = np.stack(list(self._data))
+        self._data = np.stack(list(self._data)) if shapes else np.empty(0, self._dtype)
         return self._data
 
     @property
     def dtype(self) -> DALIDataType:
-        return DALI_TYPES[self._dtype]
+        return DALIDataType.NO_TYPE if self._dtype is None else DALI_TYPES[self._dtype]
 
     def shape(self) -> list[tuple[int, ...]]:
         """Each sample's shape."""
@@ -145,7 +261,7 @@ class TensorListCPU(_Exported):
 
     def is_dense_tensor(self) -> bool:
         """Whether all samples have one shape."""
-        return isinstance(self._data, np.ndarray) or len(set(self.shape())) == 1
+        return isinstance(self._data, np.ndarray) or len(set(self.shape())) <= 1
 
     def at(self, index: int) -> Array:
         """One sample, as a NumPy view."""
@@ -167,9 +283,6 @@ class TensorListCPU(_Exported):
             return TensorCPU(self._array().reshape(shape))
         return TensorCPU(np.concatenate([x.ravel() for x in self._data]).reshape(shape))
 
-    def as_cpu(self) -> TensorListCPU:
-        return self
-
     def __len__(self) -> int:
         return len(self._data)
 
@@ -187,3 +300,23 @@ class TensorListCPU(_Exported):
         shapes = self.shape()
         shown = f"{len(self)} x {shapes[0]}" if len(set(shapes)) == 1 else str(shapes)
         return f"TensorListCPU(shape={shown}, dtype={self.dtype}, layout={self._layout!r})"
+
+
+class _OnGPU:
+    def __init__(self, *arguments: object, **more: object) -> None:
+        raise Error(
+            f"headrace keeps all data in host memory, so it makes no {type(self).__name__}. "
+            f"Use {type(self).__name__.replace('GPU', 'CPU')}."
+        )
+
+
+class TensorGPU(_OnGPU):
+    """A sample in GPU memory. Programs test for it; no result of headrace's is one."""
+
+    __module__ = "headrace.tensors"
+
+
+class TensorListGPU(_OnGPU):
+    """A batch in GPU memory. Programs test for it; no result of headrace's is one."""
+
+    __module__ = "headrace.tensors"

@@ -50,8 +50,8 @@ def call(operator: Operator, inputs: Sequence[Any], keywords: Mapping[str, Any])
     try:
         for notice in _drop_deprecated(operator, given):
             warnings.warn(f"{label}: {notice}", DeprecationWarning, stacklevel=level)
-        _check_names(operator, keywords, given)
-        results = [_add_node(operator, label, one, dict(given)) for one in _input_sets(inputs)]
+        check_names(operator, keywords)
+        results = [add_node(operator, label, one, dict(given)) for one in _input_sets(inputs)]
     except ArgumentError as error:
         raise ArgumentError(f"{label}: {error}") from None
     return results[0] if len(results) == 1 else results
@@ -73,11 +73,14 @@ def _drop_deprecated(operator: Operator, given: dict[str, Any]) -> list[str]:
     return notices
 
 
-def _check_names(operator: Operator, keywords: Iterable[str], given: Mapping[str, Any]) -> None:
+def check_names(operator: Operator, keywords: Iterable[str]) -> None:
     known = [*operator.arguments, *COMMON_ARGUMENTS]
     for name in keywords:
         if name not in (*known, *operator.renamed, *operator.ignored, "seed"):
             raise ArgumentError(f"there is no argument `{name}`.{nearest(name, known)}")
+
+
+def _check_required(operator: Operator, given: Mapping[str, Any]) -> None:
     for name, argument in operator.arguments.items():
         if argument.default is REQUIRED and name not in given:
             raise ArgumentError(f"the argument `{name}` is required.")
@@ -99,7 +102,7 @@ def _input_sets(inputs: Sequence[Any]) -> list[list[Any]]:
     ]
 
 
-def _add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str, Any]) -> Any:
+def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str, Any]) -> Any:
     while inputs and inputs[-1] is None:
         inputs.pop()
     fixed = [p for p in operator.inputs if p.kind is p.POSITIONAL_ONLY]
@@ -133,7 +136,7 @@ def _add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str
             per_sample[key] = value
         else:
             raise ArgumentError(f"`{key}` is the same for all samples, so it takes no DataNode.")
-    _check_names(operator, (), constants | per_sample)
+    _check_required(operator, constants | per_sample)
 
     node = announce(Node(operator, label, device, name, edges, constants, per_sample))
     if preserve:

@@ -34,6 +34,13 @@ def caller() -> tuple[str, int]:
 
 
 @dataclass(eq=False)
+class Unit:
+    """One call of an outlined function."""
+
+    name: str
+
+
+@dataclass(eq=False)
 class Node:
     """One call of an operator or an external source."""
 
@@ -45,6 +52,11 @@ class Node:
     constants: Mapping[str, Any] = field(default_factory=dict)
     per_sample: Mapping[str, DataNode] = field(default_factory=dict)
     serial: int = field(default_factory=_serials.__next__)  # so inputs always come earlier
+    units: tuple[Unit, ...] = ()  # that it was made in, the outermost first
+
+    @property
+    def needs(self) -> tuple[DataNode, ...]:
+        return *self.inputs, *self.per_sample.values()
 
     def outputs(self, count: int) -> list[DataNode]:
         device = "cpu" if self.device == "cpu" else "gpu"
@@ -83,6 +95,13 @@ class DataNode:
         return f"DataNode(name={self.name!r}, device={self.device!r})"
 
 
+Edge = tuple[Node, int]
+
+
+def edge_of(data: DataNode) -> Edge:
+    return data._node, data._index
+
+
 def ancestors(roots: Iterable[Node]) -> list[Node]:
     """`roots` and all that they need, in the order of their definition."""
     found = set()
@@ -91,7 +110,7 @@ def ancestors(roots: Iterable[Node]) -> list[Node]:
         node = stack.pop()
         if node not in found:
             found.add(node)
-            stack.extend(edge._node for edge in (*node.inputs, *node.per_sample.values()))
+            stack.extend(edge._node for edge in node.needs)
     return sorted(found, key=lambda node: node.serial)
 
 

@@ -22,17 +22,21 @@ def operators_in(module: str) -> dict[str, Operator]:
     return found
 
 
+def signature_of(operator: Operator, *, inputs: bool = True) -> inspect.Signature:
+    defaults = {key: argument.default for key, argument in operator.arguments.items()}
+    defaults |= {key: default for key, (_, default) in COMMON_ARGUMENTS.items()}
+    parameters = [p.replace(annotation=p.empty) for p in operator.inputs if inputs] + [
+        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for key, default in defaults.items()
+    ]
+    return inspect.Signature(parameters)
+
+
 def _function(operator: Operator, module: str, name: str) -> Callable[..., Any]:
     def function(*inputs: Any, **keywords: Any) -> Any:
         return call(operator, inputs, keywords)
 
-    defaults = {key: argument.default for key, argument in operator.arguments.items()}
-    defaults |= {key: default for key, (_, default) in COMMON_ARGUMENTS.items()}
-    parameters = [p.replace(annotation=p.empty) for p in operator.inputs] + [
-        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default)
-        for key, default in defaults.items()
-    ]
-    function.__dict__["__signature__"] = inspect.Signature(parameters)
+    function.__dict__["__signature__"] = signature_of(operator)
     function.__name__ = function.__qualname__ = name
     function.__module__ = module
     function.__doc__ = operator.doc

@@ -30,8 +30,8 @@ def to_array(value: Any) -> Array:
 
 
 @operator("_constant")
-def constant(ctx: Context, /, *, value: Any) -> Batch:
+def constant(ctx: Context, /, *, value: Any, layout: str = "") -> Batch:
     """Give `value` for every sample."""
     data = np.empty((len(ctx), *value.shape), value.dtype)
     data[...] = value
-    return ctx.batch(data)
+    return ctx.batch(data, layout)

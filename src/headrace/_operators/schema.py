@@ -42,6 +42,7 @@ class Operator:
     reads: bool = False
     stateful: bool = False
     replaced_by: str | None = None  # for a deprecated name
+    across_samples: bool = False
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -115,6 +116,7 @@ def operator(
     ignored: tuple[str, ...] = (),
     reads: bool = False,
     stateful: bool = False,
+    across_samples: bool = False,
 ) -> Callable[[F], F]:
     """Declare `fn.<name>`.
 
@@ -126,12 +128,22 @@ def operator(
     `outputs` may depend on the constant arguments that were given, and the number of inputs.
     `renamed` maps deprecated argument names to today's, and `ignored` lists deprecated ones with no
     effect; both warn. `reads` marks a reader, which is started some batches early. A `stateful`
-    operator runs users' code or has an effect, so it is never merged or folded.
+    operator runs users' code or has an effect, so it is never merged or folded. One that works
+    `across_samples` gives a sample a result that depends on the others, so it is not folded either.
     """
 
     def declare(function: F) -> F:
         OPERATORS[name] = Operator(
-            name, function, devices, outputs, renamed or {}, ignored, reads, stateful
+            name,
+            function,
+            devices,
+            outputs,
+            renamed or {},
+            ignored,
+            reads,
+            stateful,
+            None,
+            across_samples,
         )
         return function
 

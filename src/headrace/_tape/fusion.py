@@ -68,7 +68,17 @@ _JOINS: dict[str, Callable[[Sequence[Entry], Entry], bool]] = {
 WINDOW_INTO_DECODE = "window_into_decode"  # decode only the union of the windows that are read
 STREAM_DECODE = "stream_decode"  # a resize takes rows from the decoder while they are in cache
 MERGE_EXPRESSIONS = "merge_expressions"  # arithmetic in a row is one pass
-RULES = (*_JOINS, WINDOW_INTO_DECODE, STREAM_DECODE, MERGE_EXPRESSIONS)
+# These two work on the graph, before there is a tape.
+FOLD_CONSTANTS = "fold_constants"
+MERGE_REPEATS = "merge_repeats"
+RULES = (
+    *_JOINS,
+    WINDOW_INTO_DECODE,
+    STREAM_DECODE,
+    MERGE_EXPRESSIONS,
+    FOLD_CONSTANTS,
+    MERGE_REPEATS,
+)
 _IN_A_PASS = View, Resample, Convert, Pad
 
 

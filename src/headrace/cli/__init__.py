@@ -24,6 +24,7 @@ _COMMANDS = {
     "demo": "run an image training pipeline, show its speed and save a contact sheet",
     "bench": "measure speed and memory beside DALI and the torchvision DataLoader",
     "index": "store a data set's JPEG index, so that every job's first epoch is a fast one",
+    "run": "run a program that is written for NVIDIA DALI, unchanged",
     "doctor": "show what headrace finds on this machine, and check that it works",
 }
 
@@ -89,8 +90,9 @@ def _build_parser(argv: list[str]) -> argparse.ArgumentParser:
         if name == chosen:
             module = importlib.import_module(f"{__name__}._{name}")
             module.add_arguments(command)
-            command.add_argument("--json", action="store_true", help="print the report as JSON")
-            command.set_defaults(run=module.run)
+            if name != "run":
+                command.add_argument("--json", action="store_true", help="print the report as JSON")
+            command.set_defaults(run=module.run, json=False)
     return parser
 
 

@@ -16,6 +16,21 @@ from headrace.fn import segmentation as segmentation
 from headrace.fn import transforms as transforms
 from headrace.types import DALIDataType, DALIInterpType
 
+def barrier(
+    first: DataNode | ArrayLike,
+    /,
+    *others: DataNode | ArrayLike,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Return the inputs as they are, once all of them are computed for the whole batch.
+
+    Whatever reads one of the results runs after everything that led to any input, and nothing is
+    fused across. Use it to order side effects, or to see a step's own cost in a profile.
+    """
+
 def cast(
     data: DataNode | ArrayLike,
     /,

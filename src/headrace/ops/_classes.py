@@ -1,0 +1,153 @@
+"""Makes the classes of `ops` and its modules from the operators' declarations."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, ClassVar
+
+from headrace import fn
+from headrace._errors import ArgumentError
+from headrace._graph.calls import call, check_names, nearest
+from headrace._graph.nodes import DataNode, caller
+from headrace._graph.publish import operators_in, signature_of
+from headrace._operators.schema import Operator, all_operators
+
+_ROOT = "headrace.ops"
+# Where capitalising a word of the function's name does not give the class's.
+_SPELLINGS = {
+    word.lower(): word
+    for word in ("BBox", "COCO", "DL", "MFCC", "MXNet", "RMS", "ROI", "SSD", "TFRecord")
+}
+
+
+def class_name(name: str) -> str:
+    return "".join(_SPELLINGS.get(word, word.capitalize()) for word in name.split("_"))
+
+
+def _schema_name(operator: Operator) -> str:
+    *modules, name = operator.name.split(".")
+    return "__".join([*modules, class_name(name)])
+
+
+class OperatorBase:
+    """Takes arguments when it is made, and inputs and more arguments each time it is called."""
+
+    _operator: ClassVar[Operator]
+
+    def __init__(self, *values: Any, **arguments: Any) -> None:
+        # Only the classes that run a Python function take anything by position.
+        names = [name for name in ("function", "num_outputs") if name in self._operator.arguments]
+        try:
+            if len(values) > len(names):
+                raise ArgumentError("give its arguments by keyword, and its inputs in a call.")
+            check_names(self._operator, arguments)
+        except ArgumentError as error:
+            raise ArgumentError(f"{self._label()}: {error}") from None
+        arguments = dict(zip(names, values, strict=False)) | arguments
+        self._arguments = {name: value for name, value in arguments.items() if value is not None}
+
+    def _label(self) -> str:
+        return f"ops.{self.schema_name.replace('__', '.')} ({caller()[0]})"
+
+    @property
+    def schema_name(self) -> str:
+        return _schema_name(self._operator)
+
+    @property
+    def device(self) -> str:
+        return str(self._arguments.get("device", self._operator.devices[0]))
+
+    @property
+    def preserve(self) -> bool:
+        return bool(self._arguments.get("preserve"))
+
+    def __call__(self, *inputs: Any, **arguments: Any) -> Any:
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        for name in arguments.keys() & self._arguments.keys() - {"name"}:
+            raise ArgumentError(
+                f"{self._label()}: `{name}` was given when the operator was made. Give it once."
+            )
+        return call(self._operator, inputs, self._arguments | arguments)
+
+
+class Compose:
+    """Chains operators: each one's outputs are the next one's inputs."""
+
+    __module__ = _ROOT
+
+    def __init__(self, op_list: Sequence[Callable[..., Any]]) -> None:
+        self._steps = list(op_list)
+
+    def __call__(self, *inputs: DataNode) -> Any:
+        result: Any = inputs[0] if len(inputs) == 1 else list(inputs)
+        for step in self._steps:
+            result = step(*result) if isinstance(result, (list, tuple)) else step(result)
+        return result
+
+
+def _on(device: str) -> set[str]:
+    public = (x for x in all_operators().values() if not x.name.startswith("_"))
+    return {_schema_name(operator) for operator in public if device in operator.devices}
+
+
+def cpu_ops() -> set[str]:
+    """The names of the operators that take `device="cpu"`."""
+    return _on("cpu")
+
+
+def gpu_ops() -> set[str]:
+    """The names of the operators that take `device="gpu"`."""
+    return _on("gpu")
+
+
+def mixed_ops() -> set[str]:
+    """The names of the operators that take `device="mixed"`."""
+    return _on("mixed")
+
+
+@functools.cache
+def _fn_modules() -> list[str]:
+    return [module.name for module in pkgutil.walk_packages(fn.__path__, f"{fn.__name__}.")]
+
+
+def publish(namespace: dict[str, Any], **others: object) -> None:
+    """Give a module the classes of its twin in `fn`, each made when first used, and its modules."""
+    module = namespace["__name__"]
+    twin = fn.__name__ + module.removeprefix(_ROOT)
+    for parent, _, name in (child.rpartition(".") for child in _fn_modules()):
+        if parent == twin and not name.startswith("_"):
+            child = sys.modules[f"{module}.{name}"] = ModuleType(f"{module}.{name}")
+            child.__spec__, child.__path__ = ModuleSpec(child.__name__, None, is_package=True), []
+            namespace[name] = others[name] = child
+            publish(vars(child))
+
+    def names() -> list[str]:
+        sources = ["ExternalSource"] if module == _ROOT else []
+        return sorted([*map(class_name, operators_in(twin)), *others, *sources])
+
+    def get(name: str) -> Any:
+        if name == "__all__":
+            return names()
+        if name.startswith("_"):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        if (module, name) == (_ROOT, "ExternalSource"):
+            return importlib.import_module("headrace.external_source").ExternalSource
+        for short, operator in operators_in(twin).items():
+            if class_name(short) == name:
+                namespace[name] = make_class(operator, module, name)
+                return namespace[name]
+        raise AttributeError(f"{module} has no operator `{name}`.{nearest(name, names())}")
+
+    namespace.update(__getattr__=get, __dir__=names)
+
+
+def make_class(operator: Operator, module: str, name: str) -> type:
+    members = {"_operator": operator, "__doc__": operator.doc, "__module__": module}
+    members["__signature__"] = signature_of(operator, inputs=False)
+    return type(name, (OperatorBase,), members)
