@@ -186,7 +186,7 @@ class Iteration:
         if all(edge in values for edge in program.outputs):
             # Memory that the user lent may change once this batch is out.
             self.outputs = [values[edge] for edge in program.outputs]
-            self.outputs = [primitives.view(x) if x in self._borrowed else x for x in self.outputs]
+            self.outputs = [primitives.view(x) if self._is_lent(x) else x for x in self.outputs]
             kept = [batch for (node, _), batch in values.items() if node in program.kept]
             if wanted := [x for x in dict.fromkeys(self.outputs + kept) if x.data is None]:
                 self._compute(fusion.trace(wanted), wanted, None)
@@ -195,6 +195,16 @@ class Iteration:
         if self.size:
             self.values = {}
         self.planned = True
+
+    def _is_lent(self, batch: Batch) -> bool:
+        """Whether `batch` is the user's memory, or a view that an operator made of it."""
+        owner = getattr(batch.data, "base", None)
+        for lent in self._borrowed:
+            if batch is lent:
+                return True
+            if owner is not None and (owner is lent.data or owner is getattr(lent.data, "base", 0)):
+                return True
+        return False
 
     def _compute(self, tape: list[Batch], outputs: list[Batch], by: Node | None) -> None:
         setup = self._setup
