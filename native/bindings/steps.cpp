@@ -70,7 +70,7 @@ void bind_steps(nb::module_& module) {
              self.scale = std::move(scale);
              self.shift = shift;
            })
-      .def("pad", [](KernelStep& self, int axis, std::vector<double> fill) {
+      .def("pad", [](KernelStep& self, int axis, std::vector<Column> fill) {
         self.fill_axis = axis;
         self.fill = std::move(fill);
       });

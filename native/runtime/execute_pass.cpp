@@ -94,8 +94,10 @@ kernels::Store Sample::store_of(const KernelStep& step, const Tensor& out) {
 }
 
 // Peels the slabs before and after the view off each axis in turn.
-void Sample::fill_around(const KernelStep& step, Tensor rest) const {
-  std::span<const double> values = step.fill;
+void Sample::fill_around(const KernelStep& step, Tensor rest) {
+  auto* own = arena_.allocate<double>(step.fill.size());
+  for (size_t i = 0; i < step.fill.size(); ++i) own[i] = step.fill[i][row_];
+  std::span<const double> values(own, step.fill.size());
   const bool varies = values.size() > 1;
   require(!varies || static_cast<int64_t>(values.size()) >= rest.shape.at(step.fill_axis),
           "fill values");

@@ -81,7 +81,7 @@ struct KernelStep {
   float shift = 0;
 
   int fill_axis = 0;
-  std::vector<double> fill;
+  std::vector<Column> fill;
 
   bool stream = false;  // `in` is a decoded image that nothing else reads
   bool cold = false;    // no later step reads `out`

@@ -65,7 +65,7 @@ class Sample {
   Tensor apply(const std::vector<ViewAxis>& view, const Tensor& tensor) const;
   bool is_all(const std::vector<ViewAxis>& view, const Tensor& tensor) const;
   kernels::Store store_of(const KernelStep& step, const Tensor& out);
-  void fill_around(const KernelStep& step, Tensor rest) const;
+  void fill_around(const KernelStep& step, Tensor rest);
 
   const Program& program_;
   const size_t job_row_;

@@ -108,7 +108,7 @@ class Pad(Primitive):
 
     before: tuple[Column, ...]
     axis: int
-    fill: tuple[float, ...]
+    fill: tuple[Column, ...]
 
 
 def decode(
@@ -178,7 +178,7 @@ def normalise(
 def pad(
     x: Batch,
     placement: Mapping[int, tuple[Column, Column]],
-    fill: Sequence[float] = (0.0,),
+    fill: Sequence[Column] = (0.0,),
     fill_axis: int = 0,
 ) -> Batch:
     """`placement` maps an axis to the elements before the input, and the output's extent."""
