@@ -14,7 +14,7 @@ from headrace.fn import readers as readers
 from headrace.fn import reductions as reductions
 from headrace.fn import segmentation as segmentation
 from headrace.fn import transforms as transforms
-from headrace.types import DALIDataType, DALIInterpType
+from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
 def barrier(
     first: DataNode | ArrayLike,
@@ -29,6 +29,48 @@ def barrier(
 
     Whatever reads one of the results runs after everything that led to any input, and nothing is
     fused across. Use it to order side effects, or to see a step's own cost in a profile.
+    """
+
+def brightness(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    brightness: float | DataNode | None = 1.0,
+    brightness_shift: float | DataNode | None = 0.0,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Multiply values by `brightness`, then add `brightness_shift`. Both may be given per frame.
+
+    A shift of 1 is the full scale of the output's type: 255 for uint8, 1 for floats. The result has
+    the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    """
+
+def brightness_contrast(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    brightness: float | DataNode | None = 1.0,
+    brightness_shift: float | DataNode | None = 0.0,
+    contrast: float | DataNode | None = 1.0,
+    contrast_center: float | DataNode | None = None,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Change the contrast, then the brightness, of images, videos or volumes.
+
+    Each value becomes `brightness * (contrast_center + contrast * (x - contrast_center))` plus
+    `brightness_shift` times the full scale of the output's type: its largest value, or 1 for floats.
+    `contrast_center` is in the input's units, and by default the middle of its positive range: 128
+    for uint8, 0.5 for floats. All four may be given per frame.
+
+    The result has the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
     """
 
 def cast(
@@ -62,6 +104,66 @@ def cat(
 
     It is `axis` (by default 0; a negative one counts from the back), or the one with the letter
     `axis_name`. The inputs have one type, and those that have a layout have the same.
+    """
+
+def color_space_conversion(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    image_type: DALIImageType,
+    output_type: DALIImageType,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Convert uint8 pixels from `image_type` to `output_type`: RGB, BGR, GRAY or YCbCr.
+
+    Channels come last, and GRAY has one. YCbCr is that of BT.601 in studio range: 16 to 235 for
+    luma and 16 to 240 for chroma.
+    """
+
+def color_twist(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    hue: float | DataNode | None = 0.0,
+    saturation: float | DataNode | None = 1.0,
+    contrast: float | DataNode | None = 1.0,
+    brightness: float | DataNode | None = 1.0,
+    image_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Change the hue, saturation, contrast and brightness of RGB pixels, in that order, at once.
+
+    `hue` turns the chroma in YIQ space by that many degrees, and `saturation` multiplies it: 0 gives
+    grey. `contrast` multiplies the distance from 128, or from 0.5 for float input. `brightness`
+    multiplies the result. All four may be given per frame. `image_type` has no effect.
+
+    The result has the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    """
+
+def contrast(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    contrast: float | DataNode | None = 1.0,
+    contrast_center: float | DataNode | None = None,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Multiply each value's distance from `contrast_center` by `contrast`.
+
+    The centre is in the input's units, and by default the middle of its positive range: 128 for
+    uint8, 0.5 for floats. Both may be given per frame. The result has the input's type or `dtype`,
+    with no rescaling. Integers are rounded and saturate.
     """
 
 def copy(
@@ -205,6 +307,88 @@ def flip(
     `horizontal` (left to right) is on unless you turn it off, and `vertical` (top to bottom) is
     off. `depthwise` (front to back) applies to volumes alone: frames keep their order. Input with
     no layout is taken as HW, HWC, FHWC or FDHWC.
+    """
+
+def gaussian_blur(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    sigma: Sequence[float] | float | DataNode | None = (0.0,),
+    window_size: Sequence[int] | int | DataNode | None = (0,),
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Blur along every axis but frames and channels. With no layout, that is every axis.
+
+    `sigma` is the standard deviation in pixels, and `window_size` the odd number of pixels that are
+    weighed. Each has one value, or one for each spatial axis, and may be given per frame. Where one
+    is 0, it follows from the other: the window is `2 * ceil(3 * sigma) + 1`, and sigma is
+    `0.15 * window_size + 0.35`.
+
+    The input is mirrored about its outermost pixels. The result has its type, or `dtype`: FLOAT.
+    """
+
+def hsv(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    hue: float | DataNode | None = 0.0,
+    saturation: float | DataNode | None = 1.0,
+    value: float | DataNode | None = 1.0,
+    dtype: DALIDataType | None = ...,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Change the hue, saturation and value of RGB pixels, by a linear map that approximates HSV.
+
+    `hue` turns the chroma in YIQ space by that many degrees, `saturation` multiplies it, and `value`
+    multiplies the whole pixel. All three may be given per frame. The result is uint8 whatever the
+    input's type, unless `dtype` says otherwise. Integers are rounded and saturate.
+    """
+
+def hue(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    hue: float | DataNode | None = 0.0,
+    image_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Turn the colours of RGB pixels by `hue` degrees. This is `color_twist` with that alone."""
+
+def laplacian(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    window_size: Sequence[int] | int | DataNode | None = (3,),
+    smoothing_size: Sequence[int] | int | DataNode | None = None,
+    scale: Sequence[float] | float | DataNode | None = None,
+    normalized_kernel: bool | None = False,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Add up the second derivatives along every axis but frames and channels.
+
+    Each is taken with a Sobel window of `window_size` (odd, 3 to 23) along its own axis, smoothed
+    along each other axis with a binomial window of that axis's `smoothing_size` (odd, 1 to 23; by
+    default the size of the derivative's window), and multiplied by `scale` (by default 1). These
+    have one value, or one for each spatial axis, and may be given per frame. In place of `scale`,
+    `normalized_kernel` divides out the windows' gain, which gives derivatives per pixel.
+
+    The input is mirrored about its outermost pixels. The result has its type, or `dtype`: FLOAT,
+    which keeps the negative values that an unsigned type loses.
     """
 
 def peek_image_shape(
@@ -529,6 +713,20 @@ def rotate(
     input's type, or `dtype`; integers are rounded and saturated. Input with no layout is taken as
     HW, HWC, FHWC or FDHWC.
     """
+
+def saturation(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    saturation: float | DataNode | None = 1.0,
+    image_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Multiply the chroma of RGB pixels: 0 gives grey. This is `color_twist` with that alone."""
 
 def squeeze(
     data: DataNode | ArrayLike,

@@ -1,0 +1,112 @@
+// What filters share: borders, and the inner loops for bytes, which are compiled per target.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "core/arena.h"
+#include "core/target.h"
+
+namespace headrace::primitives {
+
+// The values are those of `Border` in _tape/primitives/convolve.py.
+enum class Border : uint8_t { reflect_101, reflect_1001, wrap, clamp, constant };
+
+// The index within `extent` whose value `index` has, or -1 for the constant.
+inline int64_t index_inside(int64_t index, int64_t extent, Border border) {
+  if (index >= 0 && index < extent) return index;
+  if (border == Border::constant) return -1;
+  if (border == Border::clamp || extent == 1) return index < 0 ? 0 : extent - 1;
+  const int64_t period = border == Border::wrap          ? extent
+                         : border == Border::reflect_101 ? 2 * extent - 2
+                                                         : 2 * extent;
+  const int64_t phase = (index % period + period) % period;
+  return phase < extent ? phase : period - phase - (border == Border::reflect_1001 ? 1 : 0);
+}
+
+// Fills in the elements on both sides of rows. Indices are worked out once, since that divides.
+class Margins {
+ public:
+  Margins(int64_t width, int64_t channels, int64_t before, int64_t after, Border border,
+          Arena& arena)
+      : before_(before * channels),
+        after_(after * channels),
+        row_(width * channels),
+        source_(arena.allocate<int64_t>(before_ + after_)) {
+    for (int64_t i = 0; i < before + after; ++i) {
+      const int64_t x = index_inside(i < before ? i - before : width + i - before, width, border);
+      for (int64_t c = 0; c < channels; ++c)
+        source_[i * channels + c] = x < 0 ? -1 : x * channels + c;
+    }
+  }
+
+  template <class T>
+  void fill(T* row, T constant = {}) const {
+    const auto value = [&](int64_t i) { return source_[i] < 0 ? constant : row[source_[i]]; };
+    for (int64_t i = 0; i < before_; ++i) row[i - before_] = value(i);
+    for (int64_t i = 0; i < after_; ++i) row[row_ + i] = value(before_ + i);
+  }
+
+ private:
+  int64_t before_, after_, row_;
+  int64_t* source_;
+};
+
+// The loops read and write rows of words up to this many past their end, but never rows of bytes.
+inline constexpr int64_t kWordSlack = 64;
+
+// Zeroed rows with room on both sides, which start on cache lines.
+template <class T>
+class Lines {
+ public:
+  Lines(int64_t count, int64_t before, int64_t length, Arena& arena) {
+    const auto whole_lines = [](int64_t size) { return (size + 31) / 32 * 32; };
+    pitch_ = whole_lines(before) + whole_lines(length + kWordSlack);
+    if (count > INT64_MAX / pitch_) throw std::bad_alloc();
+    first_ = arena.allocate<T>(count * pitch_);
+    std::fill_n(first_, count * pitch_, T{});
+    first_ += whole_lines(before);
+  }
+
+  T* operator[](int64_t index) const { return first_ + index * pitch_; }
+
+ private:
+  T* first_;
+  int64_t pitch_;
+};
+
+// A blur works on levels with this many fractional bits, so that the sum of two fits a word.
+inline constexpr int kBlurBits = 6;
+
+// Tap k weighs rows[k] + rows[-k], over 2^15. So the middle one's weight is halved.
+struct SymmetricTaps {
+  const int16_t* const* rows;
+  const int16_t* weight;
+  int64_t radius;
+};
+
+// The rows of a group share a weight, so they are added up first. Groups come in pairs.
+struct TapGroups {
+  static constexpr int kLargest = 128;
+
+  const int16_t* const* rows;  // of one group after another
+  const int32_t* size;         // of each group: at least 1
+  const int16_t* weight;
+  int64_t pairs;
+  int fraction_bits;
+};
+
+}  // namespace headrace::primitives
+
+namespace headrace {
+
+// clang-format off
+HR_PER_TARGET(
+    void bytes_to_words(const uint8_t* from, int16_t* to, int64_t count, int shift);
+    void blur_to_words(const primitives::SymmetricTaps&, int16_t* to, int64_t count);
+    void blur_to_bytes(const primitives::SymmetricTaps&, uint8_t* to, int64_t count);
+    void sum_groups(const primitives::TapGroups&, uint8_t* to, int64_t count))
+// clang-format on
+
+}  // namespace headrace

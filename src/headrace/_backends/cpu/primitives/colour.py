@@ -1,0 +1,17 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from headrace._backends.cpu.primitives import KernelCall, lowers
+from headrace._tape.batch import Batch
+from headrace._tape.primitives.colour import ColourMatrix, Equalise
+
+
+@lowers(ColourMatrix)
+def _colour_matrix(op: ColourMatrix, batches: Sequence[Batch]) -> KernelCall:
+    return KernelCall("colour_matrix", op.weights.flat, [op.basis])
+
+
+@lowers(Equalise)
+def _equalise(op: Equalise, batches: Sequence[Batch]) -> KernelCall:
+    return KernelCall("equalise", [op.first_axis])

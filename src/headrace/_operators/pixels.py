@@ -1,0 +1,30 @@
+"""Checks of what an image's pixels hold."""
+
+from __future__ import annotations
+
+from headrace._errors import ArgumentError
+from headrace._operators.context import Context
+from headrace._tape import xp
+from headrace._tape.batch import Batch
+
+
+def require_type(images: Batch, *names: str) -> None:
+    if images.dtype.name not in names:
+        wanted = " or ".join(names)
+        raise ArgumentError(f"the input is {images.dtype}, not {wanted}. Convert it with fn.cast.")
+
+
+def require_channels(ctx: Context, images: Batch, layout: str, count: int, kind: str) -> None:
+    """The last axis must hold the `count` channels of a `kind` of image."""
+    if not layout.endswith("C"):
+        raise ArgumentError(
+            f'the input\'s layout is "{layout}". Give it one with the channels last, such as "HWC".'
+        )
+    channels = images.shape[-1]
+    ctx.reject(
+        channels != count,
+        lambda row: (
+            f"the number of channels is {xp.at(channels, row)}, but {kind} has {count}. Decode or "
+            f"convert the image to {kind} first."
+        ),
+    )
