@@ -1,5 +1,6 @@
 """Outputs: shared without a copy, and reused only when nothing refers to them."""
 
+import ctypes
 import gc
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from support.pipes import make, take, train
 
 import headrace
-from headrace import fn, types
+from headrace import ArgumentError, fn, types
 from headrace.tensors import TensorCPU, TensorListCPU
 
 VIEWS = {
@@ -96,3 +97,39 @@ def test_torch_takes_batches_and_gives_them(photos):
     assert tensor.data_ptr() == batch.data_ptr()
     (back,) = make(lambda: fn.external_source([tensor.mT]), batch_size=8).run()
     np.testing.assert_array_equal(back.as_array(), batch.as_array().swapaxes(2, 3))
+
+
+def test_squeeze_and_reinterpret_work_in_place():
+    data = np.float32([[[1.0], [-2.0], [0.5]]])
+    tensor = TensorCPU(data.__dlpack__(), "HWC")
+
+    assert [tensor.squeeze(1), tensor.squeeze(-1), tensor.layout()] == [False, True, "HW"]
+    assert [tensor.squeeze(), tensor.shape(), tensor.get_property("layout")] == [True, [3], "W"]
+    tensor.reinterpret(types.UINT32)
+    assert np.array(tensor).tolist() == [0x3F800000, 0xC0000000, 0x3F000000]
+    assert tensor.data_ptr() == data.ctypes.data
+    with pytest.raises(ArgumentError, match="differ in size"):
+        tensor.reinterpret(types.UINT8)
+    with pytest.raises(ArgumentError, match="does not fit"):
+        tensor.set_layout("HW")
+
+
+def test_a_ragged_batch_is_copied_out_without_gaps():
+    parts = [np.int16([1, 2]), np.int16([]), np.int16([-1])]
+    batch = TensorListCPU([TensorCPU(part, "t") for part in parts])
+    out = np.zeros(4, np.uint16)
+
+    batch.reinterpret(types.UINT16)
+    batch.copy_to_external(ctypes.c_void_p(out.ctypes.data))
+
+    assert out.tolist() == [1, 2, 65535, 0]
+    assert (TensorListCPU(batch).layout(), batch.dtype) == ("t", types.UINT16)
+    batch.reset()
+    assert (len(batch), batch.dtype, batch.shape()) == (0, types.NO_TYPE, [])
+
+
+def test_broadcast_shares_one_sample():
+    tensor = TensorCPU(np.arange(3), "X")
+    batch = TensorListCPU.broadcast(tensor, 2)
+    assert [sample.data_ptr() for sample in batch] == [tensor.data_ptr()] * 2
+    assert (batch.as_array().tolist(), batch.layout()) == ([[0, 1, 2]] * 2, "X")

@@ -1,7 +1,7 @@
 """Warps, whose pixels must be DALI's."""
 
 import numpy as np
-from parity.data import FLOAT, UINT8, flags, noise, samples
+from parity.data import FLOAT, UINT8, noise, samples
 from parity.runner import Each, Named
 from parity.table import Table
 
