@@ -14,15 +14,27 @@ constexpr uint64_t derive(uint64_t key, uint64_t number) {
   return mix(mix(key + kGolden) ^ mix(number + 2 * kGolden));
 }
 
+// In [0, 1).
+constexpr double unit_of(uint64_t bits) {
+  return static_cast<double>(static_cast<int64_t>(bits >> 11)) * 0x1p-53;
+}
+
 class Draws {
  public:
   Draws(uint64_t key, uint64_t position, uint64_t stream = 0)
       : state_(derive(derive(key, stream), position)) {}
 
-  // In [0, 1).
-  double uniform() { return static_cast<double>(mix(state_ += kGolden) >> 11) * 0x1p-53; }
+  uint64_t bits() { return mix(state_ += kGolden); }
+  double uniform() { return unit_of(bits()); }
   double uniform(double low, double high) { return low + (high - low) * uniform(); }
   int64_t below(int64_t end) { return static_cast<int64_t>(uniform() * static_cast<double>(end)); }
+
+  // Passes over `count` draws, for a loop to make at once. Draw i is mix(result + i * kGolden).
+  uint64_t take(uint64_t count) {
+    const uint64_t first = state_ + kGolden;
+    state_ += count * kGolden;
+    return first;
+  }
 
  private:
   uint64_t state_;

@@ -20,6 +20,14 @@ def derive_key(key: int, number: int, /) -> int: ...
 def uniform(
     key: int, positions: _Ints, counts: Any, stream: int = 0
 ) -> npt.NDArray[np.float64]: ...
+def draw(
+    key: int,
+    positions: _Ints,
+    dtype: int,
+    count: int,
+    numbers: Sequence[Any],
+    inputs: Sequence[tuple[npt.NDArray[Any], int]],
+) -> npt.NDArray[np.uint8] | None: ...
 def random_windows(
     key: int,
     positions: _Ints,

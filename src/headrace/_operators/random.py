@@ -1,48 +1,29 @@
-"""Random numbers. They are small data, so they are computed while planning."""
+"""Random numbers. A few are drawn while planning and many by the workers, with the same kernel."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from headrace import _native
+from headrace._enums import DALI_TYPES
 from headrace._errors import ArgumentError
 from headrace._operators import checks
 from headrace._operators.arguments import DType, Floats, Ints, PerSample, Ragged
 from headrace._operators.context import Context
-from headrace._operators.schema import operator
+from headrace._operators.schema import alias, operator
 from headrace._tape import xp
 from headrace._tape.batch import Array, Batch
+from headrace._tape.primitives.links import reshape
+from headrace._tape.primitives.random import Distribution, Random
 from headrace._tape.xp import Column
 
-_MAX_VALUES = 1 << 28  # in one sample; they pass through float64
-
-
-class Draws(NamedTuple):
-    """Numbers in [0, 1): a row for each sample if their shapes are one, else end to end."""
-
-    unit: Array
-    shape: tuple[Column, ...]
-    counts: Column
-
-    def align(self, column: Column) -> Column:
-        """A value for each sample, in a shape that lines up with `unit`."""
-        if xp.is_uniform(column):
-            return column
-        return column[:, None] if xp.is_uniform(self.counts) else np.repeat(column, self.counts)
-
-    def batch(self, ctx: Context, values: Array) -> Batch:
-        """Cut `values`, one for each number, into samples."""
-        if xp.is_uniform(self.counts):
-            return ctx.batch(values.reshape(len(ctx), *self.shape))
-        shapes = np.stack(np.broadcast_arrays(*self.shape), axis=1)
-        if (shapes == shapes[:1]).all():
-            return ctx.batch(values.reshape(len(ctx), *shapes.max(axis=0, initial=0)))
-        samples = np.split(values, np.cumsum(self.counts)[:-1])
-        return ctx.batch(list(map(np.ndarray.reshape, samples, shapes.tolist())))
+_MAX_VALUES = 1 << 32  # in one sample
+_FEW_VALUES = 64  # in a sample that costs less to draw than to plan for
+_FLOAT32, _INT32 = np.dtype(np.float32), np.dtype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -55,23 +36,41 @@ class Sampling:
     shape: PerSample[Ints] | None = None
     seed: int = -1
 
-    def draw(self, ctx: Context, like: Batch | None) -> Draws:
-        if like is not None and self.shape is not None:
-            raise ArgumentError("pass `shape` or an input whose shape to copy, not both.")
-        shape = (self.shape or ()) if like is None else like.shape
+    def extents(self, ctx: Context, like: Batch | None) -> tuple[Column, ...]:
+        if like is not None:
+            if self.shape is not None:
+                raise ArgumentError("pass `shape` or an input whose shape to copy, not both.")
+            return like.shape
         volume: Column = 1.0
-        for extent in shape:
+        for extent in self.shape or ():
             checks.require(ctx, "shape", extent, extent >= 0, "0 or more")
             checks.require_extent(ctx, "shape", extent)
             # An empty array's other axes must be addressable too.
             volume = volume * xp.maximum(extent, 1)
-        allowed = f"at most {_MAX_VALUES} values in all"
-        checks.require(ctx, "shape", volume, volume <= _MAX_VALUES, allowed)
-        counts = math.prod(shape)
-        unit = _native.uniform(ctx.key, ctx.positions, counts)
-        return Draws(
-            unit.reshape(len(ctx), counts) if xp.is_uniform(counts) else unit, shape, counts
-        )
+            allowed = f"at most {_MAX_VALUES} values in all"
+            checks.require(ctx, "shape", volume, volume <= _MAX_VALUES, allowed)
+        return self.shape or ()
+
+
+def _draw(
+    ctx: Context, op: Random, dtype: np.dtype[Any], shape: tuple[Column, ...], *inputs: Batch
+) -> Batch:
+    dense = [batch.data for batch in inputs if isinstance(batch.data, np.ndarray)]
+    known = len(dense) == len(inputs) and all(map(xp.is_uniform, shape))
+    if known and (count := math.prod(shape)) <= _FEW_VALUES:
+        operands = [(x, DALI_TYPES[x.dtype]) for x in dense + [table[None] for table in op.tables]]
+        numbers = [int(op.distribution), *op.parameters]
+        drawn = _native.draw(op.key, ctx.positions, DALI_TYPES[dtype], count, numbers, operands)
+        if drawn is not None:  # otherwise a worker will say which sample is bad, and why
+            return ctx.batch(drawn.view(dtype).reshape(len(ctx), *shape))
+    return Batch(op, inputs, dtype, shape, "", ctx.positions, ctx.source)
+
+
+def require_finite(ctx: Context, **arguments: Column) -> list[Column]:
+    """Each argument as float32, which must be able to hold it."""
+    for name, value in arguments.items():
+        checks.require(ctx, name, value, abs(value) <= 3.4e38, "finite")
+    return [xp.float32(value) for value in arguments.values()]
 
 
 @operator("random.coin_flip")
@@ -89,9 +88,8 @@ def coin_flip(
     A probability below 0 acts as 0, and one above 1 as 1.
     """
     checks.require(ctx, "probability", probability, probability == probability, "a number")
-    draws = sampling.draw(ctx, shape_like)
-    heads = draws.unit < draws.align(probability)
-    return draws.batch(ctx, heads.astype(np.int32 if dtype is None else dtype))
+    op = Random(Distribution.COIN, ctx.key, (probability,))
+    return _draw(ctx, op, _INT32 if dtype is None else dtype, sampling.extents(ctx, shape_like))
 
 
 @operator("random.uniform")
@@ -112,63 +110,89 @@ def uniform(
     equal chances, list them in `values`.
     """
     checks.at_most_one(range=range, values=values)
-    dtype = np.dtype(np.float32) if dtype is None else dtype
+    dtype = _FLOAT32 if dtype is None else dtype
+    shape = sampling.extents(ctx, shape_like)
+    if isinstance(values, Batch):
+        return _draw(ctx, Random(Distribution.PICK, ctx.key), dtype, shape, _options(ctx, values))
     if values is not None:
-        table, starts, lengths = _choices(ctx, values)
-        draws = sampling.draw(ctx, shape_like)
-        picks = xp.int64(draws.unit * draws.align(lengths)) + draws.align(starts)
-        # Indexing would let go of the GIL.
-        drawn = _native.take_rows(table, picks.ravel()).view(np.float64)
-        return draws.batch(ctx, _convert(drawn, dtype))
+        if not values:
+            raise ArgumentError("`values` is empty. List at least one number to draw from.")
+        table = ctx.once(lambda: np.array(values, np.float64))
+        return _draw(ctx, Random(Distribution.PICK, ctx.key, tables=(table,)), dtype, shape)
 
     low, high = _ends(ctx, (-1.0, 1.0) if range is None else range)
-    draws = sampling.draw(ctx, shape_like)
-    low, high = draws.align(low), draws.align(high)
-    numbers = draws.unit
-    numbers *= high - low  # in place, since noise for a batch of images is large
-    numbers += low
-    result = _convert(numbers, dtype)
-    if dtype.kind == "f":
-        # Rounding must not reach the open end.
-        np.minimum(result, np.nextafter(dtype.type(high), dtype.type(low)), out=result)
-    return draws.batch(ctx, result)
+    top = high
+    if dtype.kind == "f":  # rounding must not reach the open end
+        with np.errstate(over="ignore"):
+            top = xp.float64(np.nextafter(dtype.type(high), dtype.type(low)))
+    return _draw(ctx, Random(Distribution.UNIFORM, ctx.key, (low, high, top)), dtype, shape)
 
 
 def _ends(ctx: Context, ends: Floats) -> tuple[Column, Column]:
     if len(ends) != 2:
         raise ArgumentError(f"`range` takes two values, (low, high), not {len(ends)}.")
-    low, high = (xp.float64(xp.float32(end)) for end in ends)
-    for end in (low, high):
-        checks.require(ctx, "range", end, xp.isfinite(end), "finite")
+    low, high = (xp.float64(*require_finite(ctx, range=end)) for end in ends)
     checks.require(ctx, "range", high - low, low <= high, "(low, high), with high - low 0 or more")
     return low, high
 
 
-def _choices(ctx: Context, values: Floats | Batch) -> tuple[Array, Column, Column]:
-    """All samples' values end to end, with each sample's start and number of them."""
-    if not isinstance(values, Batch):
-        if not values:
-            raise ArgumentError("`values` is empty. List at least one number to draw from.")
-        return ctx.once(lambda: np.array(values, np.float64)), 0, len(values)
+def _options(ctx: Context, values: Batch) -> Batch:
     if values.ndim > 1:
         raise ArgumentError(f"`values` takes a vector for each sample, not {values.ndim}-D data.")
-    samples = ctx.demand(values)
-    lengths = np.full(len(ctx), values.shape[0] if values.ndim else 1)
-    ctx.reject(lengths == 0, lambda row: "`values` is empty. Give each sample at least one number.")
-    table = samples.ravel() if isinstance(samples, np.ndarray) else np.concatenate(samples, None)
-    return table.astype(np.float64), np.cumsum(lengths) - lengths, lengths
+    if values.ndim == 0:
+        return reshape(values, (1,))
+    ctx.reject(
+        xp.is_empty(values.shape[0]),
+        lambda row: "`values` is empty. Give each sample at least one number.",
+    )
+    return values
 
 
-def _convert(values: Array, dtype: np.dtype[Any]) -> Array:
-    """Cast float64 `values` as `fn.cast` does."""
-    if dtype.kind == "f":
-        return values.astype(dtype, copy=False)
-    whole: Array = np.trunc(values + np.copysign(0.5, values))
-    if dtype.kind == "b":
-        return whole.astype(dtype)
-    limits = np.iinfo(dtype)
-    inside = np.maximum(np.where(whole == whole, whole, 0.0), limits.min).astype(dtype)
-    return np.where(whole >= float(limits.max), dtype.type(limits.max), inside)
+@operator("random.normal")
+def normal(
+    ctx: Context,
+    shape_like: Batch | None = None,
+    /,
+    *,
+    mean: PerSample[float] = 0.0,
+    stddev: PerSample[float] = 1.0,
+    dtype: DType | None = None,
+    sampling: Sampling,
+) -> Batch:
+    """Draw from the normal distribution with `mean` and the standard deviation `stddev`.
+
+    The result is float32, or `dtype`. For an integer type the draws are rounded and saturated.
+    """
+    op = Random(Distribution.NORMAL, ctx.key, (*require_finite(ctx, mean=mean, stddev=stddev),))
+    return _draw(ctx, op, _FLOAT32 if dtype is None else dtype, sampling.extents(ctx, shape_like))
+
+
+alias("normal_distribution", "random.normal")
+
+
+@operator("random.beta", devices=("cpu",))
+def beta(
+    ctx: Context,
+    shape_like: Batch | None = None,
+    /,
+    *,
+    alpha: PerSample[float] = 1.0,
+    beta: PerSample[float] = 1.0,
+    dtype: DType | None = None,
+    sampling: Sampling,
+) -> Batch:
+    """Draw from [0, 1], with a density in proportion to `x**(alpha - 1) * (1 - x)**(beta - 1)`.
+
+    Both parameters are positive. The result is float32, or `dtype`, which is a floating-point type.
+    """
+    dtype = _FLOAT32 if dtype is None else dtype
+    if dtype.kind != "f":
+        raise ArgumentError(f"`dtype` must be a floating-point type, not {dtype}.")
+    parameters = require_finite(ctx, alpha=alpha, beta=beta)
+    for name, value in zip(("alpha", "beta"), parameters, strict=True):
+        checks.require(ctx, name, value, value > 0, "more than 0")
+    op = Random(Distribution.BETA, ctx.key, tuple(parameters))
+    return _draw(ctx, op, dtype, sampling.extents(ctx, shape_like))
 
 
 @operator("random.choice", devices=("cpu",))
@@ -181,28 +205,28 @@ def choice(
     p: Ragged[Floats] | None = None,
     sampling: Sampling,
 ) -> Batch:
-    """Draw elements of the vector `a`, with replacement. A whole number n stands for 0 to n - 1.
+    """Draw from the options in `a`, with replacement. A whole number n stands for 0 to n - 1.
 
-    The result has the type of `a`. `p` has one probability for each element; by default they are
-    equal.
+    The options lie along the first axis, and any further axes follow the drawn shape in the result,
+    which has the type of `a`. `p` has a weight for each option, and is divided by its sum. Without
+    it, all are equally likely.
     """
-    if a.ndim > 1 or (a.ndim == 0 and a.dtype.kind not in "iu"):
-        raise ArgumentError("the input must be a vector, or a whole number.")
-    samples = ctx.demand(a)
-    table = samples.ravel() if isinstance(samples, np.ndarray) else np.concatenate(samples)
-    lengths = np.full(len(ctx), a.shape[0]) if a.ndim else table.astype(np.int64)
-    ctx.reject(lengths < 1, lambda row: "there is nothing to choose from.")
-    draws = sampling.draw(ctx, shape_like)
-    if p is None:
-        picks = xp.int64(draws.unit * draws.align(lengths))
-    else:
-        weights, starts, counts = _choices(ctx, p)
-        ctx.reject(counts != lengths, lambda row: "`p` needs one value for each element.")
-        sums = np.concatenate([[0.0], np.cumsum(weights)])
-        low, high = draws.align(sums[starts]), draws.align(sums[starts + counts])
-        picks = np.searchsorted(sums, low + draws.unit * (high - low), "right") - 1
-        picks -= draws.align(starts)
-    if not a.ndim:
-        return draws.batch(ctx, picks.astype(a.dtype))
-    picks += draws.align(np.cumsum(lengths) - lengths)
-    return draws.batch(ctx, _native.take_rows(table, picks.ravel()).view(a.dtype))
+    if a.ndim == 0 and a.dtype.kind not in "iu":
+        raise ArgumentError(
+            f"the input is a single {a.dtype}. Pass a list of options, or their number as an integer."
+        )
+    shape = (*sampling.extents(ctx, shape_like), *a.shape[1:])
+    if isinstance(p, Batch):
+        if p.ndim > 1:
+            raise ArgumentError(f"`p` takes a vector for each sample, not {p.ndim}-D data.")
+        return _draw(ctx, Random(Distribution.PICK, ctx.key), a.dtype, shape, a, p)
+    tables = () if p is None else (ctx.once(lambda: _weights(p)),)
+    return _draw(ctx, Random(Distribution.PICK, ctx.key, tables=tables), a.dtype, shape, a)
+
+
+def _weights(p: Floats) -> Array:
+    if not (0 < sum(p) < math.inf and min(p) >= 0):
+        raise ArgumentError(
+            f"`p` must hold finite numbers of 0 or more, and not only zeros; it is {p!r:.80}."
+        )
+    return np.array(p, np.float64)

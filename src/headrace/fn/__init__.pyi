@@ -391,6 +391,22 @@ def laplacian(
     which keeps the negative values that an unsigned type loses.
     """
 
+def normal_distribution(
+    shape_like: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    mean: float | DataNode | None = 0.0,
+    stddev: float | DataNode | None = 1.0,
+    dtype: DALIDataType | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.random.normal`."""
+
 def peek_image_shape(
     encoded: DataNode | ArrayLike,
     /,

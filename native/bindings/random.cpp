@@ -1,0 +1,59 @@
+// Runs the random kernel at once, for draws that are too few to be worth a job.
+#include "bindings/casts.h"
+#include "core/call.h"
+
+namespace headrace::bindings {
+namespace {
+
+using Positions = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
+using Input = std::pair<nb::object, int>;  // an array and its type
+
+DType type_of(int code) {
+  require(code >= 0 && code <= static_cast<int>(DType::boolean), "an element type");
+  return static_cast<DType>(code);
+}
+
+// The bytes of `count` values for each sample, or None if some sample fails. Along its first axis,
+// an input has all samples or the one that they share.
+nb::object draw(uint64_t key, const Positions& positions, int dtype, int64_t count,
+                const std::vector<runtime::Column>& columns, const std::vector<Input>& inputs) {
+  static const Kernel& kernel = *find_kernel("random");
+  static auto& arena = *new Arena;  // only the GIL's holder uses it
+  arena.reset();
+
+  std::vector<Tensor> in;
+  std::vector<int64_t> steps;
+  for (const auto& [array, type] : inputs) {
+    const Borrowed memory(array);
+    Tensor sample{memory.bytes().data(), type_of(type), memory->ndim - 1};
+    require(sample.rank >= 0 && sample.rank <= kMaxRank, "an input's rank");
+    std::copy_n(memory->shape + 1, sample.rank, sample.shape.begin());
+    sample.pack();
+    const int64_t size = sample.count() * size_of(sample.dtype);
+    const bool shared = memory->shape[0] == 1;
+    require(memory->len == size * (shared ? 1 : std::ssize(positions)), "an input's size");
+    in.push_back(sample);
+    steps.push_back(shared ? 0 : size);
+  }
+
+  require(count >= 0, "the number of values");
+  Tensor out{nullptr, type_of(dtype), 1, {count}};
+  out.pack();
+  const size_t size = count * size_of(out.dtype);
+  std::vector<uint8_t> bytes(size * positions.size());
+  std::vector<double> numbers(columns.size());
+  for (size_t row = 0; row < positions.size() && count > 0; ++row) {
+    const Arena::Scope scope(arena);
+    for (size_t i = 0; i < columns.size(); ++i) numbers[i] = columns[i][row];
+    out.data = bytes.data() + row * size;
+    if (!kernel({in, {&out, 1}, numbers, key, positions(row), arena}).ok()) return nb::none();
+    for (size_t i = 0; i < in.size(); ++i) in[i].data += steps[i];
+  }
+  return to_array(std::move(bytes));
+}
+
+}  // namespace
+
+void bind_random(nb::module_& module) { module.def("draw", draw); }
+
+}  // namespace headrace::bindings
