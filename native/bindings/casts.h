@@ -76,6 +76,7 @@ const char* name_of(Fault fault);
 void bind_samples(nb::module_& module);
 void bind_planning(nb::module_& module);
 void bind_random(nb::module_& module);
+void bind_expression(nb::module_& module);
 void bind_index(nb::module_& module);
 void bind_steps(nb::module_& module);
 void bind_runtime(nb::module_& module);

@@ -25,6 +25,7 @@ NB_MODULE(_native, module) {
   headrace::bindings::bind_samples(module);
   headrace::bindings::bind_planning(module);
   headrace::bindings::bind_random(module);
+  headrace::bindings::bind_expression(module);
   headrace::bindings::bind_index(module);
   headrace::bindings::bind_steps(module);
   headrace::bindings::bind_runtime(module);

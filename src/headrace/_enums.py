@@ -15,6 +15,9 @@ class _Named(enum.IntEnum):
     def __str__(self) -> str:
         return f"{type(self).__name__}.{self.name}"
 
+    def __bool__(self) -> bool:
+        return True  # as in DALI, so that `dtype or default` keeps UINT8
+
 
 class DALIDataType(_Named):
     """The type of a tensor's elements."""
@@ -32,6 +35,17 @@ class DALIDataType(_Named):
     FLOAT = 9
     FLOAT64 = 10
     BOOL = 11
+    # No tensor has these types. Members of the three enumerations travel as INT32.
+    STRING = 12
+    FEATURE = 17
+    IMAGE_TYPE = 20
+    DATA_TYPE = 21
+    INTERP_TYPE = 22
+    TENSOR_LAYOUT = 23
+    PYTHON_OBJECT = 24
+
+
+STORED_AS_INT32 = DALIDataType.IMAGE_TYPE, DALIDataType.DATA_TYPE, DALIDataType.INTERP_TYPE
 
 
 class DALIImageType(_Named):
@@ -55,6 +69,14 @@ class DALIInterpType(_Named):
     INTERP_GAUSSIAN = 5
 
 
+class PipelineAPIType(enum.Enum):
+    """The ways to run a pipeline: `run`, an iterator, or `schedule_run` with `share_outputs`."""
+
+    BASIC = 0
+    ITERATOR = 1
+    SCHEDULED = 2
+
+
 _NUMPY_TYPES: dict[DALIDataType, np.dtype[Any]] = {
     DALIDataType(number): np.dtype(code)
     for number, code in enumerate(
@@ -62,10 +84,14 @@ _NUMPY_TYPES: dict[DALIDataType, np.dtype[Any]] = {
     )
 }
 DALI_TYPES = {dtype: name for name, dtype in _NUMPY_TYPES.items()}
+# Names that NumPy lacks, or takes for other types than DALI does.
+_OTHER_NAMES = {"boolean": "?", "byte": "u1", "sbyte": "i1", "float": "f4"}
 
 
 def to_numpy_type(dali_type: DALIDataType) -> type[np.generic]:
     """Return the NumPy scalar type for `dali_type`."""
+    if dali_type in STORED_AS_INT32:
+        return np.int32
     if dali_type not in _NUMPY_TYPES:
         raise ArgumentError(f"{dali_type!r} has no NumPy type.")
     scalar: type[np.generic] = _NUMPY_TYPES[dali_type].type
@@ -78,7 +104,7 @@ def to_dali_type(framework_type: npt.DTypeLike | object) -> DALIDataType:
     if type(kind).__module__ == "torch":
         kind = str(kind).removeprefix("torch.")
     try:
-        return DALI_TYPES[np.dtype(kind)]
+        return DALI_TYPES[np.dtype(_OTHER_NAMES.get(kind, kind) if type(kind) is str else kind)]
     except (KeyError, TypeError):
         names = ", ".join(dtype.name for dtype in DALI_TYPES)
         raise ArgumentError(f"{framework_type!r} is not one of the types {names}.") from None

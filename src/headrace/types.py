@@ -1,13 +1,16 @@
-"""Data types, colour spaces and filters, and what external sources are told."""
+"""Data types, colour spaces, filters and constants, and what external sources are told."""
 
 from headrace._engine.sources import BatchInfo, SampleInfo
 from headrace._enums import (
     DALIDataType,
     DALIImageType,
     DALIInterpType,
+    PipelineAPIType,
     to_dali_type,
     to_numpy_type,
 )
+from headrace._graph.constants import Constant, ConstantNode
+from headrace._operators.scalars import ScalarConstant
 
 NO_TYPE = DALIDataType.NO_TYPE
 UINT8 = DALIDataType.UINT8
@@ -22,6 +25,13 @@ FLOAT16 = DALIDataType.FLOAT16
 FLOAT = DALIDataType.FLOAT
 FLOAT64 = DALIDataType.FLOAT64
 BOOL = DALIDataType.BOOL
+STRING = DALIDataType.STRING
+FEATURE = DALIDataType.FEATURE
+IMAGE_TYPE = DALIDataType.IMAGE_TYPE
+DATA_TYPE = DALIDataType.DATA_TYPE
+INTERP_TYPE = DALIDataType.INTERP_TYPE
+TENSOR_LAYOUT = DALIDataType.TENSOR_LAYOUT
+PYTHON_OBJECT = DALIDataType.PYTHON_OBJECT
 
 RGB = DALIImageType.RGB
 BGR = DALIImageType.BGR
@@ -45,15 +55,36 @@ SAME = ""
 
 CPU_ONLY_DEVICE_ID = -99999
 
+
+class TensorLayout(str):
+    """A layout: one letter for each axis. A plain string serves as well."""
+
+    __slots__ = ()
+
+
+class CUDAStream:
+    """Holds the address of a CUDA stream."""
+
+    def __init__(self, ptr: int = 0) -> None:
+        self._ptr = ptr
+
+    @property
+    def ptr(self) -> int:
+        return self._ptr
+
+
 __all__ = [
     "ANY_DATA",
     "BGR",
     "BOOL",
     "CPU_ONLY_DEVICE_ID",
+    "DATA_TYPE",
+    "FEATURE",
     "FLOAT",
     "FLOAT16",
     "FLOAT64",
     "GRAY",
+    "IMAGE_TYPE",
     "INT8",
     "INT16",
     "INT32",
@@ -64,22 +95,32 @@ __all__ = [
     "INTERP_LINEAR",
     "INTERP_NN",
     "INTERP_TRIANGULAR",
+    "INTERP_TYPE",
     "NCHW",
     "NFCHW",
     "NFHWC",
     "NHWC",
     "NO_TYPE",
+    "PYTHON_OBJECT",
     "RGB",
     "SAME",
+    "STRING",
+    "TENSOR_LAYOUT",
     "UINT8",
     "UINT16",
     "UINT32",
     "UINT64",
     "BatchInfo",
+    "CUDAStream",
+    "Constant",
+    "ConstantNode",
     "DALIDataType",
     "DALIImageType",
     "DALIInterpType",
+    "PipelineAPIType",
     "SampleInfo",
+    "ScalarConstant",
+    "TensorLayout",
     "YCbCr",
     "to_dali_type",
     "to_numpy_type",

@@ -21,7 +21,7 @@ from headrace._errors import ArgumentError, DataError
 from headrace._graph.nodes import Node
 from headrace._operators.context import Undetermined
 from headrace._tape import fusion, primitives
-from headrace._tape.batch import Array, Batch
+from headrace._tape.batch import Array, Batch, Repeated
 
 _SIGNAL_CHECK_SECONDS = 0.1
 _MOST_STAGES = 256  # conditionals make a new one for each set of branches that no sample takes
@@ -184,9 +184,12 @@ class Iteration:
     def _submit_outputs(self) -> None:
         program, values = self._program, self.values
         if all(edge in values for edge in program.outputs):
-            # Memory that the user lent may change once this batch is out.
+            # Memory that the user lent may change once this batch is out, and a constant must not.
             self.outputs = [values[edge] for edge in program.outputs]
-            self.outputs = [primitives.view(x) if self._is_lent(x) else x for x in self.outputs]
+            self.outputs = [
+                primitives.view(x) if self._is_lent(x) or type(x.data) is Repeated else x
+                for x in self.outputs
+            ]
             kept = [batch for (node, _), batch in values.items() if node in program.kept]
             if wanted := [x for x in dict.fromkeys(self.outputs + kept) if x.data is None]:
                 self._compute(fusion.trace(wanted), wanted, None)

@@ -43,9 +43,12 @@ def keep(node: Node) -> None:
     definitions.stack[-1][1].append(node)
 
 
-def call(operator: Operator, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+def call(
+    operator: Operator, inputs: Sequence[Any], keywords: Mapping[str, Any], shown: str = ""
+) -> Any:
+    """`shown` is what the user wrote, where that is not `fn.<name>`."""
     site, level = caller()
-    label = f"fn.{operator.name} ({site})"
+    label = f"{shown or f'fn.{operator.name}'} ({site})"
     given = {name: value for name, value in keywords.items() if value is not None}
     try:
         for notice in _drop_deprecated(operator, given):

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from headrace._errors import ArgumentError
+from headrace._graph.operands import Arithmetic
 from headrace._operators.schema import Operator
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class Node:
         return [DataNode(self, index, device) for index in range(count)]
 
 
-class DataNode:
+class DataNode(Arithmetic):
     """Stands for the batches that an operator will give once the pipeline runs."""
 
     __module__ = "headrace.data_node"
@@ -84,6 +85,9 @@ class DataNode:
     def cpu(self) -> DataNode:
         """The same data, in host memory."""
         return DataNode(self._node, self._index, "cpu")
+
+    def __pos__(self) -> DataNode:
+        return self
 
     def __bool__(self) -> NoReturn:
         raise ArgumentError(

@@ -16,6 +16,7 @@ import numpy as np
 from headrace._enums import DALIDataType, to_dali_type, to_numpy_type
 from headrace._errors import ArgumentError
 from headrace._operators.context import Context, Undetermined
+from headrace._operators.scalars import ScalarConstant
 from headrace._tape.batch import Array, Batch
 from headrace._tape.xp import Column
 
@@ -37,6 +38,8 @@ Path: TypeAlias = Annotated[str, "path"]
 
 def _plain(value: Any) -> Any:
     """Python's own numbers and lists, from those of NumPy or a framework."""
+    if isinstance(value, ScalarConstant):
+        return value.value
     return value.tolist() if hasattr(value, "tolist") else value
 
 

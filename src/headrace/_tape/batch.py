@@ -17,6 +17,24 @@ Array: TypeAlias = npt.NDArray[Any]
 HostData: TypeAlias = Array | Sequence[Array]
 
 
+class Repeated(Sequence[Array]):
+    """One array that stands for every sample, and belongs to the graph."""
+
+    def __init__(self, sample: Array, rows: int) -> None:
+        self.sample = sample
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, row: Any) -> Any:
+        rows = range(self._rows)[row]
+        return Repeated(self.sample, len(rows)) if isinstance(rows, range) else self.sample
+
+    def select(self, rows: Array, shape: Sequence[Column]) -> Repeated:
+        return Repeated(self.sample, len(rows))
+
+
 class Origin(Protocol):
     """The operator call that recorded a batch."""
 

@@ -89,6 +89,18 @@ def cast(
     saturate (300 gives 255 in uint8), and NaN gives 0. BOOL rounds too, so 0.3 gives False.
     """
 
+def cast_like(
+    data: DataNode | ArrayLike,
+    like: DataNode | ArrayLike,
+    /,
+    *,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Convert `data` to the type of `like`, as `cast` does. `like` is never computed for this."""
+
 def cat(
     first: DataNode | ArrayLike,
     /,
@@ -145,6 +157,24 @@ def color_twist(
     multiplies the result. All four may be given per frame. `image_type` has no effect.
 
     The result has the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    """
+
+def constant(
+    *,
+    fdata: Sequence[float] | float | None = None,
+    idata: Sequence[int] | int | None = None,
+    shape: Sequence[int] | int | None = None,
+    dtype: DALIDataType | None = None,
+    layout: str | None = "",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give the same tensor for every sample. `types.Constant` is the easier way to do so.
+
+    Its values are the floats `fdata` or the integers `idata`: as many as `shape` holds, or one that
+    fills it. With no `shape` it is a vector. They are cast to `dtype`, by default FLOAT or INT32.
     """
 
 def contrast(

@@ -9,7 +9,7 @@ import numpy as np
 
 from headrace import _native
 from headrace._tape import xp
-from headrace._tape.batch import Array, HostData
+from headrace._tape.batch import Array, HostData, Repeated
 from headrace._tape.xp import Column
 
 
@@ -44,6 +44,8 @@ class Rows(Sequence[Array]):
 def to_native(data: HostData) -> _native.Samples:
     if isinstance(data, np.ndarray):
         return _native.Samples.from_array(data)
+    if isinstance(data, Repeated):
+        return _native.Samples.repeat(data.sample, len(data))
     return data.samples if isinstance(data, Rows) else _native.Samples.from_sequence(tuple(data))
 
 
