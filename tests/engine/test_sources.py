@@ -45,7 +45,7 @@ def by_number(iteration):
 @pytest.mark.parametrize("depth", [1, 2, 5])
 @pytest.mark.parametrize("source", [BATCHES, generator, by_number])
 def test_an_epoch_ends_with_its_source_and_reset_starts_the_next(source, depth):
-    pipe = piped(source, depth=depth)
+    pipe = piped(source, depth=depth, cycle=None if source is by_number else "raise")
     assert epoch(pipe) == epoch(pipe) == [[1, 2], [3]]
 
 
@@ -198,12 +198,17 @@ def test_sources_must_agree_on_the_batch_size():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"source": by_number, "parallel": True}, "`parallel`"),
+        ({"source": lambda: 1, "parallel": True}, "must take the argument"),
+        ({"source": BATCHES, "parallel": True, "batch": False}, "batch=True"),
+        ({"parallel": True}, "need a `source`"),
+        ({"source": by_number, "prefetch_queue_depth": 0}, "at least 1"),
+        ({"source": lambda a, b: 1}, "one positional argument"),
+        ({"layout": "HW", "ndim": 3}, "does not fit"),
         ({"source": by_number, "cycle": True}, "`cycle` needs"),
         ({"source": generator(), "cycle": True}, "Pass its function"),
         ({"source": 3}, "callable or iterable"),
         ({"layouts": "HW"}, "Did you mean `layout`"),
-        ({"source": by_number, "num_outputs": 2, "ndim": [1]}, "1 entries, for 2"),
+        ({"source": by_number, "num_outputs": 2, "ndim": [1, 1, 1]}, "3 entries, for 2"),
     ],
 )
 def test_wrong_calls(options, message):

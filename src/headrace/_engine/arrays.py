@@ -1,4 +1,4 @@
-"""Users' data, of whatever library, as contiguous NumPy arrays."""
+"""Users' batches, of whatever library, as contiguous NumPy arrays."""
 
 from __future__ import annotations
 
@@ -6,35 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from headrace._enums import DALI_TYPES
 from headrace._errors import ArgumentError
-from headrace._tape.batch import Array, HostData
+from headrace._tape.batch import HostData
+from headrace._tape.foreign import MAX_RANK, as_array
 
-MAX_RANK = 8  # as in native/core/tensor.h
-
-
-def as_array(value: Any, *, copy: bool) -> Array:
-    if type(value) is not np.ndarray:
-        if isinstance(value, (bytes, bytearray)):
-            copy &= isinstance(value, bytearray)
-            value = np.frombuffer(value, np.uint8)
-        elif hasattr(value, "detach"):  # PyTorch
-            value = value.detach().cpu().numpy()
-        elif hasattr(value, "__dlpack__") and not hasattr(value, "__array_interface__"):
-            value = (
-                np.from_dlpack(value, device="cpu") if not hasattr(value, "__array__") else value
-            )
-        try:
-            value = np.asarray(value)
-        except ValueError:
-            raise ArgumentError("a sample is a nested list with rows of unequal length.") from None
-    dtype = value.dtype
-    if dtype not in DALI_TYPES:
-        dtype = dtype.newbyteorder()
-        if dtype not in DALI_TYPES:
-            raise ArgumentError(f"the data must be numbers or `bytes`, not {value.dtype}.")
-    array: Array = np.array(value, dtype, copy=copy or not value.flags.aligned or None, order="C")
-    return array
+__all__ = ["as_array", "as_batch"]
 
 
 def as_batch(value: Any, *, copy: bool) -> HostData:

@@ -9,6 +9,7 @@ from typing import Any
 
 from headrace import _machine
 from headrace._engine import settings
+from headrace._engine.workers import Workers
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError
 
@@ -79,6 +80,7 @@ class Configuration:
         self._set_affinity = bool(set_affinity)
         self._enable_memory_stats = bool(enable_memory_stats)
         self._rules = settings.fusion_rules(disable_fusion)
+        self._workers = Workers(py_num_workers, py_start_method, py_callback_pickler)
         promises = {
             "output_dtype": output_dtype,
             "output_ndim": output_ndim,
@@ -125,6 +127,14 @@ class Configuration:
     @property
     def prefetch_queue_depth(self) -> int | Mapping[str, int]:
         return self._prefetch_queue_depth
+
+    @property
+    def py_num_workers(self) -> int:
+        return self._workers.count
+
+    @property
+    def py_start_method(self) -> str:
+        return self._workers.start_method
 
     @property
     def set_affinity(self) -> bool:

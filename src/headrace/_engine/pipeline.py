@@ -45,12 +45,17 @@ class Pipeline(Configuration):
         exec_pipelined: False computes each batch only when it is asked for.
         set_affinity: Pin each worker to a core.
         enable_memory_stats: Collect `executor_statistics()`.
+        py_num_workers: The processes for external sources with `parallel=True`. With 0, those run
+            in the calling thread.
+        py_start_method: "fork", or "spawn" for fresh interpreters that get the sources pickled.
+        py_callback_pickler: For "spawn": a module with `dumps` and `loads`, or a tuple of one and
+            the keyword arguments for each.
         output_dtype, output_ndim, output_layout: Checked against every batch; one value, or a
             list with one for each output.
         disable_fusion: True, or the names of rules from `explain()`. Results stay the same.
 
     `exec_async`, `exec_dynamic`, `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`,
-    `stream_policy`, `concurrency` and the `py_` arguments are hints that change nothing here.
+    `stream_policy` and `concurrency` are hints that change nothing here.
     Checkpoints are not supported.
     """
 
@@ -199,6 +204,15 @@ class Pipeline(Configuration):
         )
         write_whole(filename, text.encode())
 
+    def start_py_workers(self) -> None:
+        """Start the processes of parallel external sources, which `build()` does otherwise.
+
+        Call it to have them forked early, such as before CUDA is first used.
+        """
+        if not (self._scheduler or self._closed):
+            program = Program(*self._defined_graph(), self._max_batch_size, self._seed)
+            self._workers.start(program.sources, self._max_batch_size)
+
     def build(self) -> None:
         """Check the graph, find the data and start the threads. `run()` does so if need be."""
         if self._closed:
@@ -212,6 +226,7 @@ class Pipeline(Configuration):
                 "This pipeline asks for a GPU, but headrace does all its work on the CPU.",
                 stacklevel=caller()[1],
             )
+        self._workers.start(program.sources, self._max_batch_size)
         backend = Backend(self._num_threads, _machine.own_cores() if self._set_affinity else [])
         if fusion.FOLD_CONSTANTS in self._rules:
             graph = fold_constants(graph, backend, self._rules)
@@ -220,7 +235,8 @@ class Pipeline(Configuration):
         program = Program(*graph, self._max_batch_size, self._seed)
         meter = Meter(self._max_batch_size)
         sizes = OutputSizes() if self._enable_memory_stats else None
-        scheduler = Scheduler(Setup(program, backend, self._rules, meter, sizes), self._depth)
+        setup = Setup(program, backend, self._rules, meter, sizes)
+        scheduler = Scheduler(setup, self._depth, self._workers)
         weakref.finalize(self, scheduler.close)  # runs at exit too
         try:
             if outputs := scheduler.dry_run().outputs:
@@ -351,9 +367,17 @@ class Pipeline(Configuration):
         scheduler = self._built()
         return scheduler.setup.sizes.report() if scheduler.setup.sizes else {}
 
+    def external_source_shm_statistics(self) -> dict[str, list[int]]:
+        """The bytes of each block of memory that is shared with the Python workers.
+
+        `capacities` has their sizes, and `per_sample_capacities` those over their samples.
+        """
+        return self._workers.statistics()
+
     def close(self) -> None:
         """Stop the threads and free the memory, as deletion does. Your batches stay valid."""
         self._closed = True
+        self._workers.close()
         if self._scheduler:
             self._scheduler.close()
 

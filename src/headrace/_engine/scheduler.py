@@ -21,7 +21,8 @@ from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
 from headrace._engine.profile import Profile
 from headrace._engine.program import Call, Edge
-from headrace._engine.sources import Drawn, Feeder
+from headrace._engine.sources import Drawn
+from headrace._engine.workers import Workers
 from headrace._errors import ArgumentError, DataError, Error
 from headrace._readers.order import Reader
 from headrace._tape.batch import Batch, from_data
@@ -34,12 +35,14 @@ _SIGNAL_CHECK_SECONDS = 0.1
 
 
 class Scheduler:
-    def __init__(self, setup: Setup, depth: int) -> None:
+    def __init__(self, setup: Setup, depth: int, workers: Workers) -> None:
         self.setup = setup
         self.program = program = setup.program
         self.backend = backend = setup.backend
         self._meter = setup.meter
-        self.feeders = [Feeder(node, program.batch_size) for node in program.sources]
+        self.feeders = [workers.feeder(node, program.batch_size) for node in program.sources]
+        # For the next batch, so that it outlasts a Ctrl-C. None is the end of an epoch.
+        self._drawn: list[list[Drawn] | Exception | None] = []
         self._runtime = backend.runtime
         self._depth = depth
         self._window = depth  # the batches being computed, with the one that the caller waits for
@@ -215,17 +218,26 @@ class Scheduler:
         return True
 
     def _draw(self) -> Iteration | None:
-        drawn: dict[Edge, Drawn] = {}
-        error: Exception | None = None
-        for feeder in self.feeders:
+        # All sources are drawn whatever one of them raises, so that they stay in step.
+        for feeder in self.feeders[len(self._drawn) :]:
             try:
                 with Timed(self._meter, feeder.node.label, self._meter.drawing):
-                    drawn |= {(feeder.node, index): one for index, one in enumerate(feeder.draw())}
+                    self._drawn.append(feeder.draw())
             except StopIteration:
+                self._drawn.append(None)
+            except Exception as raised:
+                self._drawn.append(raised)
+        drawn: dict[Edge, Drawn] = {}
+        error: Exception | None = None
+        results, self._drawn = self._drawn, []
+        for feeder, result in zip(self.feeders, results, strict=True):
+            if result is None:
                 self._ended = True
                 return None
-            except Exception as raised:  # the other sources are still drawn, to stay in step
-                error = error or raised
+            if isinstance(result, Exception):
+                error = error or result
+            else:
+                drawn |= {(feeder.node, index): one for index, one in enumerate(result)}
         sizes = {len(one.data): node.label for (node, _), one in drawn.items()}
         if len(sizes) > 1 and not error:
             told = ", and ".join(f"{size} from {label}" for size, label in sizes.items())
@@ -234,7 +246,7 @@ class Scheduler:
         positions = _native.count_from(self._position, min(sizes, default=self.program.batch_size))
         self._position += len(positions)
         values = {edge: from_data(one.data, positions, one.layout) for edge, one in drawn.items()}
-        lenders = {f.node for f in self.feeders if f.spec.no_copy or f.spec.repeat_last}
+        lenders = {f.node for f in self.feeders if f.lends}
         borrowed = [batch for (node, _), batch in values.items() if node in lenders]
         for (node, _), batch in values.items():
             batch.origin = node

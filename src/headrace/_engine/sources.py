@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import inspect
 import threading
 from collections import deque
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from headrace._engine.arrays import as_array, as_batch
 from headrace._errors import ArgumentError, DataError
-from headrace._graph.external import Source
+from headrace._graph.external import Source, accepts, generates
 from headrace._graph.nodes import Node
-from headrace._tape.batch import HostData
+from headrace._tape.batch import Array, HostData
+from headrace._tape.foreign import Collector
 
 
 class SampleInfo(NamedTuple):
@@ -38,72 +38,77 @@ class Drawn(NamedTuple):
     layout: str
 
 
-def _takes_argument(function: Any) -> bool:
+class Supplier(Protocol):
+    """Runs a source, here or in other processes."""
+
+    def draw(self, at: BatchInfo) -> list[Drawn]:
+        """A batch for each output. Raises what the source raises."""
+
+    def expect(self, at: BatchInfo) -> None:
+        """Take note of the next `draw`."""
+
+
+def _error(label: str, text: str) -> DataError:
+    return DataError(f"{label}: {text}", reason=text)
+
+
+def _layout_of(value: Any) -> str:
+    """That of one of our own tensors, or of a list of them."""
+    if isinstance(value, (list, tuple)) and value:
+        value = value[0]
+    return str(value.layout()) if callable(getattr(value, "layout", None)) else ""
+
+
+def _as_drawn(label: str, value: Any, copy: bool) -> Drawn:
     try:
-        inspect.signature(function).bind(None)
-    except (TypeError, ValueError):
-        return False
-    return True
+        return Drawn(as_batch(value, copy=copy), _layout_of(value))
+    except ArgumentError as error:
+        raise _error(label, str(error)) from None
 
 
-class Feeder:
-    """One pipeline's state of one external source."""
+class Callback:
+    """Calls a source in this process."""
 
-    def __init__(self, node: Node, batch_size: int) -> None:
-        assert isinstance(node.operation, Source)
-        self.node = node
-        self.spec = spec = node.operation
+    def __init__(self, spec: Source, label: str, batch_size: int) -> None:
+        self.spec = spec
+        self._label = label
         self._batch_size = batch_size
         self._iterates = spec.iterates
-        self._takes_info = not self._iterates and _takes_argument(spec.source)
-        self._iterator: Iterator[Any] | None = None
-        self._iteration = 0
-        self._epoch = 0
-        self._expected = [(output.dtype, output.ndim) for output in spec.outputs]
-        self._fed: deque[list[Drawn]] = deque()
-        self._last: list[Drawn] | None = None
-        self.arrival = threading.Event()
+        self._takes_info = not self._iterates and accepts(spec.source, 1)
+        self._iterator = self._begin() if self._iterates else None
 
-    def feed(self, data: Any, layout: str | None) -> None:
-        if self.spec.source is not None:
-            raise ArgumentError(f"{self.node.label}: it has a `source`, so it cannot be fed.")
-        self._fed.append([self._take(0, data, layout)])
-        self.arrival.set()
+    def draw(self, at: BatchInfo) -> list[Drawn]:
+        spec, size = self.spec, self._batch_size
+        if spec.batch:
+            return self.batch(at, copy=not spec.no_copy)
+        if spec.no_copy:
+            lists: list[list[Array]] = [[] for _ in spec.outputs]
+            layouts = self.samples(at, range(size), [one.append for one in lists])
+            return list(map(Drawn, lists, layouts))
+        copies = [Collector(size) for _ in spec.outputs]
+        layouts = self.samples(at, range(size), [one.append for one in copies])
+        return [Drawn(one.data(), layout) for one, layout in zip(copies, layouts, strict=True)]
 
-    def ready(self, needed_now: bool) -> bool:
-        """Whether `draw` has something. A batch is repeated only once a new one is too late."""
-        if self.spec.source is not None or self._fed:
-            return True
-        return needed_now and self._last is not None
+    def expect(self, at: BatchInfo) -> None:
+        """Nothing is prepared here."""
 
-    @property
-    def has_news(self) -> bool:
-        return bool(self._fed)
+    def batch(self, at: BatchInfo, copy: bool) -> list[Drawn]:
+        entries = self._call(at if self.spec.batch_info else at.iteration)
+        return [_as_drawn(self._label, entry, copy) for entry in entries]
 
-    def draw(self) -> list[Drawn]:
-        """The next batch of each output. Raises what the source raises."""
-        if self.spec.source is None:
-            drawn = self._fed.popleft() if self._fed else self._last
-            assert drawn is not None
-            self._last = drawn if self.spec.repeat_last else None
-            return drawn
-        iteration, epoch, size = self._iteration, self._epoch, self._batch_size
-        self._iteration += 1
-        if self.spec.batch:
-            info = BatchInfo(iteration, epoch) if self.spec.batch_info else iteration
-            return [self._take(*output) for output in enumerate(self._call(info))]
-        samples = [
-            self._keep(self._call(SampleInfo(iteration * size + row, row, iteration, epoch)))
-            for row in range(size)
-        ]
-        outputs = enumerate(zip(*samples, strict=True))
-        return [self._take(index, batch, copied=True) for index, batch in outputs]
-
-    def restart(self) -> None:
-        self._iteration = 0
-        self._epoch += 1
-        if self.spec.cycle != "quiet":
-            self._iterator = None
+    def samples(
+        self, at: BatchInfo, rows: range, takers: Sequence[Callable[[Array], None]]
+    ) -> list[str]:
+        """Hands each output's sample to its taker before the next call. Returns the layouts."""
+        first = at.iteration * self._batch_size
+        for row in rows:
+            entries = self._call(SampleInfo(first + row, row, *at))
+            try:
+                for take, entry in zip(takers, entries, strict=True):
+                    take(as_array(entry, copy=False))
+            except ArgumentError as error:
+                raise _error(self._label, f"sample {row}: {error}") from None
+        return [_layout_of(entry) for entry in entries]
 
     def _call(self, info: Any) -> Any:
         """The source's next result, with an entry for each output."""
@@ -114,63 +119,109 @@ class Feeder:
         if not self.spec.several:
             return (result,)
         count = len(self.spec.outputs)
-        if not hasattr(result, "__len__") or len(result) != count:
+        if not hasattr(result, "__len__") or len(result) < count:
             got = f"{len(result)} entries" if hasattr(result, "__len__") else repr(result)[:80]
-            raise self._error(f"`num_outputs` is {count}, but the source gave {got}.")
-        return result
+            raise _error(self._label, f"`num_outputs` is {count}, but the source gave {got}.")
+        return [result[index] for index in range(count)]
+
+    def _begin(self) -> Iterator[Any]:
+        source = self.spec.source
+        return iter(source() if generates(source) else source)
 
     def _next(self) -> Any:
-        if self._iterator is not None:
-            try:
-                return next(self._iterator)
-            except StopIteration:
-                if self.spec.cycle != "quiet":
-                    raise
-        source = self.spec.source
-        generates = inspect.isgeneratorfunction(getattr(source, "func", source))
-        self._iterator = iter(source() if generates else source)
-        return next(self._iterator)
-
-    def _keep(self, entries: Any) -> list[Any]:
-        """Copy one sample at once, since the next call may reuse its buffer."""
+        fresh = self._iterator is None
+        if self._iterator is None:
+            self._iterator = self._begin()
         try:
-            return [as_array(entry, copy=not self.spec.no_copy) for entry in entries]
-        except ArgumentError as error:
-            raise self._error(str(error)) from None
+            return next(self._iterator)
+        except StopIteration:
+            if self.spec.cycle != "no":
+                self._iterator = None
+            if self.spec.cycle != "quiet" or fresh:
+                raise
+        return self._next()
 
-    def _take(
-        self, index: int, value: Any, layout: str | None = None, copied: bool = False
-    ) -> Drawn:
+
+class Feeder:
+    """One pipeline's state of one external source. Without a `supplier`, it is fed."""
+
+    def __init__(self, node: Node, batch_size: int, supplier: Supplier | None) -> None:
+        assert isinstance(node.operation, Source)
+        self.node = node
+        self.spec = spec = node.operation
+        # Its memory is not the batch's own, so a pipeline's output must be a copy.
+        self.lends = spec.no_copy or spec.repeat_last or spec.parallel
+        self.arrival = threading.Event()
+        self._batch_size = batch_size
+        self._supplier = supplier
+        self._at = BatchInfo(0, 0)
+        self._expected = [(output.dtype, output.ndim) for output in spec.outputs]
+        self._fed: deque[list[Drawn]] = deque()
+        self._last: list[Drawn] | None = None
+
+    def feed(self, data: Any, layout: str | None) -> None:
+        if self._supplier:
+            raise ArgumentError(f"{self.node.label}: it has a `source`, so it cannot be fed.")
+        drawn = _as_drawn(self.node.label, data, not self.spec.no_copy)
+        self._fed.append([self._check(0, drawn, layout)])
+        self.arrival.set()
+
+    def ready(self, needed_now: bool) -> bool:
+        """Whether `draw` has something. A batch is repeated only once a new one is too late."""
+        if self._supplier or self._fed:
+            return True
+        return needed_now and self._last is not None
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._fed)
+
+    def draw(self) -> list[Drawn]:
+        """The next batch of each output. Raises what the source raises."""
+        if not self._supplier:
+            drawn = self._fed.popleft() if self._fed else self._last
+            assert drawn is not None
+            self._last = drawn if self.spec.repeat_last else None
+            return drawn
+        at = self._at
+        self._at = BatchInfo(at.iteration + 1, at.epoch_idx)
         try:
-            data = as_batch(value, copy=not (copied or self.spec.no_copy))
-        except ArgumentError as error:
-            raise self._error(str(error)) from None
+            return [self._check(*output) for output in enumerate(self._supplier.draw(at))]
+        except KeyboardInterrupt:
+            self._at = at
+            raise
+
+    def restart(self) -> None:
+        self._at = BatchInfo(0, self._at.epoch_idx + 1)
+        if self._supplier:
+            self._supplier.expect(self._at)
+
+    def _check(self, index: int, drawn: Drawn, layout: str | None = None) -> Drawn:
+        label = self.node.label
+        data = _as_drawn(label, drawn.data, False).data if not self.spec.batch else drawn.data
         if len(data) > self._batch_size:
-            raise self._error(
+            raise _error(
+                label,
                 f"the batch has {len(data)} samples, but `batch_size` is {self._batch_size}. "
-                "If the source gives single samples, pass batch=False."
+                "If the source gives single samples, pass batch=False.",
             )
         first = data[0]
         dtype, ndim = self._expected[index]
         if (dtype is not None and first.dtype != dtype) or ndim not in (None, first.ndim):
             ndim = first.ndim if ndim is None else ndim
             wanted = f"{ndim}-D {first.dtype if dtype is None else dtype}"
-            raise self._error(
+            raise _error(
+                label,
                 f"the samples are {first.ndim}-D {first.dtype}, but were declared or first given "
-                f"as {wanted}. Convert them in the source."
+                f"as {wanted}. Convert them in the source.",
             )
         declared = self.spec.outputs[index].layout
         if layout and declared and layout != declared:
-            raise self._error(f"the layout {layout!r} differs from the declared {declared!r}.")
-        layout = layout or declared or _layout_of(value)
+            raise _error(label, f"the layout {layout!r} differs from the declared {declared!r}.")
+        layout = layout or declared or drawn.layout
         if layout and len(layout) != first.ndim:
-            raise self._error(f"the layout {layout!r} does not fit samples of shape {first.shape}.")
+            raise _error(
+                label, f"the layout {layout!r} does not fit samples of shape {first.shape}."
+            )
         self._expected[index] = first.dtype, first.ndim
         return Drawn(data, layout)
-
-    def _error(self, text: str) -> DataError:
-        return DataError(f"{self.node.label}: {text}", reason=text)
-
-
-def _layout_of(value: Any) -> str:
-    return str(value.layout()) if hasattr(value, "is_dense_tensor") else ""

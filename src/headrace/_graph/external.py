@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -38,22 +39,79 @@ class Source:
     repeat_last: bool
     no_copy: bool
     blocking: bool
+    parallel: bool = False
+    prefetch_queue_depth: int = 1
+    bytes_per_sample_hint: int = 0
 
     @property
     def iterates(self) -> bool:
         return _iterates(self.source)
 
 
-def _iterates(source: Any) -> bool:
-    return inspect.isgeneratorfunction(getattr(source, "func", source)) or (
-        isinstance(source, Iterable) or (hasattr(source, "__getitem__") and not callable(source))
+def generates(source: Any) -> bool:
+    """Whether calling `source` gives a generator."""
+    while isinstance(source, functools.partial):
+        source = source.func
+    return callable(source) and any(
+        map(inspect.isgeneratorfunction, (source, type(source).__call__))
     )
+
+
+def _iterates(source: Any) -> bool:
+    return generates(source) or isinstance(source, Iterable) or hasattr(type(source), "__getitem__")
+
+
+def accepts(function: Any, count: int) -> bool:
+    """Whether `function` can be called with `count` arguments."""
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    except ValueError:  # a built-in that does not tell
+        return count == 0
+    return True
+
+
+def _check(spec: Source) -> None:
+    source = spec.source
+    for output in spec.outputs:
+        if output.layout and output.ndim not in (None, len(output.layout)):
+            raise ArgumentError(f"the layout {output.layout!r} does not fit ndim={output.ndim}.")
+    if source is None:
+        if spec.several or spec.parallel or not spec.batch:
+            raise ArgumentError("`num_outputs`, `parallel` and `batch=False` need a `source`.")
+        return
+    if spec.repeat_last:
+        raise ArgumentError("`repeat_last` is for fed data, and does not go with a `source`.")
+    if generates(source) and not accepts(source, 0):
+        raise ArgumentError("a generator function gets no arguments. Use functools.partial.")
+    if spec.iterates:
+        if spec.parallel and not spec.batch:
+            raise ArgumentError("with `parallel`, an iterable must give batches. Pass batch=True.")
+    elif not callable(source):
+        raise ArgumentError(f"`source` must be callable or iterable, not {source!r:.80}.")
+    elif not accepts(source, 1):
+        if not accepts(source, 0):
+            raise ArgumentError("`source` must take one positional argument, or none.")
+        if spec.parallel:
+            raise ArgumentError(
+                "with `parallel`, `source` must take the argument that says which sample or batch "
+                "to give, since every worker has its own copy of it."
+            )
+
+
+def _positive(name: str, value: Any, default: int) -> int:
+    number: int = default if value is None else Kind(int).constant(name, value)
+    if value is not None and number < 1:
+        raise ArgumentError(f"`{name}` must be at least 1, not {number}.")
+    return number
 
 
 def _each(name: str, value: Any, count: int, annotation: Any) -> list[Any]:
     values = list(value) if isinstance(value, (list, tuple)) else [value] * count
-    if len(values) != count:
+    if len(values) > count:
         raise ArgumentError(f"`{name}` has {len(values)} entries, for {count} outputs.")
+    values += [None] * (count - len(values))
     return [None if one is None else Kind(annotation).constant(name, one) for one in values]
 
 
@@ -102,7 +160,7 @@ def external_source(
     parallel: bool | None = None,
     no_copy: bool | None = None,
     prefetch_queue_depth: int | None = None,
-    bytes_per_sample_hint: int | list[int] | None = None,
+    bytes_per_sample_hint: int | None = None,
     batch_info: bool | None = None,
     **kwargs: Any,
 ) -> Any:
@@ -121,12 +179,17 @@ def external_source(
 
     A callable that takes an argument gets the batch's number in the epoch, a `types.BatchInfo`
     with `batch_info`, or a `types.SampleInfo` with `batch=False`. StopIteration ends the epoch,
-    and `pipe.reset()` starts the next. With `cycle="quiet"` an iterable starts again by itself.
+    and `pipe.reset()` starts the next. An iterable is used up then, unless `cycle="raise"`; with
+    `cycle="quiet"` it starts again by itself, and no epoch ends.
 
     Data is copied, so you may reuse your buffers. With `no_copy` it is read in place, and must not
-    change until its batch has been returned. `cuda_stream`, `use_copy_kernel`,
-    `prefetch_queue_depth` and `bytes_per_sample_hint` are hints that change nothing here.
-    `parallel=True` is not supported.
+    change until its batch has been returned. `cuda_stream` and `use_copy_kernel` are hints that
+    change nothing here.
+
+    With `parallel=True` the source runs in the pipeline's `py_num_workers` processes, at least
+    `prefetch_queue_depth` batches early, and gives the same batches. Each worker has its own copy,
+    so a callable must depend on its argument alone, and keep raising StopIteration past the end.
+    An iterable stays with one worker. `bytes_per_sample_hint` sizes the shared memory at the start.
     """
     label = f"fn.external_source ({caller()[0]})"
     preserve = kwargs.pop("preserve", False)
@@ -134,19 +197,9 @@ def external_source(
         for unknown in kwargs:
             known = inspect.signature(external_source).parameters
             raise ArgumentError(f"there is no argument `{unknown}`.{nearest(unknown, known)}")
-        if parallel:
-            raise ArgumentError("`parallel` is not supported. Leave it out, for the same batches.")
         if device not in ("cpu", "gpu", None):
             raise ArgumentError(f'`device` must be "cpu" or "gpu", not {device!r}.')
-        if source is None and (num_outputs is not None or batch is False):
-            raise ArgumentError("`num_outputs` and `batch=False` need a `source`.")
-        if source is not None and not (callable(source) or _iterates(source)):
-            raise ArgumentError(f"`source` must be callable or iterable, not {source!r:.80}.")
-        if source is not None and repeat_last:
-            raise ArgumentError("`repeat_last` is for fed data, and does not go with a `source`.")
-        count = 1 if num_outputs is None else Kind(int).constant("num_outputs", num_outputs)
-        if count < 1:
-            raise ArgumentError(f"`num_outputs` must be at least 1, not {count}.")
+        count = _positive("num_outputs", num_outputs, 1)
         declared = map(
             Declared,
             _each("layout", layout, count, str),
@@ -163,7 +216,11 @@ def external_source(
             repeat_last=bool(repeat_last),
             no_copy=bool(no_copy),
             blocking=bool(blocking),
+            parallel=bool(parallel),
+            prefetch_queue_depth=_positive("prefetch_queue_depth", prefetch_queue_depth, 1),
+            bytes_per_sample_hint=_positive("bytes_per_sample_hint", bytes_per_sample_hint, 0),
         )
+        _check(operation)
         node = announce(Node(operation, label, device or "cpu", name))
         if preserve:
             keep(node)

@@ -1,0 +1,99 @@
+"""Users' arrays, of whatever library, as contiguous NumPy arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from headrace._enums import DALI_TYPES
+from headrace._errors import ArgumentError
+from headrace._tape.batch import Array, HostData
+
+MAX_RANK = 8  # as in native/core/tensor.h
+
+
+class _Capsule:
+    """A bare DLPack capsule, as NumPy wants it."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._capsule
+
+
+def _convert(value: Any) -> Any:
+    if isinstance(value, (bytes, bytearray)):
+        return np.frombuffer(value, np.uint8)
+    if hasattr(value, "resolve_neg"):  # PyTorch
+        return value.numpy(force=True)
+    if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):  # CuPy
+        return value.get()
+    if type(value).__name__ == "PyCapsule":
+        return np.from_dlpack(_Capsule(value))
+    if hasattr(value, "__array_interface__") or hasattr(value, "__array__"):
+        return np.asarray(value)
+    if hasattr(value, "__dlpack__"):
+        on_host = value.__dlpack_device__()[0] == 1
+        return np.from_dlpack(value) if on_host else np.from_dlpack(value, device="cpu")
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise ArgumentError("a sample is a nested list with rows of unequal length.") from None
+
+
+def as_array(value: Any, *, copy: bool) -> Array:
+    given = value
+    if type(value) is not np.ndarray:
+        copy &= not isinstance(value, bytes)
+        try:
+            value = _convert(value)
+        except ArgumentError:
+            raise
+        except (TypeError, ValueError, RuntimeError, BufferError) as error:
+            raise ArgumentError(f"NumPy cannot take this {type(value).__name__}: {error}") from None
+    dtype = value.dtype
+    if dtype not in DALI_TYPES:
+        dtype = dtype.newbyteorder()
+        if dtype not in DALI_TYPES:
+            found = f"{given!r:.60}" if value.dtype.kind == "O" else value.dtype
+            raise ArgumentError(f"the data must be numbers or `bytes`, not {found}.")
+    array: Array = np.array(value, dtype, copy=copy or not value.flags.aligned or None, order="C")
+    return array
+
+
+class Collector:
+    """Copies samples as they come, since their maker may reuse its buffer.
+
+    While they are alike they go into one array, so that a dense batch needs no second copy.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._dense: Array | None = None
+        self._filled = 0  # rows of the dense array
+        self._loose: list[Array] = []  # the samples after those
+
+    def append(self, sample: Array) -> None:
+        dense, loose = self._dense, self._loose
+        if dense is None and len(loose) == 1 and _alike(loose[0], sample):
+            dense = self._dense = np.empty((self._count, *sample.shape), sample.dtype)
+            dense[0], self._filled = loose.pop(), 1
+        if dense is None or loose or dense.shape[1:] != sample.shape or dense.dtype != sample.dtype:
+            loose.append(sample.copy())
+        else:
+            dense[self._filled] = sample
+            self._filled += 1
+
+    def data(self) -> HostData:
+        dense = self._dense
+        if dense is None:
+            return self._loose
+        if not self._loose:
+            return dense[: self._filled]
+        return [*(dense[row, ...] for row in range(self._filled)), *self._loose]
+
+
+def _alike(a: Array, b: Array) -> bool:
+    return a.shape == b.shape and a.dtype == b.dtype
