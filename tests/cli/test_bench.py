@@ -13,8 +13,9 @@ from PIL import Image, JpegImagePlugin
 import headrace
 from headrace import _native
 from headrace._backends.cpu import index as indexes
+from headrace._operators.schema import all_operators
 from headrace.cli import _bench
-from headrace.cli._bench import contest, data, measure
+from headrace.cli._bench import contest, data, measure, measure_operators, workloads
 from headrace.cli._bench.contest import DALI, FIRST_EPOCH, INDEXED, NO_INDEX, TORCHVISION
 
 QUICK = ("--seconds", "0.05", "--rounds", "1", "--batch-size", "4")
@@ -80,6 +81,38 @@ def test_measures_headrace_and_says_why_peers_are_missing(command, images, tmp_p
     assert torchvision["status"] == "failed"
     assert "exited (3) with no result: libcuda is missing" in torchvision["reason"]
     assert workload["ratios"] == []
+
+
+def test_operators_are_timed_by_name(command, images, bare_python):
+    options = ("--operators", "flip", "reductions.m*", "--dali-python", bare_python)
+
+    result = command("bench", images, *QUICK, *options, "--json")
+
+    rows = result.json()["operators"]
+    assert result.status == 0
+    assert {"flip", "reductions.mean"} <= {name.partition("/")[0] for name in rows}
+    assert all(row["headrace"]["cpu_us_per_sample"] > 0 for row in rows.values())
+    assert "nvidia.dali is not installed" in rows["flip"]["dali"]["reason"]
+    assert command("bench", images, "--operators", "flop").status == 2
+
+
+def test_every_operator_has_a_case_that_runs(images):
+    job = {**job_for(images, None, None), "operators": ["*"], "batch_size": 2, "seconds": 0}
+
+    cases = measure_operators.measure(headrace, job)["cases"]
+
+    assert {name: error for name, error in cases.items() if isinstance(error, str)} == {}
+    operators = all_operators()
+    timed = {operators[name.partition("/")[0]].function for name in cases}
+    # Readers are timed in the workloads, and DALI has no barrier.
+    rest = {name for name, x in operators.items() if x.function not in timed and not x.reads}
+    assert {name for name in rest if name[0] != "_"} == {"barrier"}
+
+
+@pytest.mark.parametrize("workload", ["two-view", "randaugment", "ssd"])
+def test_the_augmenting_workloads_run(images, workload):
+    assert measure.measure(headrace, job_for(images, workload, None))["samples_per_second"] > 0
+    assert len(workloads.ssd_anchors()) == 4 * 8732
 
 
 def job_for(images, workload, index):
@@ -293,7 +326,8 @@ multiprocessing.get_context("fork").Process(target=work, daemon=True).start()
 ready.wait()
 print(json.dumps([alone, measure.peak_memory(loader), measure.cpu_seconds() - time.process_time()]))
 """
-    shutil.copy(measure.__file__, tmp_path)
+    for name in "measure.py", "workloads.py":
+        shutil.copy(Path(measure.__file__).with_name(name), tmp_path)
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
     alone, with_worker, worker_seconds = json.loads(output)
 

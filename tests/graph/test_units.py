@@ -42,6 +42,23 @@ def test_an_error_names_the_outlined_function():
         outlined_function("small")
 
 
+def test_an_outlined_function_may_branch_and_be_stored():
+    @outlined_function
+    def maybe(images, flag):
+        return fn.flip(images) if flag else images
+
+    @headrace.pipeline_def(batch_size=4, enable_conditionals=True)
+    def graph():
+        images, flag = fn.external_source(name="x", layout="HWC"), fn.external_source(name="flag")
+        if flag:
+            images = maybe(images, fn.cast(flag, dtype=types.BOOL))
+        return maybe(images, not flag)
+
+    for pipe in graph(), Pipeline.deserialize(graph().serialize()):
+        (batch,) = pipe.run(x=IMAGES, flag=np.int32([0, 1, 1, 0]))
+        assert_array_equal(batch.as_array(), np.array(IMAGES)[:, :, ::-1])
+
+
 def test_nothing_fuses_across_a_barrier():
     def graph(barrier):
         return lambda x: fn.flip(barrier(fn.crop(x, crop=(20, 30))))
@@ -104,7 +121,7 @@ def test_constants_are_computed_when_the_pipeline_is_built():
 
 
 def test_a_constant_that_cannot_be_computed_is_reported():
-    with pytest.raises(headrace.ShapeError, match="fn.crop"):
+    with pytest.raises(headrace.ShapeError, match=r"fn\.crop"):
         make(lambda: fn.crop(fn.reshape(IMAGES[0], layout="HWC"), crop=(99, 99))).run()
 
 

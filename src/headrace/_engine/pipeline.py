@@ -168,15 +168,15 @@ class Pipeline(Configuration):
 
         if (serialized_pipeline is None) == (filename is None):
             raise ArgumentError("Give either `serialized_pipeline` or `filename`.")
-        if filename is None:
-            graph = stored.load(serialized_pipeline or b"")
-        else:
-            graph = stored.load(Path(filename).read_bytes(), os.fsdecode(filename))
+        source = "" if filename is None else os.fsdecode(filename)
+        data = Path(source).read_bytes() if serialized_pipeline is None else serialized_pipeline
+        graph = stored.load(data, source)
         # To DALI, -1 means "as stored".
         given = {key: value for key, value in kwargs.items() if value is not None and value != -1}
         pipe = Pipeline(**graph.settings | given)
         pipe._graph_outputs, pipe._kept = graph.outputs, graph.kept
-        pipe.build()
+        with stored.blamed(source):
+            pipe.build()
         return pipe
 
     def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
@@ -186,7 +186,8 @@ class Pipeline(Configuration):
         graph = stored.load(serialized_pipeline)
         self.set_outputs(*graph.outputs)
         self._kept = graph.kept
-        self.build()
+        with stored.blamed():
+            self.build()
 
     def save_graph_to_dot_file(
         self,

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, overload
 
 from headrace._errors import ArgumentError
+from headrace._graph.conditionals.convert import converted
 from headrace._graph.nodes import Node, Unit, definitions
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -65,6 +66,6 @@ def outlined_function(function: Any = None, /, *, name: str | None = None) -> An
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         with outline(title):
-            return function(*args, **kwargs)
+            return converted(function)(*args, **kwargs)
 
     return call

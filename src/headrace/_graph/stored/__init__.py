@@ -8,7 +8,7 @@ and `outputs` of its own. A REF is [node, output] in the same list of nodes, or 
 function's nth input. Arguments go by their public names, with values as in `values`.
 """
 
-from headrace._graph.stored.reading import Stored, load
+from headrace._graph.stored.reading import Stored, blamed, load
 from headrace._graph.stored.writing import dump
 
-__all__ = ["Stored", "dump", "load"]
+__all__ = ["Stored", "blamed", "dump", "load"]

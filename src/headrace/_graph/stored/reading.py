@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from headrace._errors import DataError, Error
@@ -17,6 +19,7 @@ from headrace._operators.schema import find
 
 # Functions that call functions could otherwise unfold into billions from a few kilobytes.
 MOST_NODES = 100_000
+_DEVICES = {"cpu": "cpu", "gpu": "gpu"}
 _SETTINGS = {"batch_size", "num_threads", "device_id", "seed"}
 _SETTINGS |= {"output_dtype", "output_ndim", "output_layout"}
 _SOURCE_ARGUMENTS = {"layout", "dtype", "ndim", "repeat_last", "no_copy", "blocking"}
@@ -30,13 +33,25 @@ class Stored(NamedTuple):
     settings: dict[str, Any]
 
 
+def _refusal(source: str, reason: str) -> DataError:
+    subject = repr(source) if source else "This serialized pipeline"
+    return DataError(f"{subject} {reason}", source, reason)
+
+
+@contextlib.contextmanager
+def blamed(source: str = "") -> Iterator[None]:
+    """Puts what no graph from `fn` could raise down to damage."""
+    try:
+        yield
+    except Error:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise _refusal(source, f"is damaged ({error!r:.200}). Serialize it again.") from None
+
+
 def load(data: bytes | str, source: str = "") -> Stored:
     """`source` is the file, for errors."""
-
-    def refuse(reason: str) -> DataError:
-        subject = repr(source) if source else "This serialized pipeline"
-        return DataError(f"{subject} {reason}", source, reason)
-
+    refuse = functools.partial(_refusal, source)
     try:
         document = json.loads(data)
     except (ValueError, RecursionError):
@@ -58,23 +73,26 @@ def load(data: bytes | str, source: str = "") -> Stored:
     hooks, definitions.hooks = definitions.hooks, []
     definitions.stack.append((None, kept))
     try:
-        results = _Reader(document["functions"]).body(document["nodes"], [])
-        outputs = [_at(results, ref) for ref, _ in document["outputs"]]
-        devices = [device for _, device in document["outputs"]]
-        outputs = [
-            x.gpu() if on == "gpu" else x.cpu() for x, on in zip(outputs, devices, strict=True)
-        ]
-        settings = {name: values.decode(value) for name, value in document["settings"].items()}
-        for name in settings.keys() - _SETTINGS:
-            raise ValueError(f"the setting {name!r}")
-        return Stored(outputs, kept, settings)
-    except Error as error:
-        raise refuse(f"cannot be opened. {error}") from None
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise refuse(f"is damaged ({error!r:.200}). Serialize it again.") from None
+        with blamed(source):
+            try:
+                return Stored(_outputs(document), kept, _settings(document))
+            except Error as error:
+                raise refuse(f"cannot be opened. {error}") from None
     finally:
         definitions.stack.pop()
         definitions.hooks = hooks
+
+
+def _outputs(document: Mapping[str, Any]) -> list[DataNode]:
+    results = _Reader(document["functions"]).body(document["nodes"], [])
+    outputs = [(_at(results, ref), device) for ref, device in document["outputs"]]
+    return [DataNode(data._node, data._index, _DEVICES[device]) for data, device in outputs]
+
+
+def _settings(document: Mapping[str, Any]) -> dict[str, Any]:
+    for name in document["settings"].keys() - _SETTINGS:
+        raise ValueError(f"the setting {name!r}")
+    return {name: values.decode(value) for name, value in document["settings"].items()}
 
 
 def _at(results: Sequence[Sequence[DataNode]], ref: Sequence[int]) -> DataNode:

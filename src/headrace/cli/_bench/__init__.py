@@ -19,8 +19,9 @@ from headrace.cli import _arguments
 from headrace.cli._bench import by_operator
 from headrace.cli._bench.contest import DALI, PEERS, Contestant, NoResult, launch, line_up
 from headrace.cli._bench.data import KINDS, list_images, reencode, survey
-from headrace.cli._bench.measure import WORKLOADS, evenly
+from headrace.cli._bench.measure import evenly
 from headrace.cli._bench.report import print_report, summarize
+from headrace.cli._bench.workloads import WORKLOADS
 from headrace.cli._scenes import write_scenes
 from headrace.cli._terminal import print_json
 
@@ -59,7 +60,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="measure another kind of file, made from some of the images in a temporary folder",
     )
     for option, kind, default, meaning in (
-        ("--batch-size", _arguments.count, 64, "samples in a batch of train and validate"),
+        (
+            "--batch-size",
+            _arguments.count,
+            64,
+            "samples in a batch, unless a workload fixes it",
+        ),
         ("--threads", _arguments.count, usable_cores(), "threads or workers, and cores to run on"),
         ("--seconds", _arguments.seconds, 1, "the length of one measurement"),
         ("--rounds", _arguments.count, 3, "measurements of each loader on each workload"),

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from headrace.cli._bench.measure import Workload
+from headrace.cli._bench.workloads import Workload
 
 _SCRIPT = Path(__file__).with_name("measure.py")
 # Beyond the time asked for: importing a framework from a cold network disk takes minutes.

@@ -17,121 +17,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-MEAN = [123.675, 116.28, 103.53]
-STD = [58.395, 57.12, 57.375]
-SMALL_IMAGES = 10_240
+if __package__ or TYPE_CHECKING:
+    from headrace.cli._bench.workloads import MEAN, STD, WORKLOADS, Workload
+else:
+    from workloads import MEAN, STD, WORKLOADS, Workload
+
 LATENCY_FILES = 128
-
-
-def train_graph(dali: Any, files: list[str]) -> Any:
-    fn = dali.fn
-    jpegs, labels = fn.readers.file(files=files, random_shuffle=True)
-    images = fn.decoders.image_random_crop(
-        jpegs, random_area=[0.08, 1.0], random_aspect_ratio=[3 / 4, 4 / 3]
-    )
-    images = fn.resize(images, size=(224, 224))
-    images = fn.crop_mirror_normalize(
-        images, mirror=fn.random.coin_flip(), dtype=dali.types.FLOAT, mean=MEAN, std=STD
-    )
-    return images, labels
-
-
-def train_transforms(v2: Any) -> list[Any]:
-    return [v2.RandomResizedCrop(224, antialias=True), v2.RandomHorizontalFlip()]
-
-
-def validate_steps(dali: Any, encoded: Any) -> Any:
-    fn = dali.fn
-    images = fn.resize(fn.decoders.image(encoded), resize_shorter=256)
-    return fn.crop_mirror_normalize(
-        images, crop=(224, 224), dtype=dali.types.FLOAT, mean=MEAN, std=STD
-    )
-
-
-def validate_graph(dali: Any, files: list[str]) -> Any:
-    jpegs, labels = dali.fn.readers.file(files=files)
-    return validate_steps(dali, jpegs), labels
-
-
-def validate_transforms(v2: Any) -> list[Any]:
-    return [v2.Resize(256, antialias=True), v2.CenterCrop(224)]
-
-
-def small_graph(dali: Any, files: list[str]) -> Any:
-    import numpy as np
-
-    fn, generator = dali.fn, np.random.default_rng(1)
-    pixels = generator.integers(0, 256, (SMALL_IMAGES, 32, 32, 3), np.uint8)
-    classes = generator.integers(0, 10, (SMALL_IMAGES, 1), np.int32)
-
-    def batches() -> Iterator[Any]:
-        while True:
-            order = generator.permutation(SMALL_IMAGES)
-            for chosen in order.reshape(-1, WORKLOADS["small"].batch_size):
-                yield pixels[chosen], classes[chosen]
-
-    images, labels = fn.external_source(batches(), num_outputs=2, layout=["HWC", ""])
-    images = fn.crop(images, crop=(40, 40), out_of_bounds_policy="pad")
-    images = fn.crop_mirror_normalize(
-        images,
-        crop=(32, 32),
-        crop_pos_x=fn.random.uniform(range=(0, 1)),
-        crop_pos_y=fn.random.uniform(range=(0, 1)),
-        mirror=fn.random.coin_flip(),
-        dtype=dali.types.FLOAT,
-        mean=MEAN,
-        std=STD,
-    )
-    return images, labels
-
-
-def latency_graph(dali: Any, files: list[str]) -> Any:
-    return validate_steps(dali, dali.fn.external_source(name="encoded", dtype=dali.types.UINT8))
-
-
-class Workload(NamedTuple):
-    steps: str
-    graph: Callable[[Any, list[str]], Any]
-    """Takes `nvidia.dali` or `headrace`: both run the very same code."""
-    transforms: Callable[[Any], list[Any]] | None = None
-    """For torchvision, which sits out the workloads that have none."""
-    shuffled: bool = False
-    sample_shape: tuple[int, ...] = (3, 224, 224)
-    batch_size: int = 0
-    """Where the workload fixes it."""
-    uses_files: bool = True
-    on_request: bool = False
-    """Each image is fed when the last is done, and the wait for it is what counts."""
-
-
-WORKLOADS = {
-    "train": Workload(
-        "decode, random crop, resize to 224x224, random flip, normalise",
-        train_graph,
-        train_transforms,
-        shuffled=True,
-    ),
-    "validate": Workload(
-        "decode, resize the shorter side to 256, crop to 224x224, normalise",
-        validate_graph,
-        validate_transforms,
-    ),
-    "small": Workload(
-        "32x32 images from memory, batch 256: pad by 4, random crop, random flip, normalise",
-        small_graph,
-        sample_shape=(3, 32, 32),
-        batch_size=256,
-        uses_files=False,
-    ),
-    "latency": Workload(
-        "one encoded image at a time through validate, from feeding it to the result",
-        latency_graph,
-        batch_size=1,
-        on_request=True,
-    ),
-}
 
 
 class Loader(NamedTuple):
@@ -160,6 +53,7 @@ def build(dali: Any, workload: Workload, job: dict[str, Any]) -> Any:
         num_threads=job["threads"],
         device_id=None,
         seed=1,
+        enable_conditionals=workload.branches,
         **(at_once if workload.on_request else {}),
     )
     def define() -> Any:
