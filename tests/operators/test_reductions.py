@@ -93,9 +93,9 @@ def test_one_mean_serves_all_results():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda x: fn.reductions.sum(x, axes=2), "2-D, with no axis 2"),
-        (lambda x: fn.reductions.sum(x, axes=[1, -1]), "an axis twice"),
-        (lambda x: fn.reductions.max(x, axis_names="C"), 'layout "HW", not "C"'),
+        (lambda x: fn.reductions.sum(x, axes=2), "has 2, but the axes are -2 to 1"),
+        (lambda x: fn.reductions.sum(x, axes=[1, -1]), "each axis only once"),
+        (lambda x: fn.reductions.max(x, axis_names="C"), 'letters of "HW", not "C"'),
         (lambda x: fn.reductions.max(x, axes=0, axis_names="H"), "cannot be used together"),
         (lambda x: fn.reductions.variance(x, x, axes=0), "has 12 values, and the result has 3"),
         (lambda x: fn.reductions.std_dev(x, 0.0, ddof=-1), "`ddof` must be a count"),

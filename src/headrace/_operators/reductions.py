@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from headrace._errors import ArgumentError
 from headrace._operators import checks
 from headrace._operators.arguments import DType, Ints
+from headrace._operators.axes import by_index, by_name
 from headrace._operators.context import Context
 from headrace._operators.schema import operator
 from headrace._tape import xp
@@ -29,19 +29,11 @@ class ReducedAxes:
 
     def of(self, data: Batch) -> tuple[int, ...]:
         checks.at_most_one(axes=self.axes, axis_names=self.axis_names)
-        if (names := self.axis_names) is not None:
-            if len(set(names) & set(data.layout)) < len(names):
-                raise ArgumentError(
-                    f"`axis_names` must be distinct letters of the input's layout "
-                    f'"{data.layout}", not "{names}".'
-                )
-            return tuple(map(data.layout.index, names))
-        if self.axes is None:
-            return tuple(range(data.ndim))
-        axes = tuple([axis_index("axes", axis, data) for axis in self.axes])
-        if len(set(axes)) < len(axes):
-            raise ArgumentError(f"`axes` names an axis twice in {list(self.axes)}. Keep one.")
-        return axes
+        if self.axis_names is not None:
+            return tuple(by_name("axis_names", self.axis_names, data.layout))
+        return tuple(
+            range(data.ndim) if self.axes is None else by_index("axes", self.axes, data.ndim)
+        )
 
 
 @dataclass(frozen=True)
@@ -94,15 +86,6 @@ class _Over(ReducedAxes):
             ),
         )
         return self.average(data, "squares", centre=mean, ddof=ddof, root=root)
-
-
-def axis_index(name: str, axis: int, data: Batch) -> int:
-    """An argument that is one of `data`'s axes, counted from the front."""
-    if not -data.ndim <= axis < data.ndim:
-        raise ArgumentError(
-            f"`{name}` is out of range: the input is {data.ndim}-D, with no axis {axis}."
-        )
-    return axis % data.ndim
 
 
 def require_ddof(ctx: Context, ddof: int) -> None:

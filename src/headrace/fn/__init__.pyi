@@ -16,6 +16,34 @@ from headrace.fn import segmentation as segmentation
 from headrace.fn import transforms as transforms
 from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
+def audio_resample(
+    signal: DataNode | ArrayLike,
+    /,
+    *,
+    in_rate: float | DataNode | None = None,
+    out_rate: float | DataNode | None = None,
+    scale: float | DataNode | None = None,
+    out_length: int | DataNode | None = None,
+    quality: float | None = 50.0,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Change the sampling rate of sound that has a time axis, and perhaps then one for channels.
+
+    Give `in_rate` with `out_rate`, or their ratio out / in as `scale`, or `out_length`. A length
+    that follows from a ratio is rounded up.
+
+    The filter is a sinc under a Hann window, with zeros outside the signal. A `quality` of 0, 50 or
+    100 gives it 3, 16 or 64 input samples to each side. It is not widened when the rate falls, so
+    frequencies above half the new rate fold back.
+
+    A change of `dtype` maps full scale to full scale. That is -1 to 1 for floats, and for an
+    unsigned type its whole range, with silence in the middle.
+    """
+
 def barrier(
     first: DataNode | ArrayLike,
     /,
@@ -421,6 +449,76 @@ def laplacian(
     which keeps the negative values that an unsigned type loses.
     """
 
+def mel_filter_bank(
+    spectrum: DataNode | ArrayLike,
+    /,
+    *,
+    nfilter: int | None = 128,
+    sample_rate: float | None = 44100.0,
+    freq_low: float | None = 0.0,
+    freq_high: float | None = 0.0,
+    normalize: bool | None = True,
+    mel_formula: Literal["slaney", "htk"] | None = "slaney",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Gather a spectrogram's bins into `nfilter` triangular bands, evenly spaced on the mel scale.
+
+    The bins lie along the layout's "f" axis, or with no layout along the last but one, and run from
+    0 to half the `sample_rate`. The bands span `freq_low` to `freq_high` (in Hz; 0 stands for half
+    the rate). With `normalize` each has an area of 1, and otherwise a peak of 1.
+
+    The "slaney" scale, librosa's default, is linear below 1 kHz and logarithmic above. The "htk"
+    scale is 2595 log10(1 + f / 700). The result is FLOAT, with no layout.
+    """
+
+def mfcc(
+    bands: DataNode | ArrayLike,
+    /,
+    *,
+    n_mfcc: int | None = 20,
+    dct_type: int | None = 2,
+    normalize: bool | None = False,
+    axis: int | None = 0,
+    lifter: float | None = 0.0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Take the first `n_mfcc` cepstral coefficients of a mel spectrogram, usually in decibels.
+
+    They are its discrete cosine transform of `dct_type` 1 to 4 along `axis`, and are never more
+    than that axis has elements. `normalize` makes the transform orthonormal, which type 1 does not
+    allow; without it, values are half of SciPy's. A `lifter` L other than 0 multiplies coefficient
+    k by 1 + L / 2 sin(pi (k + 1) / L). The result is FLOAT, with no layout.
+    """
+
+def nonsilent_region(
+    signal: DataNode | ArrayLike,
+    /,
+    *,
+    cutoff_db: float | None = -60.0,
+    window_length: int | None = 2048,
+    reference_power: float | None = 0.0,
+    reset_interval: int | None = 8192,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Find what lies between leading and trailing silence: its start and length, as INT32 scalars.
+
+    A window of `window_length` samples is silent if its mean square is more than `-cutoff_db`
+    decibels below `reference_power`, where 0 stands for the loudest window's. The region runs from
+    the start of the first other window to the end of the last. If there is none, both outputs are
+    0. A signal of zeros is silent only with a `reference_power`, as it is its own loudest part.
+
+    `reset_interval` is a hint with no effect: running sums are in float64, and need no reset.
+    """
+
 def normal_distribution(
     shape_like: DataNode | ArrayLike | None = None,
     /,
@@ -436,6 +534,40 @@ def normal_distribution(
     bytes_per_sample_hint: Sequence[int] | int | None = None,
 ) -> DataNode:
     """Deprecated. Use `fn.random.normal`."""
+
+def normalize(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    axes: Sequence[int] | int | None = None,
+    axis_names: str | None = None,
+    batch: bool | None = False,
+    mean: float | DataNode | None = None,
+    stddev: float | DataNode | None = None,
+    ddof: int | None = 0,
+    epsilon: float | None = 0.0,
+    scale: float | None = 1.0,
+    shift: float | None = 0.0,
+    dtype: DALIDataType | None = ...,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Compute `scale * (data - mean) / sqrt(stddev**2 + epsilon) + shift`.
+
+    Where the divisor is 0, the result is `shift`. Integer results are rounded and saturated.
+
+    `mean` and `stddev` are each a number, or data with an extent of 1 on the reduced axes and the
+    input's on the others, which then also tells the axes. What is not given is measured over those
+    axes; the variance of N elements is divided by N - `ddof`, and is 0 if that is not positive.
+
+    With `batch`, statistics are measured over all samples together, which must then agree on the
+    other axes. `mean` and `stddev` can then only be numbers.
+
+    The axes are given by index in `axes`, where negative ones count from the back, or by their
+    letters in `axis_names`. The default is all of them, and an empty list is none.
+    """
 
 def peek_image_shape(
     encoded: DataNode | ArrayLike,
@@ -469,6 +601,43 @@ def per_frame(
 
     Only the layout changes. With none, it becomes "F" and a "*" for each other axis. One that
     starts with another letter is an error, unless `replace` allows F to take its place.
+    """
+
+def power_spectrum(
+    signal: DataNode | ArrayLike,
+    /,
+    *,
+    nfft: int | None = None,
+    axis: int | None = -1,
+    power: int | None = 2,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Take the magnitudes of the Fourier transform along `axis`, to the `power` 1 or 2.
+
+    The axis is cut, or filled with zeros, to `nfft`, which by default is its extent. It gives
+    `nfft // 2 + 1` FLOAT bins. The result has no layout.
+    """
+
+def preemphasis_filter(
+    signal: DataNode | ArrayLike,
+    /,
+    *,
+    preemph_coeff: float | DataNode | None = 0.97,
+    border: Literal["zero", "clamp", "reflect"] | None = "clamp",
+    dtype: DALIDataType | None = ...,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Lift high frequencies: `y[t] = x[t] - preemph_coeff * x[t - 1]`.
+
+    `border` says what comes before the start: "zero", x[0] ("clamp") or x[1] ("reflect"). A sample
+    with several axes is taken as one flat signal. Values are not rescaled for `dtype`, and integers
+    are rounded and saturated. The result has no layout.
     """
 
 def random_resized_crop(
@@ -774,6 +943,35 @@ def saturation(
 ) -> DataNode:
     """Multiply the chroma of RGB pixels: 0 gives grey. This is `color_twist` with that alone."""
 
+def spectrogram(
+    signal: DataNode | ArrayLike,
+    /,
+    *,
+    nfft: int | None = None,
+    window_length: int | None = 512,
+    window_step: int | None = 256,
+    window_fn: Sequence[float] | float | None = None,
+    power: int | None = 2,
+    center_windows: bool | None = True,
+    reflect_padding: bool | None = True,
+    layout: Literal["ft", "tf"] | None = "ft",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Take the spectrum of a window every `window_step` samples of a signal with one channel.
+
+    Each window is multiplied by `window_fn`, by default Hann's sin(pi (i + 0.5) / length) ** 2, and
+    filled with zeros to `nfft`, by default `window_length`. It gives `nfft // 2 + 1` FLOAT bins:
+    magnitudes to the `power` 1 or 2. `layout` puts frequency or time first.
+
+    With `center_windows`, window i is centred on sample `i * window_step`, and the signal is
+    mirrored at its ends, or without `reflect_padding` is zero outside. Otherwise the window begins
+    there, and only whole windows are taken; but a signal that falls short of the first by less than
+    a step is filled with zeros. An empty signal has no windows.
+    """
+
 def squeeze(
     data: DataNode | ArrayLike,
     /,
@@ -805,6 +1003,25 @@ def stack(
 
     `axis` is its place in the result; a negative one counts from the back. `axis_name` is its
     letter, to go into the inputs' layout. Without it, the result has no layout.
+    """
+
+def to_decibels(
+    magnitudes: DataNode | ArrayLike,
+    /,
+    *,
+    multiplier: float | None = 10.0,
+    reference: float | None = 0.0,
+    cutoff_db: float | None = -200.0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Compute `multiplier * log10(x / reference)`, but no less than `cutoff_db`.
+
+    Use a `multiplier` of 10 for powers, and 20 for amplitudes. A `reference` of 0 stands for each
+    sample's largest value, or for 1 if none is positive. Zero, negative values and NaN give
+    `cutoff_db`. The result is FLOAT, with no layout.
     """
 
 def transpose(

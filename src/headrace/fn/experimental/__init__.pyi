@@ -8,6 +8,23 @@ from headrace.data_node import DataNode
 from headrace.fn.experimental import decoders as decoders
 from headrace.types import DALIDataType
 
+def audio_resample(
+    signal: DataNode | ArrayLike,
+    /,
+    *,
+    in_rate: float | DataNode | None = None,
+    out_rate: float | DataNode | None = None,
+    scale: float | DataNode | None = None,
+    out_length: int | DataNode | None = None,
+    quality: float | None = 50.0,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.audio_resample`."""
+
 def equalize(
     images: DataNode | ArrayLike,
     /,

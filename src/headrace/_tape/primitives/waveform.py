@@ -1,0 +1,53 @@
+"""Primitives that work on sound over time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from headrace._tape.batch import Batch, Primitive
+from headrace._tape.xp import Column
+
+
+@dataclass(slots=True)
+class Emphasis(Primitive):
+    """`x[i] - factor * x[i - 1]` over a flat float32 or float64 sample.
+
+    Before the first element stands the one at `border` (at most the last), or with None a zero.
+    """
+
+    factor: Column
+    border: int | None
+
+
+@dataclass(slots=True)
+class ChangeRate(Primitive):
+    """Output i is float32 input at time `i * step` along the first axis, with zeros outside.
+
+    The filter is a sinc under a Hann window, with `lobes` input samples to each side. It is
+    tabulated at `PHASES` points a sample, and linear between them.
+    """
+
+    step: Column
+    lobes: int
+
+
+PHASES = 32
+
+
+def change_rate(x: Batch, step: Column, length: Column, quality: float) -> Batch:
+    """`(length - 1) * step` lies within the input. `quality` is from 0 to 100."""
+    lobes = int(0.007 * quality**2 - 0.09 * quality + 3.5)
+    return x.then(ChangeRate(step, lobes), shape=(length, *x.shape[1:]))
+
+
+@dataclass(slots=True)
+class LoudRegion(Primitive):
+    """The start and the length (int32) of what all loud windows of a flat float32 sample span.
+
+    A window is loud if its mean square is `ratio * reference` or more. A `reference` of 0 stands
+    for the loudest window's.
+    """
+
+    window: int
+    ratio: float
+    reference: float
