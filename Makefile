@@ -18,9 +18,10 @@ test: build $(VENV)/.group-test
 
 build: $(VENV)/.built
 
-# Writes fn's type stubs again, after a change to an operator's signature.
+# Writes fn's type stubs and the operator reference again, after a change to an operator.
 stubs: build
 	$(BIN)/python tools/write_stubs.py
+	$(BIN)/python tools/write_reference.py
 
 DALI = HEADRACE_DALI_PYTHON=$${HEADRACE_DALI_PYTHON:-$$(tools/install-dali)}
 
@@ -37,6 +38,7 @@ lint: build $(VENV)/.group-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python tools/write_stubs.py --check
+	$(BIN)/python tools/write_reference.py --check
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run -Werror $(shell find native tests benchmarks -name '*.h' -o -name '*.cpp')
 
