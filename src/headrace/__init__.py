@@ -8,6 +8,7 @@ from headrace._engine.configuration import OperatorConcurrency, StreamPolicy
 from headrace._engine.profile import Profile
 from headrace._errors import ArgumentError, DataError, Error, ShapeError
 from headrace._graph.outlines import outlined_function
+from headrace.data_node import newaxis
 from headrace.pipeline import Pipeline, pipeline_def
 
 __version__ = "0.1.0"
@@ -55,6 +56,7 @@ __all__ = [
     "barrier",
     "data_node",
     "fn",
+    "newaxis",
     "outlined_function",
     "pipeline",
     "pipeline_def",

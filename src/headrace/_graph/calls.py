@@ -63,7 +63,7 @@ def call(
 def _drop_deprecated(operator: Operator, given: dict[str, Any]) -> list[str]:
     notices = []
     if operator.replaced_by:
-        notices.append(f"this name is deprecated. Use fn.{operator.replaced_by}.")
+        notices.append(f"this name is deprecated. Use {operator.replaced_by}.")
     for old, new in operator.renamed.items():
         if old in given and new in given:
             raise ArgumentError(f"`{old}` is the old name of `{new}`. Give only `{new}`.")

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from headrace._errors import ArgumentError
 from headrace._graph.operands import Arithmetic
-from headrace._operators.schema import Operator
+from headrace._operators.schema import OPERATORS, Operator
 
 if TYPE_CHECKING:
     from types import FrameType
 
+    from headrace._enums import DALIDataType
     from headrace._graph.external import Source
 
 _serials = itertools.count()
@@ -85,6 +86,42 @@ class DataNode(Arithmetic):
     def cpu(self) -> DataNode:
         """The same data, in host memory."""
         return DataNode(self._node, self._index, "cpu")
+
+    @property
+    def source(self) -> Node:
+        """The call that makes this data. It has a `name`, a `device` and `inputs`."""
+        return self._node
+
+    def shape(self, *, dtype: DALIDataType | None = None, device: str = "cpu") -> DataNode:
+        """Each sample's shape, as a vector of `dtype`, by default INT64."""
+        return self._ask("_shape", "DataNode.shape", dtype=dtype, device=device)
+
+    def source_info(self, *, device: str = "cpu") -> DataNode:
+        """The file or record that each sample came from, as a vector of bytes."""
+        return self.property("source_info", device=device)
+
+    # This hides the decorator of the same name from the rest of the class.
+    def property(self, key: str, *, device: str = "cpu") -> DataNode:
+        """Each sample's "source_info" or "layout", as a vector of bytes."""
+        return self._ask("get_property", "DataNode.property", key=key, device=device)
+
+    def _ask(self, name: str, shown: str, **arguments: Any) -> DataNode:
+        import headrace._operators.metadata  # noqa: F401
+        from headrace._graph.calls import call
+
+        answer: DataNode = call(OPERATORS[name], [self], arguments, shown)
+        return answer
+
+    def __getitem__(self, index: Any) -> DataNode:
+        """Index each sample as in NumPy: by integers, slices, `...` and `newaxis`.
+
+        An index, a bound or a step may be a node with one integer for each sample.
+        """
+        from headrace._graph.indexing import subscript
+
+        return subscript(self, index)
+
+    __iter__ = None  # Python would otherwise loop by indexing, without end
 
     def __pos__(self) -> DataNode:
         return self

@@ -84,7 +84,7 @@ class Operator:
     @property
     def doc(self) -> str:
         if self.replaced_by:
-            return f"Deprecated. Use `fn.{self.replaced_by}`."
+            return f"Deprecated. Use `{self.replaced_by}`."
         parts = [self.function, *self.groups.values()]
         return "\n\n".join(inspect.cleandoc(part.__doc__ or "") for part in parts)
 
@@ -150,9 +150,12 @@ def operator(
     return declare
 
 
-def alias(name: str, of: str, *, deprecated: bool = True) -> None:
-    """Declare `fn.<name>` as another name of an operator that is declared already."""
-    replaced_by = of if deprecated else None
+def alias(name: str, of: str, *, deprecated: bool = True, instead: str = "") -> None:
+    """Declare `fn.<name>` as another name of an operator that is declared already.
+
+    `instead` is what users are told to call, where `of` is private.
+    """
+    replaced_by = instead or f"fn.{of}" if deprecated else None
     OPERATORS[name] = dataclasses.replace(OPERATORS[of], name=name, replaced_by=replaced_by)
 
 

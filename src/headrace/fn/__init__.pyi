@@ -367,6 +367,30 @@ def flip(
     no layout is taken as HW, HWC, FHWC or FDHWC.
     """
 
+def full(
+    fill_value: DataNode | ArrayLike,
+    /,
+    *,
+    shape: Sequence[int] | int | DataNode | None = (),
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Broadcast `fill_value` to `shape`, by default that of a scalar. The type stays."""
+
+def full_like(
+    data_like: DataNode | ArrayLike,
+    fill_value: DataNode | ArrayLike,
+    /,
+    *,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Broadcast `fill_value` to the shape of `data_like`, cast to its type, with no layout."""
+
 def gaussian_blur(
     data: DataNode | ArrayLike,
     /,
@@ -387,6 +411,22 @@ def gaussian_blur(
     `0.15 * window_size + 0.35`.
 
     The input is mirrored about its outermost pixels. The result has its type, or `dtype`: FLOAT.
+    """
+
+def get_property(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    key: Literal["source_info", "layout"],
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give a fact about each sample, as the bytes of a text in a uint8 vector.
+
+    "source_info" is the file or record that the sample came from, and "layout" the letters of its
+    axes. The vector is empty where there is none.
     """
 
 def hsv(
@@ -447,6 +487,26 @@ def laplacian(
 
     The input is mirrored about its outermost pixels. The result has its type, or `dtype`: FLOAT,
     which keeps the negative values that an unsigned type loses.
+    """
+
+def lookup_table(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    keys: Sequence[int] | int | None = (),
+    values: Sequence[float] | float | None = (),
+    default_value: float | None = 0.0,
+    dtype: DALIDataType | None = ...,
+    output_dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Replace each integer that is one of `keys` by its entry in `values`.
+
+    All others become `default_value`. Keys go from 0 to 65535, and of two equal ones the later
+    counts. Values are rounded and saturated to `dtype`.
     """
 
 def mel_filter_bank(
@@ -568,6 +628,54 @@ def normalize(
     The axes are given by index in `axes`, where negative ones count from the back, or by their
     letters in `axis_names`. The default is all of them, and an empty list is none.
     """
+
+def one_hot(
+    labels: DataNode | ArrayLike,
+    /,
+    *,
+    num_classes: int | None = 0,
+    axis: int | None = None,
+    axis_name: str | None = None,
+    on_value: float | None = 1.0,
+    off_value: float | None = 0.0,
+    dtype: DALIDataType | None = ...,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Add an axis of `num_classes`, with `on_value` at each label's index and else `off_value`.
+
+    A label that is out of range gives `off_value` alone. Fractions are cut off, of labels and, for
+    an integer `dtype`, of the two values.
+
+    `axis` is the new axis's place in the result, by default the last. If it is not given and every
+    sample holds a single value, as a reader's labels do, the result is a plain vector. `axis_name`
+    is its letter in the layout; with none, the result has no layout.
+    """
+
+def ones(
+    *,
+    shape: Sequence[int] | int | DataNode | None = (),
+    dtype: DALIDataType | None = ...,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give ones in `shape`, by default that of a scalar."""
+
+def ones_like(
+    data_like: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give ones in the shape of `data_like`, and by default in its type. They have no layout."""
 
 def peek_image_shape(
     encoded: DataNode | ArrayLike,
@@ -943,6 +1051,19 @@ def saturation(
 ) -> DataNode:
     """Multiply the chroma of RGB pixels: 0 gives grey. This is `color_twist` with that alone."""
 
+def shapes(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType | None = ...,
+    type: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `DataNode.shape`."""
+
 def spectrogram(
     signal: DataNode | ArrayLike,
     /,
@@ -1076,3 +1197,26 @@ def warp_affine(
     input's type, or `dtype`; integers are rounded and saturated. Input with no layout is taken as
     HW, HWC, FHWC or FDHWC.
     """
+
+def zeros(
+    *,
+    shape: Sequence[int] | int | DataNode | None = (),
+    dtype: DALIDataType | None = ...,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give zeros in `shape`, by default that of a scalar."""
+
+def zeros_like(
+    data_like: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give zeros in the shape of `data_like`, and by default in its type. They have no layout."""
