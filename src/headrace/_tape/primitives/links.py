@@ -62,7 +62,11 @@ def is_small(data: HostData | None) -> bool:
 
 def select(x: Batch, positions: Array) -> Batch:
     """The samples of `x` at `positions`, which ascend."""
-    rows = _native.rows_of(x.positions, positions)
+    return pick(x, _native.rows_of(x.positions, positions), positions)
+
+
+def pick(x: Batch, rows: Array, positions: Array) -> Batch:
+    """The samples at `rows`. Only if `x` is in memory may `positions` be other than theirs."""
     shape = tuple(
         [take(extent, rows) if type(extent) is np.ndarray else extent for extent in x.shape]
     )
