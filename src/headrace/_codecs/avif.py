@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from headrace._codecs.base import CodecError, Header, Pixels, blank, library
+from headrace._codecs.base import CodecError, DeepSamples, Header, Pixels, blank, library
 from headrace._codecs.boxes import boxes, first_boxes
 from headrace._codecs.colour import to_8_bits
 
@@ -85,8 +85,17 @@ def _as_still(data: memoryview) -> memoryview:
     return copy
 
 
-def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+def is_deep(data: memoryview) -> bool:
+    return _form(data).bits > 8
+
+
+def deep_samples(data: memoryview, header: Header) -> DeepSamples:
     bits = _form(data).bits
     out = blank(header.height, header.width, header.channels, bits)
     library().avif_decode(_as_still(data), numthreads=1, out=out)
-    return to_8_bits(out, bits)
+    return DeepSamples(out, bits)
+
+
+def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+    values, bits, _ = deep_samples(data, header)
+    return to_8_bits(values, bits)

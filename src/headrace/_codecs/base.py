@@ -38,6 +38,14 @@ class Header(NamedTuple):
     orientation: int  # EXIF, 1 to 8
 
 
+class DeepSamples(NamedTuple):
+    """An image of more than 8 bits, with the header's channels."""
+
+    values: NDArray[Any]  # unsigned integers, or floats from 0 to 1
+    bits: int  # of the integers' range
+    ink: bool = False  # CMYK
+
+
 def library() -> Any:
     """Return imagecodecs, which is slow to import."""
     import imagecodecs

@@ -44,11 +44,11 @@ def convert(pixels: Pixels, colour: int, format: str) -> Pixels:
     return _mix(pixels, _YCBCR, 22)
 
 
-def select(pixels: Pixels, channels: Sequence[int]) -> Pixels:
+def select(pixels: NDArray[Any], channels: Sequence[int]) -> NDArray[Any]:
     """Return the given channels as a contiguous array, copying only if need be."""
     if tuple(channels) == tuple(range(pixels.shape[2])):
         return np.ascontiguousarray(pixels)
-    out = np.empty((*pixels.shape[:2], len(channels)), np.uint8)
+    out = np.empty((*pixels.shape[:2], len(channels)), pixels.dtype)
     # NumPy copies whole planes several times quicker than rows of three bytes.
     for to, source in enumerate(channels):
         out[..., to] = pixels[..., source]

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._codecs import avif, bmp, gif, jpeg, jpeg2000, png, pnm, tiff, webp
+from headrace._codecs import avif, bmp, depth, gif, jpeg, jpeg2000, png, pnm, tiff, webp
 from headrace._codecs.base import CodecError, Header, Pixels, library
 from headrace._codecs.colour import convert
 from headrace._codecs.signatures import identify
@@ -19,9 +20,11 @@ __all__ = [
     "CodecError",
     "Header",
     "decode",
+    "decode_deep",
     "encode_jpeg",
     "encode_png",
     "encode_webp",
+    "is_deep",
     "read_header",
     "versions",
 ]
@@ -38,6 +41,8 @@ _FORMATS = {
     "gif": gif,
     "avif": avif,
 }
+# These also have is_deep(data) and deep_samples(data, header).
+_DEEP = {"png": png, "tiff": tiff, "pnm": pnm, "jpeg2000": jpeg2000, "avif": avif, "jpeg": jpeg}
 # imagecodecs' name for the codec of each format. BMP and PNM need only NumPy.
 _CODECS = {"jpeg": "jpeg8", "jpeg2000": "jpeg2k"} | {
     name: name for name in ("png", "tiff", "webp", "gif", "avif")
@@ -64,15 +69,35 @@ def decode(data: memoryview, header: Header, colour: int, rows: int | None = Non
 
     With `rows`, only that many are returned, from the top, which is quicker for JPEG and WebP.
     """
-    name = header.format.upper()
     rows = header.height if rows is None else rows
-    try:
+    with _explained(header):
         if header.format == "jpeg":
             return jpeg.decode(data, header, colour, rows)
         if header.format == "webp":
             data, header = webp.top_rows(data, header, rows)
         pixels = _FORMATS[header.format].decode(data, header, colour)
         return convert(pixels[:rows], colour, header.format)
+
+
+def is_deep(data: memoryview, header: Header) -> bool:
+    """Whether the samples have more than 8 bits, of which `decode` keeps the top ones."""
+    try:
+        return header.format in _DEEP and _DEEP[header.format].is_deep(data)
+    except (CodecError, IndexError):
+        return False  # `decode` says what is wrong
+
+
+def decode_deep(data: memoryview, header: Header, colour: int, dtype: np.dtype[Any]) -> Any:
+    """Decode an image that `is_deep`, stretched over the range of `dtype`: 0 to 1 for floats."""
+    with _explained(header):
+        return depth.convert(_DEEP[header.format].deep_samples(data, header), colour, dtype)
+
+
+@contextlib.contextmanager
+def _explained(header: Header) -> Iterator[None]:
+    name = header.format.upper()
+    try:
+        yield
     except CodecError:
         raise
     except (IndexError, struct.error) as error:

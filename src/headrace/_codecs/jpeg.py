@@ -4,8 +4,19 @@ from __future__ import annotations
 
 import re
 import struct
+from typing import Any
 
-from headrace._codecs.base import ANY_DATA, BGR, GRAY, CodecError, Header, Pixels, blank, library
+from headrace._codecs.base import (
+    ANY_DATA,
+    BGR,
+    GRAY,
+    CodecError,
+    DeepSamples,
+    Header,
+    Pixels,
+    blank,
+    library,
+)
 from headrace._codecs.colour import cmyk_to_rgb, convert, to_8_bits
 
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]").search  # those with a length
@@ -47,8 +58,8 @@ def _rows_needed(data: memoryview, frame: int, components: int, rows: int) -> in
     return -(-(rows + tallest) // block) * block + 2 * block * smoothed
 
 
-def decode(data: memoryview, header: Header, colour: int, rows: int) -> Pixels:
-    """Return the top `rows` in `colour`, since libjpeg-turbo converts at no cost."""
+def _samples(data: memoryview, header: Header, colour: int, rows: int) -> tuple[Any, int, bool]:
+    """Return the top `rows`, their bits, and whether the library has made them BGR."""
     frame = _find_frame(data)
     kind, bits, height, width, components = struct.unpack_from(">xB2xBHHB", data, frame)
     if kind not in _DECODABLE:
@@ -76,7 +87,23 @@ def decode(data: memoryview, header: Header, colour: int, rows: int) -> Pixels:
             space, channels = library().JPEG8.CS.EXT_BGR if colour == BGR else "RGB", 3
     out = blank(height, width, channels, bits)
     library().jpeg8_decode(data, outcolorspace=space, out=out)
-    pixels = to_8_bits(out[:rows], bits)
-    if components == 4:
+    return out[:rows], bits, space is not None and colour == BGR
+
+
+def decode(data: memoryview, header: Header, colour: int, rows: int) -> Pixels:
+    """Return the top `rows` in `colour`, since libjpeg-turbo converts at no cost."""
+    values, bits, swapped = _samples(data, header, colour, rows)
+    pixels = to_8_bits(values, bits)
+    if header.channels == 4:
         pixels = cmyk_to_rgb(pixels, inverted=True)  # as Adobe writes it
-    return pixels if space and colour == BGR else convert(pixels, colour, "jpeg")
+    return pixels if swapped else convert(pixels, colour, "jpeg")
+
+
+def is_deep(data: memoryview) -> bool:
+    frame = _find_frame(data)
+    return data[frame + 4] > 8 and data[frame + 9] != 4
+
+
+def deep_samples(data: memoryview, header: Header) -> DeepSamples:
+    values, bits, _ = _samples(data, header, ANY_DATA, header.height)
+    return DeepSamples(values, bits)

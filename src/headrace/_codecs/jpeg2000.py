@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headrace._codecs.base import ANY_DATA, CodecError, Header, Pixels, library, require
+from headrace._codecs.base import (
+    ANY_DATA,
+    CodecError,
+    DeepSamples,
+    Header,
+    Pixels,
+    library,
+    require,
+)
 from headrace._codecs.boxes import boxes, first_boxes
 from headrace._codecs.colour import cmyk_to_rgb, to_8_bits
 
@@ -84,7 +92,11 @@ def _check_tiles(form: _Form) -> None:
         raise CodecError("damaged", f"it holds {len(seen)} of its {form.tiles} tiles")
 
 
-def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+def is_deep(data: memoryview) -> bool:
+    return _form(data).bits > 8
+
+
+def deep_samples(data: memoryview, header: Header) -> DeepSamples:
     form = _form(data)
     _check_tiles(form)
     size = 1 if form.bits <= 8 else 2 if form.bits <= 16 else 4
@@ -93,5 +105,10 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     library().jpeg2k_decode(data, planar=False, numthreads=1, out=target)
     if form.signed:
         out += 1 << (form.bits - 1)
-    pixels = to_8_bits(out, form.bits)
-    return cmyk_to_rgb(pixels) if form.cmyk and colour != ANY_DATA else pixels
+    return DeepSamples(out, form.bits, form.cmyk)
+
+
+def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+    values, bits, ink = deep_samples(data, header)
+    pixels = to_8_bits(values, bits)
+    return cmyk_to_rgb(pixels) if ink and colour != ANY_DATA else pixels

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import struct
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headrace._codecs.base import (
     GRAY,
     CodecError,
+    DeepSamples,
     Header,
     Pixels,
     blank,
@@ -164,21 +166,20 @@ def _stored(rows: memoryview, form: _Form, palette: bytes) -> memoryview:
     return file[: end + 16]
 
 
-def _unfilter(file: memoryview, form: _Form) -> Pixels:
+def _unfilter(file: memoryview, form: _Form) -> NDArray[Any]:
     samples = 3 if form.kind == _PALETTE else _SAMPLES[form.kind]
     out = blank(form.height, form.width, samples, form.depth)
     library().png_decode(file, out=out)
-    pixels = to_8_bits(out, max(form.depth, 8))
-    return select(pixels, (0,)) if form.kind == _GREY_ALPHA else pixels
+    return select(out, (0,)) if form.kind == _GREY_ALPHA else out
 
 
-def _pixels(stream: bytes | memoryview, form: _Form, palette: bytes) -> Pixels:
+def _pixels(stream: bytes | memoryview, form: _Form, palette: bytes) -> NDArray[Any]:
     if not form.interlaced:
         size = form.height * form.stride(form.width)
         return _unfilter(_stored(_inflate(stream, size), form, palette), form)
 
     # Each pass is an image of its own. Given the whole, imagecodecs logs a warning.
-    pixels = blank(form.height, form.width, _CHANNELS[form.kind])
+    pixels = blank(form.height, form.width, _CHANNELS[form.kind], form.depth)
     passes = [pixels[top::down, left::across] for top, left, down, across in _ADAM7]
     passes = [part for part in passes if part.size]
     sizes = [len(part) * form.stride(part.shape[1]) for part in passes]
@@ -193,7 +194,17 @@ def _pixels(stream: bytes | memoryview, form: _Form, palette: bytes) -> Pixels:
 def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     form = _form(data)
     stream, palette, gamma = _contents(data, form)
-    pixels = _pixels(stream, form, palette)
+    pixels = to_8_bits(_pixels(stream, form, palette), max(form.depth, 8))
     if colour == GRAY and header.channels > 1 and abs(gamma - 1) > _NEGLIGIBLE_GAMMA:
         return linear_grey(pixels, gamma)
     return pixels
+
+
+def is_deep(data: memoryview) -> bool:
+    return _form(data).depth > 8
+
+
+def deep_samples(data: memoryview, header: Header) -> DeepSamples:
+    form = _form(data)
+    stream, palette, _ = _contents(data, form)
+    return DeepSamples(_pixels(stream, form, palette), form.depth)

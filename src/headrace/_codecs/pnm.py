@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._codecs.base import CodecError, Header, Pixels, cannot_hold, require
+from headrace._codecs.base import CodecError, DeepSamples, Header, Pixels, cannot_hold, require
 from headrace._codecs.colour import to_8_bits
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
@@ -84,9 +84,8 @@ def _plain_samples(data: memoryview, form: _Form) -> NDArray[Any]:
     return values
 
 
-def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+def _values(data: memoryview, form: _Form) -> NDArray[Any]:
     """Binary samples are not stretched to the largest value, as in DALI: masks keep their ids."""
-    form = _form(data)
     if form.plain:
         values = _plain_samples(data, form)
         if 0 < form.maximum < 255:
@@ -97,7 +96,20 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     else:
         packed = np.frombuffer(data, np.uint8, form.binary_size, form.start)
         values = np.unpackbits(packed.reshape(form.height, -1), axis=1, count=form.width)
-    values = values.reshape(form.height, form.width, form.channels)
+    return values.reshape(form.height, form.width, form.channels)
+
+
+def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+    form = _form(data)
+    values = _values(data, form)
     if not form.maximum:
         return to_8_bits(values == 0, 1)
     return to_8_bits(values, 8 if form.maximum < 256 else 16)
+
+
+def is_deep(data: memoryview) -> bool:
+    return _form(data).maximum > 255
+
+
+def deep_samples(data: memoryview, header: Header) -> DeepSamples:
+    return DeepSamples(_values(data, _form(data)).astype(np.uint16), 16)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from headrace._codecs.base import (
     ANY_DATA,
     CodecError,
+    DeepSamples,
     Header,
     Pixels,
     blank,
@@ -27,6 +28,7 @@ _EXTRA_SAMPLES, _SAMPLE_FORMAT, _JPEG_TABLES, _DEPTH, _TILE_DEPTH = 338, 339, 34
 
 _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
 _LEAST_SAMPLES = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3}
+_KINDS = {1: "u", 2: "i", 3: "f", 4: "u"}
 _JPEG = (6, 7)
 _PREMULTIPLIED = 1
 # The most that a byte can expand to: none, LZW, Deflate (twice) and PackBits.
@@ -43,7 +45,7 @@ class _Form(NamedTuple):
     photometric: int
     compression: int
     planar: bool
-    signed: bool
+    kind: str  # NumPy's letter for the samples
 
     @property
     def channels(self) -> int:
@@ -61,16 +63,20 @@ def _form(data: memoryview) -> _Form:
         raise CodecError("unsupported", f"it is a TIFF in colour space {photometric}")
     if not _LEAST_SAMPLES[photometric] <= samples < 65536:
         raise CodecError("damaged", f"{samples} samples a pixel do not suit its colour space")
-    if (kind := tags.value(_SAMPLE_FORMAT, 1)) not in (1, 2, 4):
-        name = "floating-point" if kind == 3 else "complex"
-        raise CodecError("unsupported", f"it is a TIFF of {name} samples, which have no 8-bit form")
+    if (kind := _KINDS.get(tags.value(_SAMPLE_FORMAT, 1))) is None:
+        raise CodecError("unsupported", "it is a TIFF of complex samples")
+    if kind == "f" and photometric not in (_GREY, _RGB):
+        raise CodecError("unsupported", "it has floating-point samples, but is not grey or RGB")
     deepest = 16 if photometric == _PALETTE else 32
-    if not 0 < bits <= deepest or len(set(depths[:samples])) > 1:
+    if (
+        not (bits in (16, 32, 64) if kind == "f" else 0 < bits <= deepest)
+        or len(set(depths[:samples])) > 1
+    ):
         raise CodecError("unsupported", f"it is a TIFF with samples of {depths[:4]} bits")
     if tags.value(_DEPTH, 1) != 1 or tags.value(_TILE_DEPTH, 1) != 1:
         raise CodecError("unsupported", "it is a TIFF volume")
     compression, planar = tags.value(_COMPRESSION, 1), samples > 1 and tags.value(_PLANAR, 1) == 2
-    return _Form(tags, height, width, samples, bits, photometric, compression, planar, kind == 2)
+    return _Form(tags, height, width, samples, bits, photometric, compression, planar, kind)
 
 
 def read_header(data: memoryview) -> Header:
@@ -126,11 +132,13 @@ def _samples(data: memoryview, form: _Form) -> NDArray[Any]:
         rgba = _rendered(data, form, _RGB if form.samples > 2 else _GREY)
         return select(rgba, (0, 3) if form.samples == 2 else range(form.samples))
     out = blank(form.height, form.width, form.samples, form.bits)
+    if form.kind == "f":
+        out = np.empty(out.shape, f"f{form.bits // 8}")
     out.fill(0)  # libtiff leaves the end of some damaged strips unwritten
     if form.planar:
         out = out.reshape(form.samples, form.height, form.width)
     # Signed samples are read by their bits, as in DALI.
-    dtype = "?" if form.bits == 1 else f"{'i' if form.signed else 'u'}{out.itemsize}"
+    dtype = "?" if form.bits == 1 else f"{form.kind}{out.itemsize}"
     changes = {_PHOTOMETRIC: _GREY} if form.photometric == _CMYK else {}
     library().tiff_decode(_retagged(data, form, changes), out=out.view(dtype))
     return out.transpose(1, 2, 0) if form.planar else out
@@ -146,6 +154,11 @@ def _palette(form: _Form) -> Pixels:
 
 def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     form = _form(data)
+    if form.kind == "f":
+        raise CodecError(
+            "unsupported",
+            "it is a TIFF of floating-point samples, which only fn.experimental.decoders read",
+        )
     _check_segments(data, form)
     if form.photometric in (_YCBCR, _LAB):
         return select(_rendered(data, form, form.photometric), (0, 1, 2))
@@ -162,3 +175,17 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     if form.photometric == _CMYK and colour != ANY_DATA:
         return cmyk_to_rgb(pixels)
     return pixels
+
+
+def is_deep(data: memoryview) -> bool:
+    form = _form(data)
+    return form.bits > 8 and form.photometric not in (_PALETTE, _YCBCR, _LAB)
+
+
+def deep_samples(data: memoryview, header: Header) -> DeepSamples:
+    form = _form(data)
+    _check_segments(data, form)
+    samples = _samples(data, form)
+    if form.photometric == _WHITE_IS_ZERO:
+        samples[..., 0] ^= 2**form.bits - 1
+    return DeepSamples(samples, form.bits, form.photometric == _CMYK)

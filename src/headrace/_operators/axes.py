@@ -42,6 +42,29 @@ def by_name(name: str, letters: str, layout: str) -> list[int]:
     return [layout.index(letter) for letter in letters]
 
 
+def for_each_sample(
+    ctx: Context, axes: Sequence[Column] | None, axis_names: str | None, ndim: int, layout: str
+) -> list[Column]:
+    """The axes that either argument lists, or all if it lists none. Samples may differ in them."""
+    checks.at_most_one(axes=axes, axis_names=axis_names)
+    if not axes:
+        return by_name("axis_names", axis_names or "", layout) or list(range(ndim))
+    found: list[Column] = []
+    for given in axes:
+        known = (given >= -ndim) & (given < ndim)
+        checks.require(ctx, "axes", given, known, f"between {-ndim} and {ndim - 1}")
+        axis = xp.where(given < 0, given + ndim, given)
+        for earlier in found:
+            checks.require(ctx, "axes", given, axis != earlier, "a new axis each time")
+        found.append(axis)
+    return found
+
+
+def candidates(axis: Column, ndim: int) -> Sequence[int]:
+    """The values that one of those axes may have."""
+    return [axis] if xp.is_uniform(axis) else range(ndim)
+
+
 def require_rank(ndim: int) -> None:
     if ndim > MAX_RANK:
         raise ArgumentError(f"the result would have {ndim} axes, and {MAX_RANK} is the most.")

@@ -8,17 +8,19 @@ import numpy as np
 
 from headrace._errors import ArgumentError
 from headrace._operators import checks
-from headrace._operators.arguments import DType, Floats, PerSample
+from headrace._operators.arguments import DType, Floats, PerSample, vectors
 from headrace._operators.context import Context
 from headrace._operators.layouts import image_layout
 from headrace._operators.schema import operator
-from headrace._operators.windows import Bounds, Crop
+from headrace._operators.slicing import Slice
+from headrace._operators.windows import Bounds, Crop, RandomCrop, Window, view
 from headrace._tape import primitives, xp
 from headrace._tape.batch import Batch
 from headrace._tape.xp import Column
 
 _RENAMED = {"output_dtype": "dtype"}
 _FLOAT32 = np.dtype(np.float32)
+_INT32 = np.dtype(np.int32)
 
 
 @operator("crop", renamed=_RENAMED, ignored=("image_type",))
@@ -31,12 +33,48 @@ def crop(
     saturates. Input with no layout is taken as HW, HWC, DHWC or FDHWC.
     """
     layout = image_layout(images, "DHWC")
-    window = crop.window(ctx, images.shape, layout)
-    window, placement = bounds.apply(ctx, window, images.shape, layout)
-    result = _convert(primitives.view(images, window=window, layout=layout), dtype)
+    return _cut(ctx, images, crop.window(ctx, images.shape, layout), layout, bounds, dtype)
+
+
+@operator("slice", renamed=_RENAMED, ignored=("image_type",))
+def slice_(
+    ctx: Context,
+    data: Batch,
+    anchor: Batch | None = None,
+    shape_input: Batch | None = None,
+    /,
+    *,
+    corners: Slice,
+    bounds: Bounds,
+    dtype: DType | None = None,
+) -> Batch:
+    """Cut the window between two corners out of data with any axes.
+
+    The result has the input's type, or `dtype`: a float type, or UINT8, which drops fractions and
+    saturates. For `axis_names`, input with no layout is taken as HW, HWC, DHWC or FDHWC.
+    """
+    layout = data.layout or (image_layout(data, "DHWC") if 2 <= data.ndim <= 5 else "")
+    window = corners.window(ctx, data.shape, layout, anchor, shape_input)
+    result = _cut(ctx, data, window, layout, bounds, dtype)
+    result.layout = data.layout
+    return result
+
+
+def _cut(
+    ctx: Context,
+    data: Batch,
+    window: Window,
+    layout: str,
+    bounds: Bounds,
+    dtype: np.dtype[Any] | None,
+) -> Batch:
+    window, placement = bounds.apply(ctx, window, data.shape, layout)
+    result = _convert(view(data, window, layout=layout), dtype)
     if not placement:
         return result
     axis, channels = _channels(result)
+    if "C" in layout and axis in placement:
+        channels = placement[axis][1]
     fill = bounds.fill(result.dtype)
     _require_per_channel(ctx, "fill_values", len(fill), channels)
     return primitives.pad(result, placement, fill, axis)
@@ -169,3 +207,26 @@ def _normalisation(
     factors = tuple(scale / xp.float64(xp.float32(value)) for value in std)
     each = f"the {count} channels"
     return checks.spread("mean", mean, count, each), checks.spread("std", factors, count, each)
+
+
+@operator("random_crop_generator", devices=("cpu",), outputs=2)
+def random_crop_generator(
+    ctx: Context, shapes: Batch, /, *, crop: RandomCrop
+) -> tuple[Batch, Batch]:
+    """Draw a window for an image, given its shape: (height, width) or (height, width, channels).
+
+    The outputs are the window's (top, left) and its (height, width), as int32. They suit `fn.slice`
+    and `fn.decoders.image_slice` with `axes=[0, 1]`.
+    """
+    table = vectors(ctx, "input", shapes)
+    if table.dtype.kind not in "iu" or table.shape[1] not in (2, 3):
+        raise ArgumentError(
+            f"the input has {table.shape[1]} values of {table.dtype}. Pass an image's shape as 2 "
+            "or 3 integers, such as fn.peek_image_shape gives."
+        )
+    size = tuple(table[:, :2].T.astype(np.int64))
+    for extent in size:
+        valid = (extent >= 0) & (extent < checks.MAX_EXTENT)
+        checks.require(ctx, "input", extent, valid, f"a size from 0 to {checks.MAX_EXTENT - 1}")
+    anchor, extents = zip(*crop.window(ctx, size, "HW").values(), strict=True)
+    return ctx.stack(anchor, _INT32), ctx.stack(extents, _INT32)

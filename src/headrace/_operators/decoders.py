@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,9 @@ from headrace._tape.batch import Batch
 from headrace._tape.primitives import ImageHeaders
 from headrace._tape.xp import Column
 
-_DEVICES = ("cpu", "mixed")
-_RETIRED = ("split_stages", "use_chunk_allocator")
-_INT64 = np.dtype(np.int64)
+DEVICES = ("cpu", "mixed")
+RETIRED = ("split_stages", "use_chunk_allocator")
+INT64 = np.dtype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,33 @@ class Pixels:
     adjust_orientation: bool = True
 
     def decode(self, ctx: Context, encoded: Batch) -> Batch:
-        headers = _headers(ctx, encoded)
+        return self.record(encoded, read_headers(ctx, encoded))
+
+    def record(self, encoded: Batch, headers: ImageHeaders) -> Batch:
         orientation = headers.orientation if self.adjust_orientation else 1
+        return primitives.decode(
+            encoded, headers, self.output_type, orientation, self.shape(headers)
+        )
+
+    def shape(self, headers: ImageHeaders) -> tuple[Column, Column, Column]:
         if self.output_type == DALIImageType.ANY_DATA:
             channels = headers.channels
         else:
             channels = 1 if self.output_type == DALIImageType.GRAY else 3
-        shape = (*_turned_size(headers, orientation), channels)
-        return primitives.decode(encoded, headers, self.output_type, orientation, shape)
+        sideways = self.adjust_orientation and headers.orientation > 4
+        return (
+            xp.where(sideways, headers.width, headers.height),
+            xp.where(sideways, headers.height, headers.width),
+            channels,
+        )
+
+    def peek(self, ctx: Context, encoded: Batch, dtype: np.dtype[Any] | None) -> Batch:
+        dtype = INT64 if dtype is None else dtype
+        if dtype.itemsize < 4:
+            raise ArgumentError(
+                f"`dtype` is {dtype}, too small for a size. Use one of 32 or 64 bits."
+            )
+        return ctx.stack(self.shape(read_headers(ctx, encoded)), dtype)
 
 
 @dataclass(frozen=True)
@@ -82,24 +102,40 @@ class CacheHints:
     cache_type: str = ""
 
 
-def _headers(ctx: Context, encoded: Batch) -> ImageHeaders:
+def require_bytes(encoded: Batch) -> None:
     if encoded.dtype != np.uint8 or encoded.ndim != 1:
         raise ArgumentError(
             f"the input is {encoded.ndim}-D {encoded.dtype}. Pass each file's bytes as a 1-D uint8 "
             "array, such as a reader's first output or np.fromfile(path, np.uint8)."
         )
+
+
+def read_headers(ctx: Context, encoded: Batch) -> ImageHeaders:
+    require_bytes(encoded)
     return ctx.image_headers(encoded)
 
 
-def _turned_size(headers: ImageHeaders, orientation: Column) -> tuple[Column, Column]:
-    sideways = orientation > 4
-    return (
-        xp.where(sideways, headers.width, headers.height),
-        xp.where(sideways, headers.height, headers.width),
-    )
+def cut_crop(ctx: Context, images: Batch, crop: Crop) -> Batch:
+    window = crop.window(ctx, images.shape, "HWC")
+    remedy = 'Use fn.decoders.image, then resize, or fn.crop with out_of_bounds_policy="pad".'
+    require_inside(ctx, window, images.shape, "HWC", remedy)
+    return primitives.view(images, window=window)
 
 
-@operator("decoders.image", devices=_DEVICES, ignored=_RETIRED)
+def cut_random(ctx: Context, images: Batch, crop: RandomCrop) -> Batch:
+    return primitives.view(images, window=crop.window(ctx, images.shape, "HWC"))
+
+
+def cut_slice(
+    ctx: Context, images: Batch, corners: Slice, anchor: Batch | None, extent: Batch | None
+) -> Batch:
+    window = corners.window(ctx, images.shape[:2], "HW", anchor, extent)
+    remedy = "Keep it inside the image; by default, x is given before y."
+    require_inside(ctx, window, images.shape, "HWC", remedy)
+    return primitives.view(images, window=window)
+
+
+@operator("decoders.image", devices=DEVICES, ignored=RETIRED)
 def image(
     ctx: Context, encoded: Batch, /, *, pixels: Pixels, hints: DecoderHints, cache: CacheHints
 ) -> Batch:
@@ -110,28 +146,23 @@ def image(
     return pixels.decode(ctx, encoded)
 
 
-@operator("decoders.image_crop", devices=_DEVICES, ignored=_RETIRED)
+@operator("decoders.image_crop", devices=DEVICES, ignored=RETIRED)
 def image_crop(
     ctx: Context, encoded: Batch, /, *, crop: Crop, pixels: Pixels, hints: DecoderHints
 ) -> Batch:
     """Decode a window of a given size from each image. An image that is too small is an error."""
-    images = pixels.decode(ctx, encoded)
-    window = crop.window(ctx, images.shape, "HWC")
-    remedy = 'Use fn.decoders.image, then resize, or fn.crop with out_of_bounds_policy="pad".'
-    require_inside(ctx, window, images.shape, "HWC", remedy)
-    return primitives.view(images, window=window)
+    return cut_crop(ctx, pixels.decode(ctx, encoded), crop)
 
 
-@operator("decoders.image_random_crop", devices=_DEVICES, ignored=_RETIRED)
+@operator("decoders.image_random_crop", devices=DEVICES, ignored=RETIRED)
 def image_random_crop(
     ctx: Context, encoded: Batch, /, *, crop: RandomCrop, pixels: Pixels, hints: DecoderHints
 ) -> Batch:
     """Decode a window of random size and place from each image."""
-    images = pixels.decode(ctx, encoded)
-    return primitives.view(images, window=crop.window(ctx, images.shape, "HWC"))
+    return cut_random(ctx, pixels.decode(ctx, encoded), crop)
 
 
-@operator("decoders.image_slice", devices=_DEVICES, ignored=_RETIRED)
+@operator("decoders.image_slice", devices=DEVICES, ignored=RETIRED)
 def image_slice(
     ctx: Context,
     encoded: Batch,
@@ -147,11 +178,7 @@ def image_slice(
 
     The axes are those of "HW": channels cannot be sliced.
     """
-    images = pixels.decode(ctx, encoded)
-    window = corners.window(ctx, images.shape[:2], "HW", anchor, extent)
-    remedy = "Keep it inside the image; by default, x is given before y."
-    require_inside(ctx, window, images.shape, "HWC", remedy)
-    return primitives.view(images, window=window)
+    return cut_slice(ctx, pixels.decode(ctx, encoded), corners, anchor, extent)
 
 
 @operator("peek_image_shape", devices=("cpu",), renamed={"type": "dtype"})
@@ -160,7 +187,7 @@ def peek_image_shape(
     encoded: Batch,
     /,
     *,
-    dtype: DType | None = _INT64,
+    dtype: DType | None = INT64,
     adjust_orientation: bool = True,
 ) -> Batch:
     """Read (height, width, channels) from each image's header, without decoding it.
@@ -168,9 +195,4 @@ def peek_image_shape(
     This is the shape that a decoder gives with `output_type=types.ANY_DATA` and the same
     `adjust_orientation`. `dtype` is any type of 32 or 64 bits.
     """
-    dtype = _INT64 if dtype is None else dtype
-    if dtype.itemsize < 4:
-        raise ArgumentError(f"`dtype` is {dtype}, too small for a size. Use one of 32 or 64 bits.")
-    headers = _headers(ctx, encoded)
-    size = _turned_size(headers, headers.orientation if adjust_orientation else 1)
-    return ctx.stack((*size, headers.channels), dtype)
+    return Pixels(DALIImageType.ANY_DATA, adjust_orientation).peek(ctx, encoded, dtype)

@@ -14,10 +14,8 @@ from headrace._tape.primitives.concat import concat
 from headrace._tape.xp import Column
 
 
-def _common_layout(inputs: Sequence[Batch]) -> str:
-    """Also checks all else that the inputs must share, and that is known without samples."""
+def _require_alike(inputs: Sequence[Batch]) -> None:
     first = inputs[0]
-    layout = next((x.layout for x in inputs if x.layout), "")
     for index, x in enumerate(inputs):
         if x.dtype != first.dtype:
             raise ArgumentError(
@@ -27,11 +25,6 @@ def _common_layout(inputs: Sequence[Batch]) -> str:
             raise ArgumentError(
                 f"input {index} is {x.ndim}-D, and input 0 is {first.ndim}-D. Reshape one."
             )
-        if x.layout not in ("", layout):
-            raise ArgumentError(
-                f'the inputs have the layouts "{layout}" and "{x.layout}". Transpose or rename one.'
-            )
-    return layout
 
 
 def _require_extents(ctx: Context, first: Batch, other: Batch, index: int, but: int | None) -> None:
@@ -66,19 +59,19 @@ def cat(
     """Join the inputs' samples along an axis that they have. All other extents must be equal.
 
     It is `axis` (by default 0; a negative one counts from the back), or the one with the letter
-    `axis_name`. The inputs have one type, and those that have a layout have the same.
+    `axis_name`. The inputs have one type. The result has the first one's layout.
     """
     inputs = (first, *others)
-    layout = _common_layout(inputs)
+    _require_alike(inputs)
     checks.at_most_one(axis=axis, axis_name=axis_name)
     if axis_name is None:
         (along,) = axes.by_index("axis", [axis or 0], first.ndim)
     else:
         _require_letter(axis_name)
-        (along,) = axes.by_name("axis_name", axis_name, layout)
+        (along,) = axes.by_name("axis_name", axis_name, first.layout)
     for index, other in enumerate(others, 1):
         _require_extents(ctx, first, other, index, along)
-    return concat(inputs, along, layout)
+    return concat(inputs, along, first.layout)
 
 
 @operator("stack")
@@ -88,10 +81,11 @@ def stack(
     """Join the inputs' samples, which are equal in type and shape, along a new axis.
 
     `axis` is its place in the result; a negative one counts from the back. `axis_name` is its
-    letter, to go into the inputs' layout. Without it, the result has no layout.
+    letter, to go into the first input's layout. Without it, the result has no layout.
     """
     inputs = (first, *others)
-    layout = _common_layout(inputs)
+    _require_alike(inputs)
+    layout = first.layout
     axes.require_rank(first.ndim + 1)
     (along,) = axes.by_index("axis", [axis], first.ndim + 1)
     if axis_name is None:
@@ -100,7 +94,7 @@ def stack(
         _require_letter(axis_name)
         if len(layout) != first.ndim:
             raise ArgumentError(
-                "`axis_name` adds to the inputs' layout, and they have none. Set one with "
+                "`axis_name` adds to the first input's layout, and it has none. Set one with "
                 "fn.reshape."
             )
         layout = layout[:along] + axis_name + layout[along:]

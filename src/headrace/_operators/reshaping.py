@@ -28,15 +28,6 @@ def _relabel(data: Batch, layout: str) -> Batch:
     return links.reshape(data, data.shape, layout)
 
 
-def _reorder(data: Batch, order: Sequence[int], layout: str) -> Batch:
-    """A copy, with its axes in `order`."""
-    result = primitives.view(data, order=order, layout=layout)
-    values: Any = data.data
-    if len(data) and links.is_small(values):
-        result.settle(values.transpose(0, *[axis + 1 for axis in order]).copy())
-    return result
-
-
 @dataclass(frozen=True)
 class NewShape:
     """The new shape is `shape`, or a second input, or `rel_shape`: a factor for each of the input's
@@ -44,7 +35,8 @@ class NewShape:
     in `rel_shape` it may be an extra last one.
 
     `src_dims` lists the input axis from which each new extent comes, with -1 for a new axis of
-    extent 1, and `rel_shape` then scales those. It does not move any values: see `fn.transpose`.
+    extent 1, and `rel_shape` then scales those. It moves no values (`fn.transpose` does), and a
+    `shape` overrides it.
 
     `layout` names the new axes, and "" clears the names. By default, the input's layout stays if
     the number of axes does.
@@ -71,7 +63,6 @@ class NewShape:
     ) -> Sequence[Column]:
         """Negative where an axis takes what is left."""
         checks.at_most_one(shape_input=given, shape=self.shape, rel_shape=self.rel_shape)
-        checks.at_most_one(shape_input=given, shape=self.shape, src_dims=self.src_dims)
         if given is not None:
             if given.dtype.kind not in "iu":
                 raise ArgumentError(f"the second input is {given.dtype}. A shape is integers.")
@@ -136,17 +127,16 @@ def _fit(ctx: Context, data: Batch, shape: Sequence[Column], dtype: np.dtype[Any
         open_axes = open_axes + xp.where(extent < 0, 1, 0)
         bound = bound * xp.where(extent > 0, xp.float64(extent), 1.0)
     checks.require(ctx, "shape", bound, bound < 2.0**56, "of fewer than 2**56 values")
-    if xp.is_uniform(open_axes) and open_axes > 1:
-        raise ArgumentError("only one of the new extents may be negative.")
+    checks.require(ctx, "shape", open_axes, open_axes <= 1, "negative for at most 1 axis")
     for extent in shape:
         known = known * xp.where(extent < 0, 1, extent)
     rest = size // xp.where(known == 0, 1, known)
     ctx.reject(
-        xp.either(open_axes > 1, known * xp.where(open_axes > 0, rest, 1) != size),
+        known * xp.where(open_axes > 0, rest, 1) != size,
         lambda row: (
             f"a sample of shape {axis_list.describe(data.shape, row)} and type {data.dtype} cannot "
             f"become {axis_list.describe(shape, row)} of {dtype}. The number of bytes must stay "
-            "the same, and at most one extent may be negative."
+            "the same."
         ),
     )
     return [xp.where(extent < 0, rest, extent) for extent in shape]
@@ -252,34 +242,3 @@ def per_frame(ctx: Context, data: Batch, /, *, replace: bool = False) -> Batch:
             f'the input\'s layout is "{data.layout}". Pass replace=True to call its first axis F.'
         )
     return _relabel(data, "F" + (data.layout or "*" * data.ndim)[1:])
-
-
-@operator("transpose")
-def transpose(
-    ctx: Context,
-    data: Batch,
-    /,
-    *,
-    perm: Ints | None = None,
-    transpose_layout: bool = True,
-    output_layout: str = "",
-) -> Batch:
-    """Reorder the axes: axis `i` of the result is axis `perm[i]`. By default they are reversed.
-
-    The layout's letters move with their axes, or stay in place if `transpose_layout` is False.
-    `output_layout` sets them instead.
-    """
-    order = axis_list.by_index("perm", perm or range(data.ndim)[::-1], data.ndim)
-    if len(order) != data.ndim:
-        raise ArgumentError(f"`perm` is {order}. List each of the input's {data.ndim} axes.")
-    axis_list.require_layout("output_layout", output_layout, data.ndim)
-    layout = data.layout
-    if layout and transpose_layout:
-        layout = "".join(layout[axis] for axis in order)
-    return _reorder(data, order, output_layout or layout)
-
-
-@operator("copy")
-def copy(ctx: Context, data: Batch, /) -> Batch:
-    """Copy each sample into memory of its own."""
-    return _reorder(data, range(data.ndim), data.layout)

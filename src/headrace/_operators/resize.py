@@ -13,7 +13,7 @@ from headrace._operators import checks
 from headrace._operators.arguments import DType, Ints, PerSample
 from headrace._operators.context import Context
 from headrace._operators.layouts import image_layout, spatial_axes
-from headrace._operators.schema import operator
+from headrace._operators.schema import OPERATORS, operator
 from headrace._operators.sizing import Sizing, Span, mirrored, require_near
 from headrace._operators.windows import Crop, RandomCrop
 from headrace._tape import primitives, xp
@@ -47,14 +47,14 @@ class Filtering:
 
     def resample(self, images: Batch, layout: str, first: int, spans: Sequence[Span]) -> Batch:
         """Filter the axes from `first` on, one for each span."""
-        maps = [AxisMap(*span, self._filter(span)) for span in spans]
+        maps = [AxisMap(*span, self.filter_for(span)) for span in spans]
         result = primitives.resample(
             images, first, maps, antialias=self.antialias, dtype=self.dtype
         )
         result.layout = layout
         return result
 
-    def _filter(self, span: Span) -> Column:
+    def filter_for(self, span: Span) -> Column:
         shrinking = self.interp_type if self.min_filter is None else self.min_filter
         growing = self.interp_type if self.mag_filter is None else self.mag_filter
         if shrinking is growing:
@@ -152,3 +152,28 @@ def _part(span: Span, start: Column, count: Column, empty: Column) -> Span:
     step = xp.float64(xp.float32(span.end) - xp.float32(span.begin)) / xp.where(empty, 1, span.size)
     begin, end = span.begin + start * step, span.begin + (start + count) * step
     return Span(xp.float32(begin), xp.float32(end), xp.where(empty, 0, count))
+
+
+@dataclass(frozen=True)
+class _FastFiltering(Filtering):
+    antialias: bool = False
+
+
+@operator("fast_resize_crop_mirror")
+def fast_resize_crop_mirror(
+    ctx: Context,
+    images: Batch,
+    /,
+    *,
+    mirror: PerSample[int] = 0,
+    sizing: Sizing,
+    crop: Crop,
+    filtering: _FastFiltering,
+) -> Batch:
+    """An old name of `resize_crop_mirror`, with `antialias` off by default."""
+    return resize_crop_mirror(
+        ctx, images, mirror=mirror, sizing=sizing, crop=crop, filtering=filtering
+    )
+
+
+OPERATORS["fast_resize_crop_mirror"].replaced_by = "resize_crop_mirror"

@@ -6,7 +6,7 @@ The steps keep DALI's mix of float32 and float64, which decides sizes that end i
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -36,7 +36,81 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sizing:
+class Fitting:
+    """The arguments that lead from the sizes that were asked for to spans."""
+
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None
+    max_size: Floats | None = None
+    subpixel_scale: bool = True
+    roi_start: PerSample[Floats] | None = None
+    roi_end: PerSample[Floats] | None = None
+    roi_relative: bool = False
+
+    def fit(
+        self,
+        ctx: Context,
+        extents: Shape,
+        asked: Sequence[Column],
+        mode: str,
+        each: str,
+        whole: Callable[[Column], Column] = lambda size: size + 0.5,
+        anchors: Sequence[Column] | None = None,
+    ) -> list[Span]:
+        """`asked` are signed float32 sizes, and `each` names their axes for a message.
+
+        A size is rounded by dropping the fraction of `whole(size)`. The point of each source window
+        that stays in place then is its anchor: 0 for the start, 1 for the end, by default 0.5.
+        """
+        empty = [xp.is_empty(extent) for extent in extents]
+        sources = self._sources(ctx, extents, each)
+        caps = checks.spread("max_size", self.max_size or (0.0,), len(extents), each)
+        for cap in caps:
+            checks.require(ctx, "max_size", cap, cap >= 0, "0 or more")
+
+        sizes = [xp.where(gone, 0.0, abs(size)) for gone, size in zip(empty, asked, strict=True)]
+        complete = all(xp.is_uniform(size) and size for size in sizes)
+        if not complete or any(caps) or mode not in ("default", "stretch"):
+            lengths = [_length(*source, self.roi_start is None) for source in sources]
+            sizes = _fit(ctx, list(map(xp.float32, sizes)), lengths, mode, caps)
+
+        spans = []
+        for axis, (exact, gone) in enumerate(zip(sizes, empty, strict=True)):
+            size = xp.where(gone, 0, xp.int64(xp.maximum(whole(xp.float64(exact)), 1.0)))
+            span = mirrored(Span(*sources[axis], size), asked[axis] < 0)
+            if self.subpixel_scale and not (xp.is_uniform(exact) and exact == size):
+                factor = xp.minimum(size / xp.float64(exact), _MAX_WIDENING)
+                span = _widen(span, xp.where(gone, 1.0, factor), anchors and anchors[axis])
+            spans.append(span)
+        return spans
+
+    def _sources(self, ctx: Context, extents: Shape, each: str) -> list[tuple[Column, Column]]:
+        """Where the source window begins and ends on each axis."""
+        if self.roi_start is None and self.roi_end is None:
+            return [(0.0, extent) for extent in extents]
+        if self.roi_start is None or self.roi_end is None:
+            raise ArgumentError("`roi_start` and `roi_end` go together. Pass both, or neither.")
+        starts = checks.spread("roi_start", self.roi_start, len(extents), each)
+        ends = checks.spread("roi_end", self.roi_end, len(extents), each)
+        sources = []
+        for begin, end, extent in zip(starts, ends, extents, strict=True):
+            checks.require_extent(ctx, "roi_start", begin)
+            checks.require_extent(ctx, "roi_end", end)
+            begin, end = xp.float64(xp.float32(begin)), xp.float64(xp.float32(end))
+            if self.roi_relative:
+                begin, end = begin * extent, end * extent
+            require_near(
+                ctx, begin, end, extent, "Check `roi_start`, `roi_end` and `roi_relative`."
+            )
+            narrow = abs(end - begin) < _MIN_WINDOW
+            margin = xp.where(narrow, xp.copysign(_MIN_WINDOW / 2, end - begin), 0.0)
+            gone = xp.is_empty(extent)
+            begin, end = xp.where(gone, 0.0, begin - margin), xp.where(gone, 0.0, end + margin)
+            sources.append((xp.float32(begin), xp.float32(end)))
+        return sources
+
+
+@dataclass(frozen=True)
+class Sizing(Fitting):
     """Give the output's size, in pixels, in one of four ways:
 
     - `size`: (height, width), or (depth, height, width) for a volume, or one number for all;
@@ -67,38 +141,12 @@ class Sizing:
     resize_z: PerSample[float] | None = None
     resize_shorter: PerSample[float] | None = None
     resize_longer: PerSample[float] | None = None
-    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None
-    max_size: Floats | None = None
-    subpixel_scale: bool = True
-    roi_start: PerSample[Floats] | None = None
-    roi_end: PerSample[Floats] | None = None
-    roi_relative: bool = False
 
     def spans(self, ctx: Context, extents: Shape, axes: str) -> list[Span]:
         """One span for each of `axes` ("HW" or "DHW"), whose lengths are `extents`."""
         each = " and ".join(AXIS_NAMES[axis] for axis in axes)
         mode, asked = self._request(ctx, axes, each)
-        empty = [xp.is_empty(extent) for extent in extents]
-        sources = self._sources(ctx, extents, each)
-        caps = checks.spread("max_size", self.max_size or (0.0,), len(axes), each)
-        for cap in caps:
-            checks.require(ctx, "max_size", cap, cap >= 0, "0 or more")
-
-        sizes = [xp.where(gone, 0.0, abs(size)) for gone, size in zip(empty, asked, strict=True)]
-        complete = all(xp.is_uniform(size) and size for size in sizes)
-        if not complete or any(caps) or mode not in ("default", "stretch"):
-            lengths = [_length(*source, self.roi_start is None) for source in sources]
-            sizes = _fit(ctx, list(map(xp.float32, sizes)), lengths, mode, caps)
-
-        spans = []
-        for (begin, end), exact, signed, gone in zip(sources, sizes, asked, empty, strict=True):
-            size = xp.where(gone, 0, xp.int64(xp.maximum(xp.float64(exact) + 0.5, 1.0)))
-            rounded = not (xp.is_uniform(exact) and exact == size)
-            if self.subpixel_scale and rounded:
-                factor = xp.minimum(size / xp.float64(exact), _MAX_WIDENING)
-                begin, end = _widen(begin, end, xp.where(gone, 1.0, factor))
-            spans.append(mirrored(Span(begin, end, size), signed < 0))
-        return spans
+        return self.fit(ctx, extents, asked, mode, each)
 
     def _request(self, ctx: Context, axes: str, each: str) -> tuple[str, list[Column]]:
         """The mode, and a signed float32 size for each axis."""
@@ -127,31 +175,6 @@ class Sizing:
             checks.require_extent(ctx, name, size)
         return mode, [xp.float32(size) for _, size in sizes]
 
-    def _sources(self, ctx: Context, extents: Shape, each: str) -> list[tuple[Column, Column]]:
-        """Where the source window begins and ends on each axis."""
-        if self.roi_start is None and self.roi_end is None:
-            return [(0.0, extent) for extent in extents]
-        if self.roi_start is None or self.roi_end is None:
-            raise ArgumentError("`roi_start` and `roi_end` go together. Pass both, or neither.")
-        starts = checks.spread("roi_start", self.roi_start, len(extents), each)
-        ends = checks.spread("roi_end", self.roi_end, len(extents), each)
-        sources = []
-        for begin, end, extent in zip(starts, ends, extents, strict=True):
-            checks.require_extent(ctx, "roi_start", begin)
-            checks.require_extent(ctx, "roi_end", end)
-            begin, end = xp.float64(xp.float32(begin)), xp.float64(xp.float32(end))
-            if self.roi_relative:
-                begin, end = begin * extent, end * extent
-            require_near(
-                ctx, begin, end, extent, "Check `roi_start`, `roi_end` and `roi_relative`."
-            )
-            narrow = abs(end - begin) < _MIN_WINDOW
-            margin = xp.where(narrow, xp.copysign(_MIN_WINDOW / 2, end - begin), 0.0)
-            gone = xp.is_empty(extent)
-            begin, end = xp.where(gone, 0.0, begin - margin), xp.where(gone, 0.0, end + margin)
-            sources.append((xp.float32(begin), xp.float32(end)))
-        return sources
-
 
 def mirrored(span: Span, mask: Column) -> Span:
     """`span`, run backwards for the samples in `mask`."""
@@ -179,11 +202,15 @@ def _length(begin: Column, end: Column, whole: bool) -> Column:
     return xp.where((length == 0) & (end != 0), xp.float32(_MIN_WINDOW), length)
 
 
-def _widen(begin: Column, end: Column, factor: Column) -> tuple[Column, Column]:
-    begin, end = xp.float64(begin), xp.float64(end)
-    centre = (begin + end) * 0.5
-    half = (end - centre) * factor
-    return xp.float32(centre - half), xp.float32(centre + half)
+def _widen(span: Span, factor: Column, anchor: Column | None) -> Span:
+    begin, end = xp.float64(span.begin), xp.float64(span.end)
+    if anchor is None:
+        fixed = (begin + end) * 0.5
+        before = after = (end - fixed) * factor
+    else:
+        fixed = (1 - anchor) * begin + anchor * end
+        before, after = (fixed - begin) * factor, (end - fixed) * factor
+    return Span(xp.float32(fixed - before), xp.float32(fixed + after), span.size)
 
 
 def _fit(
@@ -212,13 +239,15 @@ def _fit(
 
 
 def _mean_scale(scales: Sequence[Column], given: Sequence[Column]) -> Column:
-    """The geometric mean of up to two given scales. With three, no axis is left to use it."""
+    """The geometric mean of the given scales, for the axes that have none."""
     product: Column = 1.0
     count: Column = 0
     for scale, known in zip(scales, given, strict=True):
         product = product * xp.where(known, xp.float64(scale), 1.0)
         count = count + xp.where(known, 1, 0)
-    return xp.where(count == 2, xp.sqrt(product), product)
+    if len(scales) > 3:
+        return product ** (1 / xp.maximum(count, 1))
+    return xp.where(count == 2, xp.sqrt(product), product)  # three leave no axis to use it
 
 
 def _common_scale(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from headrace._errors import ArgumentError
+from headrace._operators import axes as axis_list
 from headrace._operators import checks
 from headrace._operators.arguments import Floats, Ints, PerSample, vectors
 from headrace._operators.context import Context
@@ -51,15 +52,15 @@ class Slice:
         self, ctx: Context, shape: Shape, layout: str, anchor: Batch | None, extent: Batch | None
     ) -> Window:
         """The window, which may reach outside. `anchor` and `extent` are the extra inputs."""
-        axes = self._axes(ctx, len(shape), layout)
+        names = "WH" if self.axes is None and self.axis_names is None else self.axis_names
+        axes = axis_list.for_each_sample(ctx, self.axes, names, len(shape), layout)
         start, stop = (
             given and given._replace(values=_for_axes(given, len(axes)))
             for given in self._coordinates(ctx, anchor, extent)
         )
         window: Window = {}
         for index, axis in enumerate(axes):
-            # Samples may differ in the axis that a coordinate belongs to.
-            candidates = [axis] if xp.is_uniform(axis) else range(len(shape))
+            candidates = axis_list.candidates(axis, len(shape))
             length: Column = 0
             for candidate in candidates:
                 length = xp.where(axis == candidate, shape[candidate], length)
@@ -71,25 +72,6 @@ class Slice:
                     xp.where(axis == candidate, count, so_far[1]),
                 )
         return window
-
-    def _axes(self, ctx: Context, ndim: int, layout: str) -> list[Column]:
-        checks.at_most_one(axes=self.axes, axis_names=self.axis_names)
-        if self.axes is None:
-            names = "WH" if self.axis_names is None else self.axis_names
-            if len(set(names) & set(layout)) < len(names):
-                raise ArgumentError(
-                    f'`axis_names` must be distinct letters of "{layout}", not "{names}".'
-                )
-            return [layout.index(name) for name in names] or list(range(ndim))
-        axes: list[Column] = []
-        for given in self.axes or range(ndim):
-            known = (given >= -ndim) & (given < ndim)
-            checks.require(ctx, "axes", given, known, f"between {-ndim} and {ndim - 1}")
-            axis = xp.where(given < 0, given + ndim, given)
-            for earlier in axes:
-                checks.require(ctx, "axes", given, axis != earlier, "a new axis each time")
-            axes.append(axis)
-        return axes
 
     def _coordinates(
         self, ctx: Context, anchor: Batch | None, extent: Batch | None

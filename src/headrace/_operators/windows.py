@@ -15,7 +15,9 @@ from headrace._operators import checks
 from headrace._operators.arguments import Floats, PerSample
 from headrace._operators.context import Context
 from headrace._operators.layouts import AXIS_NAMES
-from headrace._tape import xp
+from headrace._tape import primitives, xp
+from headrace._tape.batch import Batch
+from headrace._tape.primitives import links
 from headrace._tape.xp import Column
 
 Shape: TypeAlias = Sequence[Column]
@@ -171,3 +173,22 @@ def require_inside(ctx: Context, window: Window, shape: Shape, layout: str, reme
         )
 
     ctx.reject(outside, explain)
+
+
+def view(
+    data: Batch, window: Window, order: Sequence[int] | None = None, layout: str | None = None
+) -> Batch:
+    """`primitives.view`, but small data in memory is copied at once, and so stays known."""
+    result = primitives.view(data, window=window, order=order, layout=layout)
+    values: Any = data.data
+    if len(data) and links.is_small(values):
+        index = [slice(None)] * (1 + data.ndim)
+        for axis, (start, extent) in window.items():
+            if not (xp.is_uniform(start) and xp.is_uniform(extent)):
+                return result
+            index[1 + axis] = slice(start, start + extent)
+        part = values[tuple(index)]
+        if order is not None:
+            part = part.transpose(0, *[1 + axis for axis in order])
+        result.settle(part.copy())
+    return result

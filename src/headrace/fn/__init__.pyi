@@ -1,5 +1,6 @@
 # Written by `make stubs` from the operators' signatures. Do not edit.
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -57,6 +58,24 @@ def barrier(
 
     Whatever reads one of the results runs after everything that led to any input, and nothing is
     fused across. Use it to order side effects, or to see a step's own cost in a profile.
+    """
+
+def batch_permutation(
+    *,
+    allow_repetitions: bool | None = False,
+    no_fixed_points: bool | None = False,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Draw an order for `fn.permute_batch`: an int32 index into the batch for each sample.
+
+    With `allow_repetitions`, the indices are drawn independently. With `no_fixed_points`, no sample
+    gets its own index, unless it is alone; a permutation is then one cycle through the batch.
+
+    `seed` fixes this operator's draws; -1 derives them from the pipeline's seed.
     """
 
 def brightness(
@@ -143,8 +162,23 @@ def cat(
     """Join the inputs' samples along an axis that they have. All other extents must be equal.
 
     It is `axis` (by default 0; a negative one counts from the back), or the one with the letter
-    `axis_name`. The inputs have one type, and those that have a layout have the same.
+    `axis_name`. The inputs have one type. The result has the first one's layout.
     """
+
+def coin_flip(
+    shape_like: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    probability: float | DataNode | None = 0.5,
+    dtype: DALIDataType | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.random.coin_flip`."""
 
 def color_space_conversion(
     images: DataNode | ArrayLike,
@@ -331,6 +365,35 @@ def crop_mirror_normalize(
     its fraction and saturates.
     """
 
+def dump_image(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    suffix: str | None = "",
+    input_layout: Literal["HWC", "CHW"] | None = "HWC",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Write each image to `ROW-SUFFIX-0.ppm` in the current folder, and pass it on unchanged.
+
+    ROW is the image's place in its batch, so each batch overwrites the files of the one before.
+    Images are uint8, with one channel or three. The files are binary PGM or PPM.
+    """
+
+def element_extract(
+    sequences: DataNode | ArrayLike,
+    /,
+    *,
+    element_map: Sequence[int] | int,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Give one output for each index in `element_map`: that frame, without the first axis."""
+
 def expand_dims(
     data: DataNode | ArrayLike,
     /,
@@ -347,6 +410,76 @@ def expand_dims(
     `new_axis_names` has a letter for each, to go into the input's layout. Without it, the result
     has no layout.
     """
+
+def fast_resize_crop_mirror(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    mirror: int | DataNode | None = 0,
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None,
+    max_size: Sequence[float] | float | None = None,
+    subpixel_scale: bool | None = True,
+    roi_start: Sequence[float] | float | DataNode | None = None,
+    roi_end: Sequence[float] | float | DataNode | None = None,
+    roi_relative: bool | None = False,
+    size: Sequence[float] | float | DataNode | None = None,
+    resize_x: float | DataNode | None = None,
+    resize_y: float | DataNode | None = None,
+    resize_z: float | DataNode | None = None,
+    resize_shorter: float | DataNode | None = None,
+    resize_longer: float | DataNode | None = None,
+    crop: Sequence[float] | float | DataNode | None = None,
+    crop_d: float | DataNode | None = None,
+    crop_h: float | DataNode | None = None,
+    crop_w: float | DataNode | None = None,
+    crop_pos_x: float | DataNode | None = 0.5,
+    crop_pos_y: float | DataNode | None = 0.5,
+    crop_pos_z: float | DataNode | None = 0.5,
+    rounding: Literal["round", "truncate"] | None = "round",
+    interp_type: DALIInterpType | DataNode | None = ...,
+    min_filter: DALIInterpType | DataNode | None = None,
+    mag_filter: DALIInterpType | DataNode | None = None,
+    antialias: bool | None = False,
+    dtype: DALIDataType | None = None,
+    minibatch_size: int | None = 32,
+    temp_buffer_hint: int | None = 0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `resize_crop_mirror`."""
+
+def file_reader(
+    *,
+    file_root: str | PathLike[str] | None = None,
+    file_list: str | PathLike[str] | None = None,
+    files: Any | None = None,
+    labels: Any | None = None,
+    file_filters: Sequence[str] | str | None = None,
+    dir_filters: Sequence[str] | str | None = None,
+    case_sensitive_filter: bool | None = False,
+    recursive: bool | None = False,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Deprecated. Use `fn.readers.file`."""
 
 def flip(
     images: DataNode | ArrayLike,
@@ -462,6 +595,143 @@ def hue(
     bytes_per_sample_hint: Sequence[int] | int | None = None,
 ) -> DataNode:
     """Turn the colours of RGB pixels by `hue` degrees. This is `color_twist` with that alone."""
+
+def image_decoder(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    output_type: DALIImageType | None = ...,
+    adjust_orientation: bool | None = True,
+    affine: bool | None = True,
+    device_memory_padding: int | None = 16777216,
+    device_memory_padding_jpeg2k: int | None = 0,
+    host_memory_padding: int | None = 8388608,
+    host_memory_padding_jpeg2k: int | None = 0,
+    hw_decoder_load: float | None = 0.65,
+    hybrid_huffman_threshold: int | None = 1000000,
+    jpeg_fancy_upsampling: bool | None = False,
+    memory_stats: bool | None = False,
+    preallocate_height_hint: int | None = 0,
+    preallocate_width_hint: int | None = 0,
+    use_fast_idct: bool | None = False,
+    cache_batch_copy: bool | None = True,
+    cache_debug: bool | None = False,
+    cache_size: int | None = 0,
+    cache_threshold: int | None = 0,
+    cache_type: str | None = "",
+    split_stages: object | None = None,
+    use_chunk_allocator: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "mixed"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.decoders.image`."""
+
+def image_decoder_crop(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    crop: Sequence[float] | float | DataNode | None = None,
+    crop_d: float | DataNode | None = None,
+    crop_h: float | DataNode | None = None,
+    crop_w: float | DataNode | None = None,
+    crop_pos_x: float | DataNode | None = 0.5,
+    crop_pos_y: float | DataNode | None = 0.5,
+    crop_pos_z: float | DataNode | None = 0.5,
+    rounding: Literal["round", "truncate"] | None = "round",
+    output_type: DALIImageType | None = ...,
+    adjust_orientation: bool | None = True,
+    affine: bool | None = True,
+    device_memory_padding: int | None = 16777216,
+    device_memory_padding_jpeg2k: int | None = 0,
+    host_memory_padding: int | None = 8388608,
+    host_memory_padding_jpeg2k: int | None = 0,
+    hw_decoder_load: float | None = 0.65,
+    hybrid_huffman_threshold: int | None = 1000000,
+    jpeg_fancy_upsampling: bool | None = False,
+    memory_stats: bool | None = False,
+    preallocate_height_hint: int | None = 0,
+    preallocate_width_hint: int | None = 0,
+    use_fast_idct: bool | None = False,
+    split_stages: object | None = None,
+    use_chunk_allocator: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "mixed"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.decoders.image_crop`."""
+
+def image_decoder_random_crop(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    random_area: Sequence[float] | float | None = (0.08, 1.0),
+    random_aspect_ratio: Sequence[float] | float | None = (0.75, 1.3333333333333333),
+    num_attempts: int | None = 10,
+    seed: int | None = -1,
+    output_type: DALIImageType | None = ...,
+    adjust_orientation: bool | None = True,
+    affine: bool | None = True,
+    device_memory_padding: int | None = 16777216,
+    device_memory_padding_jpeg2k: int | None = 0,
+    host_memory_padding: int | None = 8388608,
+    host_memory_padding_jpeg2k: int | None = 0,
+    hw_decoder_load: float | None = 0.65,
+    hybrid_huffman_threshold: int | None = 1000000,
+    jpeg_fancy_upsampling: bool | None = False,
+    memory_stats: bool | None = False,
+    preallocate_height_hint: int | None = 0,
+    preallocate_width_hint: int | None = 0,
+    use_fast_idct: bool | None = False,
+    split_stages: object | None = None,
+    use_chunk_allocator: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "mixed"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.decoders.image_random_crop`."""
+
+def image_decoder_slice(
+    encoded: DataNode | ArrayLike,
+    anchor: DataNode | ArrayLike | None = None,
+    extent: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    start: Sequence[int] | int | DataNode | None = None,
+    rel_start: Sequence[float] | float | DataNode | None = None,
+    end: Sequence[int] | int | DataNode | None = None,
+    rel_end: Sequence[float] | float | DataNode | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    rel_shape: Sequence[float] | float | DataNode | None = None,
+    axes: Sequence[int] | int | DataNode | None = None,
+    axis_names: str | None = None,
+    normalized_anchor: bool | None = True,
+    normalized_shape: bool | None = True,
+    output_type: DALIImageType | None = ...,
+    adjust_orientation: bool | None = True,
+    affine: bool | None = True,
+    device_memory_padding: int | None = 16777216,
+    device_memory_padding_jpeg2k: int | None = 0,
+    host_memory_padding: int | None = 8388608,
+    host_memory_padding_jpeg2k: int | None = 0,
+    hw_decoder_load: float | None = 0.65,
+    hybrid_huffman_threshold: int | None = 1000000,
+    jpeg_fancy_upsampling: bool | None = False,
+    memory_stats: bool | None = False,
+    preallocate_height_hint: int | None = 0,
+    preallocate_width_hint: int | None = 0,
+    use_fast_idct: bool | None = False,
+    split_stages: object | None = None,
+    use_chunk_allocator: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "mixed"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.decoders.image_slice`."""
 
 def laplacian(
     data: DataNode | ArrayLike,
@@ -677,6 +947,30 @@ def ones_like(
 ) -> DataNode:
     """Give ones in the shape of `data_like`, and by default in its type. They have no layout."""
 
+def pad(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    axes: Sequence[int] | int | DataNode | None = None,
+    axis_names: str | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    align: Sequence[int] | int | DataNode | None = None,
+    fill_value: float | DataNode | None = 0.0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Add `fill_value` at the end of each axis, up to the largest extent in the batch.
+
+    `axes` (indices) or `axis_names` (letters) limit that to some axes. `shape` has an extent for
+    each of them to pad to instead, or -1 for the batch's largest; a longer sample is never cut.
+    The extents are then rounded up to multiples of `align`. Both take one value for all axes too,
+    so `shape=1` with `align` only rounds up.
+
+    For an integer type, `fill_value` loses its fraction and wraps around: -1 is 255 in uint8.
+    """
+
 def peek_image_shape(
     encoded: DataNode | ArrayLike,
     /,
@@ -709,6 +1003,22 @@ def per_frame(
 
     Only the layout changes. With none, it becomes "F" and a "*" for each other axis. One that
     starts with another letter is an error, unless `replace` allows F to take its place.
+    """
+
+def permute_batch(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    indices: Sequence[int] | int | DataNode,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Reorder the batch: sample `i` of the result is sample `indices[i]`.
+
+    `indices` is a list as long as the batch, or a node with one index for each sample, such as
+    `fn.batch_permutation()`. Samples may be repeated or left out.
     """
 
 def power_spectrum(
@@ -746,6 +1056,32 @@ def preemphasis_filter(
     `border` says what comes before the start: "zero", x[0] ("clamp") or x[1] ("reflect"). A sample
     with several axes is taken as one flat signal. Values are not rescaled for `dtype`, and integers
     are rounded and saturated. The result has no layout.
+    """
+
+def random_crop_generator(
+    shapes: DataNode | ArrayLike,
+    /,
+    *,
+    random_area: Sequence[float] | float | None = (0.08, 1.0),
+    random_aspect_ratio: Sequence[float] | float | None = (0.75, 1.3333333333333333),
+    num_attempts: int | None = 10,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Draw a window for an image, given its shape: (height, width) or (height, width, channels).
+
+    The outputs are the window's (top, left) and its (height, width), as int32. They suit `fn.slice`
+    and `fn.decoders.image_slice` with `axes=[0, 1]`.
+
+    The window covers a share of the image drawn uniformly from `random_area`, has a ratio of
+    width to height drawn log-uniformly from `random_aspect_ratio`, and lies anywhere in the image.
+    Each range is (low, high), or one number. If `num_attempts` draws give no window that fits, it
+    is the largest one that the two ranges allow.
+
+    `seed` fixes this operator's draws; -1 derives them from the pipeline's seed.
     """
 
 def random_resized_crop(
@@ -816,7 +1152,8 @@ def reinterpret(
     in `rel_shape` it may be an extra last one.
 
     `src_dims` lists the input axis from which each new extent comes, with -1 for a new axis of
-    extent 1, and `rel_shape` then scales those. It does not move any values: see `fn.transpose`.
+    extent 1, and `rel_shape` then scales those. It moves no values (`fn.transpose` does), and a
+    `shape` overrides it.
 
     `layout` names the new axes, and "" clears the names. By default, the input's layout stays if
     the number of axes does.
@@ -843,7 +1180,8 @@ def reshape(
     in `rel_shape` it may be an extra last one.
 
     `src_dims` lists the input axis from which each new extent comes, with -1 for a new axis of
-    extent 1, and `rel_shape` then scales those. It does not move any values: see `fn.transpose`.
+    extent 1, and `rel_shape` then scales those. It moves no values (`fn.transpose` does), and a
+    `shape` overrides it.
 
     `layout` names the new axes, and "" clears the names. By default, the input's layout stays if
     the number of axes does.
@@ -853,18 +1191,18 @@ def resize(
     images: DataNode | ArrayLike,
     /,
     *,
-    size: Sequence[float] | float | DataNode | None = None,
-    resize_x: float | DataNode | None = None,
-    resize_y: float | DataNode | None = None,
-    resize_z: float | DataNode | None = None,
-    resize_shorter: float | DataNode | None = None,
-    resize_longer: float | DataNode | None = None,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None,
     max_size: Sequence[float] | float | None = None,
     subpixel_scale: bool | None = True,
     roi_start: Sequence[float] | float | DataNode | None = None,
     roi_end: Sequence[float] | float | DataNode | None = None,
     roi_relative: bool | None = False,
+    size: Sequence[float] | float | DataNode | None = None,
+    resize_x: float | DataNode | None = None,
+    resize_y: float | DataNode | None = None,
+    resize_z: float | DataNode | None = None,
+    resize_shorter: float | DataNode | None = None,
+    resize_longer: float | DataNode | None = None,
     interp_type: DALIInterpType | DataNode | None = ...,
     min_filter: DALIInterpType | DataNode | None = None,
     mag_filter: DALIInterpType | DataNode | None = None,
@@ -923,18 +1261,18 @@ def resize_crop_mirror(
     /,
     *,
     mirror: int | DataNode | None = 0,
-    size: Sequence[float] | float | DataNode | None = None,
-    resize_x: float | DataNode | None = None,
-    resize_y: float | DataNode | None = None,
-    resize_z: float | DataNode | None = None,
-    resize_shorter: float | DataNode | None = None,
-    resize_longer: float | DataNode | None = None,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None,
     max_size: Sequence[float] | float | None = None,
     subpixel_scale: bool | None = True,
     roi_start: Sequence[float] | float | DataNode | None = None,
     roi_end: Sequence[float] | float | DataNode | None = None,
     roi_relative: bool | None = False,
+    size: Sequence[float] | float | DataNode | None = None,
+    resize_x: float | DataNode | None = None,
+    resize_y: float | DataNode | None = None,
+    resize_z: float | DataNode | None = None,
+    resize_shorter: float | DataNode | None = None,
+    resize_longer: float | DataNode | None = None,
     crop: Sequence[float] | float | DataNode | None = None,
     crop_d: float | DataNode | None = None,
     crop_h: float | DataNode | None = None,
@@ -1051,6 +1389,21 @@ def saturation(
 ) -> DataNode:
     """Multiply the chroma of RGB pixels: 0 gives grey. This is `color_twist` with that alone."""
 
+def sequence_rearrange(
+    sequences: DataNode | ArrayLike,
+    /,
+    *,
+    new_order: Sequence[int] | int | DataNode,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Pick frames, along the first axis: frame `i` of the result is frame `new_order[i]`.
+
+    Frames may be repeated or left out, and the lists of two samples may differ in length.
+    """
+
 def shapes(
     data: DataNode | ArrayLike,
     /,
@@ -1063,6 +1416,53 @@ def shapes(
     bytes_per_sample_hint: Sequence[int] | int | None = None,
 ) -> DataNode:
     """Deprecated. Use `DataNode.shape`."""
+
+def slice(
+    data: DataNode | ArrayLike,
+    anchor: DataNode | ArrayLike | None = None,
+    shape_input: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    start: Sequence[int] | int | DataNode | None = None,
+    rel_start: Sequence[float] | float | DataNode | None = None,
+    end: Sequence[int] | int | DataNode | None = None,
+    rel_end: Sequence[float] | float | DataNode | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    rel_shape: Sequence[float] | float | DataNode | None = None,
+    axes: Sequence[int] | int | DataNode | None = None,
+    axis_names: str | None = None,
+    normalized_anchor: bool | None = True,
+    normalized_shape: bool | None = True,
+    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] | None = "error",
+    fill_values: Sequence[float] | float | None = (0.0,),
+    dtype: DALIDataType | None = None,
+    output_dtype: DALIDataType | None = None,
+    image_type: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Cut the window between two corners out of data with any axes.
+
+    The result has the input's type, or `dtype`: a float type, or UINT8, which drops fractions and
+    saturates. For `axis_names`, input with no layout is taken as HW, HWC, DHWC or FDHWC.
+
+    The window begins at `start` (pixels) or `rel_start` (a share of the axis), by default 0. It
+    stops before `end` or `rel_end`, or after `shape` or `rel_shape`, by default at the far edge.
+    Both ends are rounded to the nearest pixel.
+
+    Two more inputs, the anchor and the shape, may take the place of those arguments. Integers are
+    pixels. Floats are shares, unless `normalized_anchor` or `normalized_shape` is False.
+
+    Coordinates run along `axis_names`, or along the indices in `axes`, where negative ones count
+    from the back. The default is "WH": x comes before y.
+
+    `out_of_bounds_policy` decides about a window that reaches outside its sample: "error"
+    refuses the sample, "trim_to_shape" keeps the part inside, and "pad" fills the rest with
+    `fill_values`. That is one output value, or one for each channel; for an integer type it loses
+    its fraction and saturates.
+    """
 
 def spectrogram(
     signal: DataNode | ArrayLike,
@@ -1123,7 +1523,7 @@ def stack(
     """Join the inputs' samples, which are equal in type and shape, along a new axis.
 
     `axis` is its place in the result; a negative one counts from the back. `axis_name` is its
-    letter, to go into the inputs' layout. Without it, the result has no layout.
+    letter, to go into the first input's layout. Without it, the result has no layout.
     """
 
 def to_decibels(
@@ -1162,6 +1562,22 @@ def transpose(
     The layout's letters move with their axes, or stay in place if `transpose_layout` is False.
     `output_layout` sets them instead.
     """
+
+def uniform(
+    shape_like: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    range: Sequence[float] | float | DataNode | None = None,
+    values: Sequence[float] | float | DataNode | None = None,
+    dtype: DALIDataType | None = None,
+    shape: Sequence[int] | int | DataNode | None = None,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.random.uniform`."""
 
 def warp_affine(
     images: DataNode | ArrayLike,

@@ -5,7 +5,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from headrace.data_node import DataNode
-from headrace.types import DALIImageType
+from headrace.types import DALIDataType, DALIImageType
 
 def image(
     encoded: DataNode | ArrayLike,
@@ -226,4 +226,21 @@ def image_slice(
     `host_memory_padding_jpeg2k`, `hw_decoder_load`, `hybrid_huffman_threshold`, `memory_stats`,
     `preallocate_height_hint` and `preallocate_width_hint`. So are `jpeg_fancy_upsampling` and
     `use_fast_idct`: a JPEG always gives libjpeg-turbo's accurate pixels, as in Pillow.
+    """
+
+def numpy(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType | None = None,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Read the array in the bytes of each .npy file, converting it to `dtype` as `fn.cast` does.
+
+    Files hold integers, floats or booleans, in either byte order and in C or Fortran order; one
+    with Python objects is refused, and never unpickled. All of a batch have the same number of
+    axes and, unless `dtype` is given, the same type.
     """

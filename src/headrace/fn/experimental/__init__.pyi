@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from headrace.data_node import DataNode
 from headrace.fn.experimental import decoders as decoders
-from headrace.types import DALIDataType
+from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
 def audio_resample(
     signal: DataNode | ArrayLike,
@@ -67,4 +67,100 @@ def filter(
 
     `filter`, `fill_value` and `anchor` may be given per frame. The result has the data's type, or
     `dtype`: FLOAT. Integers are rounded and saturate.
+    """
+
+def inflate(
+    compressed: DataNode | ArrayLike,
+    /,
+    *,
+    shape: Sequence[int] | int | DataNode,
+    dtype: DALIDataType | None = ...,
+    layout: str | None = "",
+    algorithm: Literal["LZ4", "lz4"] | None = "LZ4",
+    chunk_offsets: Sequence[int] | int | DataNode | None = None,
+    chunk_sizes: Sequence[int] | int | DataNode | None = None,
+    sequence_axis_name: str | None = "F",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Decompress bytes into an array of `shape`, `dtype` and `layout`.
+
+    Each sample is an LZ4 block, with no frame or stored size around it. One that holds more than
+    `shape` is an error, and one that holds less is filled up with zeros.
+
+    With `chunk_offsets` or `chunk_sizes`, in bytes, a sample has several blocks, each of `shape`.
+    They become a new first axis, called `sequence_axis_name` if there is a `layout`. Given only
+    one of the two lists, the blocks are taken to follow each other with no gaps.
+    """
+
+def peek_image_shape(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    image_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = ...,
+    adjust_orientation: bool | None = True,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Read (height, width, channels) from each image's header, without decoding it.
+
+    This is the shape that a decoder gives with `output_type=image_type` and the same
+    `adjust_orientation`. `dtype` is any type of 32 or 64 bits.
+    """
+
+def tensor_resize(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    axes: Sequence[int] | int | None = None,
+    axis_names: str | None = None,
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None,
+    max_size: Sequence[float] | float | None = None,
+    subpixel_scale: bool | None = True,
+    roi_start: Sequence[float] | float | DataNode | None = None,
+    roi_end: Sequence[float] | float | DataNode | None = None,
+    roi_relative: bool | None = False,
+    sizes: Sequence[float] | float | DataNode | None = None,
+    scales: Sequence[float] | float | DataNode | None = None,
+    size_rounding: Literal["round", "truncate", "ceil"] | None = "round",
+    alignment: Sequence[float] | float | DataNode | None = (0.5,),
+    interp_type: DALIInterpType | DataNode | None = ...,
+    min_filter: DALIInterpType | DataNode | None = None,
+    mag_filter: DALIInterpType | DataNode | None = None,
+    antialias: bool | None = True,
+    dtype: DALIDataType | None = None,
+    minibatch_size: int | None = 32,
+    temp_buffer_hint: int | None = 0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Resize data of any rank along `axes` (indices) or `axis_names` (letters), by default all.
+
+    The other axes are left alone. The layout stays as it is, and gives no axis a meaning.
+
+    Give `sizes`, or `scales` to multiply the input's extents by. Like `alignment`, `max_size`,
+    `roi_start` and `roi_end`, they have a value for each resized axis, or one for all. 0 leaves an
+    axis to `mode`, and a negative value mirrors it. `mode`, `max_size` and the source window act as
+    in `fn.resize`.
+
+    `size_rounding` makes the sizes whole: "round" (halves up), "truncate" or "ceil". With
+    `subpixel_scale`, the source window grows or shrinks to make up for that, about the point at
+    `alignment`: 0 is the window's start, and 1 its end.
+
+    `interp_type` is the filter. `min_filter` replaces it on axes that shrink, and `mag_filter`
+    on the others. With `antialias`, a filter other than INTERP_NN widens as the image shrinks, so
+    that every source pixel counts. Beyond the image's edge, its border repeats.
+
+    The result has the input's type, or `dtype`. Integers are rounded and saturated, and values
+    are never rescaled. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+
+    `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
+    nothing here.
     """
