@@ -58,7 +58,8 @@ def _feed(library, samples, layout=""):
 def _inputs(library, call):
     layouts = [call.layout] if isinstance(call.layout, str) else list(call.layout)
     layouts += [""] * len(call.inputs)
-    return [_feed(library, x, layout) for x, layout in zip(call.inputs, layouts, strict=False)]
+    # In a pipeline with conditionals, DALI has a `zip` of its own, without `strict`.
+    return [_feed(library, x, layouts[index]) for index, x in enumerate(call.inputs)]
 
 
 def _apply(library, call):

@@ -1,0 +1,36 @@
+"""One of several operations for each sample."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from headrace._errors import ArgumentError
+from headrace._graph.conditionals import expressions, scopes
+from headrace._graph.conditionals.convert import conditionals, converted
+from headrace._graph.nodes import DataNode, caller
+
+
+def select(
+    ops: Sequence[Callable[..., Any]],
+    selected_op_idx: DataNode | int,
+    *op_args: Any,
+    **op_kwargs: Any,
+) -> Any:
+    """`ops[selected_op_idx](*op_args, **op_kwargs)`, with an index for each sample.
+
+    Each operation is computed for its own samples only, and all must agree in type, rank and
+    layout. An index that is out of range takes the first or the last.
+    """
+    if not ops:
+        raise ArgumentError("`ops` is empty, so there is nothing to select.")
+    with contextlib.nullcontext() if scopes.current() else conditionals():
+        sides = [functools.partial(converted(op), *op_args, **op_kwargs) for op in ops]
+        if tracker := expressions.tracker_for(selected_op_idx):
+            assert isinstance(selected_op_idx, DataNode)
+            label = f"select ({caller()[0]})"
+            return expressions.branch(tracker, label, selected_op_idx, sides, by_index=True)
+        assert not isinstance(selected_op_idx, DataNode)
+        return sides[min(max(selected_op_idx, 0), len(sides) - 1)]()
