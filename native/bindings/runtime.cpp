@@ -130,10 +130,19 @@ class Runtime {
 
   bool forked() const { return birthplace_.forked(); }
 
-  ReadHandle* read(const FileTable& files, const Numbers& indices) {
+  ReadHandle* read(const FileTable& files, const Numbers& indices,
+                   const std::optional<std::pair<Numbers, Numbers>>& parts) {
     std::vector<std::string> paths(indices.size());
     for (size_t row = 0; row < paths.size(); ++row) paths[row] = files.path(indices(row));
-    auto task = std::make_shared<Read>(std::move(paths), pool, events);
+    std::vector<Range> ranges;
+    if (parts) {
+      const auto& [offsets, sizes] = *parts;
+      if (offsets.size() != paths.size() || sizes.size() != paths.size()) {
+        throw nb::value_error("each file needs one offset and one size");
+      }
+      for (size_t row = 0; row < paths.size(); ++row) ranges.push_back({offsets(row), sizes(row)});
+    }
+    auto task = std::make_shared<Read>(std::move(paths), pool, events, std::move(ranges));
     readers_->submit(task);
     return new ReadHandle{task};
   }
@@ -238,7 +247,7 @@ void bind_runtime(nb::module_& module) {
 
   nb::class_<Runtime>(module, "Runtime")
       .def(nb::init<int, const std::vector<int>&>())
-      .def("read", &Runtime::read)
+      .def("read", &Runtime::read, "files"_a, "indices"_a, "ranges"_a.none())
       .def("submit", &Runtime::submit, "positions"_a, "subsets"_a, "slots"_a, "steps"_a,
            "deferred"_a, "index"_a.none(), "here"_a)
       .def("simulate", [](Runtime& self, double seconds) { self.simulated_seconds = seconds; })

@@ -7,6 +7,7 @@
 namespace headrace::bindings {
 namespace {
 
+using runtime::Column;
 using Handle = nb::pointer_and_handle<SamplesHandle>;
 
 nb::object view(std::span<uint8_t> bytes, nb::handle owner) {
@@ -49,6 +50,19 @@ SamplesHandle take(Handle from, const nb::ndarray<const int64_t, nb::ndim<1>>& r
   return handle;
 }
 
+SamplesHandle parts(Handle from, const Column& offsets, const Column& sizes) {
+  SamplesHandle handle{{}, nb::borrow(from.h)};
+  const auto& rows = from.p->samples.rows;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const int64_t offset = offsets.whole(row), size = sizes.whole(row);
+    if (offset < 0 || size < 0 || size > std::ssize(rows[row]) - offset) {
+      throw nb::index_error("a part lies outside its sample");
+    }
+    handle.samples.rows.push_back(rows[row].subspan(offset, size));
+  }
+  return handle;
+}
+
 nb::tuple probe_jpegs(const SamplesHandle& handle) {
   const auto& rows = handle.samples.rows;
   std::vector<int64_t> height(rows.size()), width(rows.size()), components(rows.size());
@@ -85,6 +99,7 @@ void bind_samples(nb::module_& module) {
       .def_static("from_sequence", from_sequence)
       .def_static("repeat", repeat)
       .def("take", take)
+      .def("parts", parts)
       .def("__len__", [](const SamplesHandle& self) { return self.samples.rows.size(); })
       .def("row",
            [](Handle self, size_t row) { return view(self.p->samples.rows.at(row), self.h); })

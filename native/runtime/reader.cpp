@@ -33,8 +33,11 @@ struct Descriptor {
 }  // namespace
 
 Read::Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool,
-           std::shared_ptr<Events> events)
-    : Task(paths.size(), 0, std::move(events)), paths_(std::move(paths)), pool_(std::move(pool)) {
+           std::shared_ptr<Events> events, std::vector<Range> ranges)
+    : Task(paths.size(), 0, std::move(events)),
+      paths_(std::move(paths)),
+      ranges_(std::move(ranges)),
+      pool_(std::move(pool)) {
   samples_.rows.resize(paths_.size());
   samples_.buffers.resize(paths_.size());
   samples_.jpegs.resize(paths_.size());
@@ -49,12 +52,20 @@ Status Read::read_file(size_t row) {
   if (S_ISDIR(info.st_mode)) return {Fault::unreadable, "it is a folder"};
   if (!S_ISREG(info.st_mode)) return {Fault::unreadable, "it is not a regular file"};
   if (info.st_size == 0) return {Fault::empty, ""};
-  if (info.st_size > kMaxFileBytes) return {Fault::too_large, "the limit for a file is 4 GiB"};
+  const Range range = ranges_.empty() ? Range{0, info.st_size} : ranges_[row];
+  if (range.offset < 0 || range.size < 0) return {Fault::damaged, "its index is wrong"};
+  if (range.size > info.st_size - range.offset) {
+    return {Fault::truncated, "it ends before this sample does"};
+  }
+  if (range.size > kMaxFileBytes) {
+    return {Fault::too_large, "the limit for a file or a record is 4 GiB"};
+  }
 
-  const auto size = static_cast<size_t>(info.st_size);
+  const auto size = static_cast<size_t>(range.size);
   std::shared_ptr<Buffer> buffer = pool_->acquire(size);
   for (size_t done = 0; done < size;) {
-    const ssize_t got = read(file.number, buffer->data() + done, size - done);
+    const ssize_t got = pread(file.number, buffer->data() + done, size - done,
+                              range.offset + static_cast<off_t>(done));
     if (got < 0 && errno != EINTR) return from_errno();
     if (got == 0) return {Fault::truncated, "it shrank while it was being read"};
     done += std::max<ssize_t>(got, 0);

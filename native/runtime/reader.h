@@ -16,10 +16,17 @@ namespace headrace::runtime {
 
 inline constexpr int64_t kMaxFileBytes = int64_t{4} << 30;
 
+struct Range {
+  int64_t offset;
+  int64_t size;
+};
+
 // Owns all that it touches, so a read that never returns can be left behind.
 class Read : public Task {
  public:
-  Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool, std::shared_ptr<Events> events);
+  // With no `ranges`, whole files.
+  Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool, std::shared_ptr<Events> events,
+       std::vector<Range> ranges = {});
 
   // Once the task has passed. A file that failed is empty.
   Samples take() { return std::move(samples_); }
@@ -32,6 +39,7 @@ class Read : public Task {
   Status read_file(size_t row);
 
   std::vector<std::string> paths_;
+  std::vector<Range> ranges_;
   std::shared_ptr<Pool> pool_;
   Samples samples_;
   size_t next_ = 0;  // under the readers' lock

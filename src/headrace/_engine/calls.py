@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
@@ -16,6 +15,7 @@ from headrace._engine.program import Call, Edge, Program
 from headrace._errors import DataError, ShapeError
 from headrace._graph.nodes import Node
 from headrace._operators.context import Context, Undetermined
+from headrace._readers.storage import Files
 from headrace._tape.batch import Array, Batch, HostData
 from headrace._tape.primitives import ImageHeaders
 from headrace._tape.xp import Column
@@ -123,15 +123,18 @@ class CallContext(Context):
             self._demands.append(batch)
         return self._next_demand()[1]
 
-    def read(self, files: _native.FileTable, indices: Array) -> Batch:
+    def read(
+        self,
+        files: Files,
+        indices: Array,
+        ranges: tuple[Array, Array] | None = None,
+        source: Callable[[int], str] | None = None,
+    ) -> Batch:
         if self._made == len(self._demands):
-
-            def source(row: int) -> str:
-                return files.path(int(indices[row]))
-
+            source = source or (lambda row: files.path(int(indices[row])))
             batch = Batch(None, (), _BYTES, (), "", self.positions, source)
             _stamp(batch, self.call.node)
-            self.waiting = self.iteration.backend.read(files, indices, batch)
+            self.waiting = self.iteration.backend.read(files.table, indices, ranges, batch)
             self._demands.append(batch)
         return self._next_demand()[0]
 

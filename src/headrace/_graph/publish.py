@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import headrace._operators.readers  # noqa: F401
+import headrace._operators.readers.file  # noqa: F401
 from headrace._graph.calls import COMMON_ARGUMENTS, call, nearest
 from headrace._operators.schema import Operator, all_operators, find
 

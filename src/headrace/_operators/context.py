@@ -14,7 +14,7 @@ from headrace._tape.primitives import ImageHeaders
 from headrace._tape.xp import Column
 
 if TYPE_CHECKING:
-    from headrace._native import FileTable
+    from headrace._readers.storage import Files
 
 T = TypeVar("T")
 
@@ -65,8 +65,17 @@ class Context(ABC):
         """Returns once this operator is done with all earlier batches. It must be `stateful`."""
 
     @abstractmethod
-    def read(self, files: FileTable, indices: Array) -> Batch:
-        """The bytes of the files at `indices`."""
+    def read(
+        self,
+        files: Files,
+        indices: Array,
+        ranges: tuple[Array, Array] | None = None,
+        source: Callable[[int], str] | None = None,
+    ) -> Batch:
+        """The bytes of the files at `indices`, or the parts whose offsets and sizes are `ranges`.
+
+        All three are int64. `source` names a row's sample, where its file's path is not enough.
+        """
 
     @abstractmethod
     def image_headers(self, encoded: Batch) -> ImageHeaders:

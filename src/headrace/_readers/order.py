@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from headrace import _native
 from headrace._errors import ArgumentError
@@ -51,10 +52,35 @@ class ReaderOptions:
             )
 
 
-class Reader:
-    """Maps positions in the pipeline's stream to the indices of `size` samples."""
+class Stream(Protocol):
+    """What a reader needs of its operator's context."""
 
-    def __init__(self, size: int, options: ReaderOptions, batch_size: int, key: int) -> None:
+    positions: Array
+    batch_size: int
+    key: int
+
+
+class DataSet(NamedTuple):
+    """What the order and checkpoints need to know of a reader's samples."""
+
+    size: int
+    name: Callable[[int], str]  # a sample's file, with its record or key, for people
+    # Called once, if ever. Equal exactly for the same samples in the same order, also after they
+    # have been moved: relative names, sizes and labels, but no dates and no absolute paths.
+    identity: Callable[[], Iterable[bytes | Array]]
+    lengths: Callable[[], Array] | None = None  # each sample's, in any unit, for length buckets
+    classes: tuple[str, ...] = ()  # the labels' names, by label
+
+
+class Reader:
+    """Maps positions in the pipeline's stream to the indices of a data set's samples.
+
+    An operator with `reads=True` returns one, or a subclass, from `Context.once`.
+    """
+
+    def __init__(self, data: DataSet, options: ReaderOptions, stream: Stream) -> None:
+        self.data = data
+        size, batch_size, key = data.size, stream.batch_size, stream.key
         if size < options.num_shards:
             raise ArgumentError(
                 f"{size} samples are too few for {options.num_shards} shards. Lower `num_shards`."
@@ -80,5 +106,5 @@ class Reader:
             "stick_to_shard": stick,
         }
 
-    def indices(self, positions: Array) -> Array:
-        return self._order.indices(positions)
+    def indices(self, stream: Stream) -> Array:
+        return self._order.indices(stream.positions)

@@ -116,7 +116,7 @@ def _read(listing: Listing) -> Iterator[tuple[int, _native.Read]]:
         for place, start in enumerate(starts):
             for ahead in set(starts[place : place + _READ_AHEAD]) - reads.keys():
                 count = min(_BATCH, len(listing) - ahead)
-                reads[ahead] = runtime.read(table, _native.count_from(ahead, count))
+                reads[ahead] = runtime.read(table, _native.count_from(ahead, count), None)
             seen = runtime.events
             while not reads[start].done:
                 runtime.wait(seen, 0.1)

@@ -84,8 +84,14 @@ class Backend:
         # These spend part of their time waiting for the GIL, so it takes more to fill the cores.
         self._library = LibraryThreads(2 * threads)
 
-    def read(self, files: _native.FileTable, indices: Array, into: Batch) -> Reading:
-        return Reading(self.runtime.read(files, indices), into)
+    def read(
+        self,
+        files: _native.FileTable,
+        indices: Array,
+        ranges: tuple[Array, Array] | None,
+        into: Batch,
+    ) -> Reading:
+        return Reading(self.runtime.read(files, indices, ranges), into)
 
     def image_headers(self, encoded: Batch, data: HostData) -> ImageHeaders:
         return read_headers(encoded, data, self._max_pixels)

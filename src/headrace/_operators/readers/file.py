@@ -1,4 +1,4 @@
-"""Readers."""
+"""Files, by folder or by list."""
 
 from __future__ import annotations
 
@@ -11,14 +11,19 @@ from headrace._operators.arguments import Path, Strings
 from headrace._operators.context import Context, Undetermined
 from headrace._operators.schema import operator
 from headrace._readers.listing import Listing, list_files
-from headrace._readers.order import Reader, ReaderOptions
-from headrace._tape.batch import Batch
+from headrace._readers.order import DataSet, Reader, ReaderOptions
+from headrace._readers.storage import Files
+from headrace._tape.batch import Array, Batch
 
 
 class FileReader(Reader):
     def __init__(self, listing: Listing, options: ReaderOptions, ctx: Context) -> None:
-        super().__init__(len(listing), options, ctx.batch_size, ctx.key)
-        self.files = _native.FileTable(listing.root, listing.names, listing.offsets)
+        def identity() -> list[bytes | Array]:
+            return [listing.names, listing.offsets, listing.labels]
+
+        data = DataSet(len(listing), listing.path, identity, classes=listing.classes)
+        super().__init__(data, options, ctx)
+        self.files = Files(listing.root, listing.names, listing.offsets)
         self.labels = np.ascontiguousarray(listing.labels)
 
 
@@ -66,7 +71,7 @@ def file(
         return FileReader(listing, options, ctx)
 
     reader = ctx.once(find)
-    indices = reader.indices(ctx.positions)
+    indices = reader.indices(ctx)
     encoded = ctx.read(reader.files, indices)
     chosen = _native.take_rows(reader.labels, indices).view(reader.labels.dtype)
     shape = len(ctx), *reader.labels.shape[1:]

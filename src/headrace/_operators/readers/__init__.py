@@ -1,0 +1,1 @@
+"""The readers, one module for each storage format."""
