@@ -1,5 +1,6 @@
 // The steps of an expression that vectors can do. The compiler vectorises them, chunk by chunk.
 #include <limits>
+#include <numbers>
 
 #include "core/simd.h"
 #include "primitives/expression_loops.h"
@@ -125,6 +126,18 @@ T narrow(int32_t a) {
                             std::numeric_limits<T>::max()));
 }
 
+template <class Function>
+HR_INLINE void map_floats(const Operand* in, uint8_t* out, int64_t count, Function function) {
+  const int64_t bytes = 4 * count, rest = bytes % kVectorBytes;
+  for (int64_t at = 0; at < bytes - rest; at += kVectorBytes) {
+    store(out + at, function(load<F32>(in->data + at)));
+  }
+  F32 last{};
+  std::memcpy(&last, in->data + bytes - rest, rest);
+  last = function(last);
+  std::memcpy(out + bytes - rest, &last, rest);
+}
+
 // The compiler's own rounding stays scalar, since it must keep the exception flags.
 template <bool kUp>
 void round_floats(const Operand* in, uint8_t* out, int64_t count) {
@@ -136,14 +149,34 @@ void round_floats(const Operand* in, uint8_t* out, int64_t count) {
         kUp ? (nearest < x ? nearest + 1 : nearest) : (nearest > x ? nearest - 1 : nearest);
     return size < 0x1p23F ? F32(I32(whole) | sign) : x;
   };
-  const int64_t bytes = 4 * count, rest = bytes % kVectorBytes;
-  for (int64_t at = 0; at < bytes - rest; at += kVectorBytes) {
-    store(out + at, rounded(load<F32>(in->data + at)));
-  }
-  F32 last{};
-  std::memcpy(&last, in->data + bytes - rest, rest);
-  last = rounded(last);
-  std::memcpy(out + bytes - rest, &last, rest);
+  map_floats(in, out, count, rounded);
+}
+
+// Within one unit in the last place, and exact at whole powers of the base.
+template <Op kOp>
+void logarithms(const Operand* in, uint8_t* out, int64_t count) {
+  map_floats(in, out, count, [](F32 x) {
+    using F64 = double __attribute__((vector_size(2 * kVectorBytes)));
+    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    constexpr double kScale = kOp == Op::log2    ? std::numbers::log2e
+                              : kOp == Op::log10 ? std::numbers::log10e
+                                                 : 1;
+    // x = 2^exponent * (1 + f), where 1 + f lies between the roots of 1/2 and of 2.
+    constexpr uint32_t kRootOfHalf = 0x3F3504F3;
+    const auto tiny = x < 0x1p-126F;
+    const U32 bits = U32(tiny ? x * 0x1p24F : x) - kRootOfHalf;
+    const I32 exponent = (I32(bits) >> 23) - (tiny ? I32{} + 24 : I32{});
+    const F32 f = F32((bits & 0x7FFFFF) + kRootOfHalf) - 1;
+    // log(1 + f) = 2 atanh(s), whose series is taken as f less a small rest.
+    const F32 s = f / (2 + f), z = s * s;
+    const F32 rest = s * (f - z * (2.F / 3 + z * (2.F / 5 + z * (2.F / 7 + z * (2.F / 9)))));
+    const F64 natural = __builtin_convertvector(exponent, F64) * std::numbers::ln2 +
+                        (__builtin_convertvector(f, F64) - __builtin_convertvector(rest, F64));
+    F32 result = __builtin_convertvector(natural * kScale, F32);
+    result = x < kInfinity ? result : x;
+    result = x == 0 ? F32{} - kInfinity : result;
+    return x < 0 ? F32{} + std::numeric_limits<float>::quiet_NaN() : result;
+  });
 }
 
 #define HR_UNARY(name, T) loop<name<T>, T, T>
@@ -209,6 +242,9 @@ Loop find_for_float(Op op) {
     case Op::quotient: return HR_BINARY(quotient, T);
     case Op::sqrt: return HR_UNARY(root, T);
     case Op::rsqrt: return HR_UNARY(inverse_root, T);
+    case Op::log: return sizeof(T) == 4 ? logarithms<Op::log> : nullptr;
+    case Op::log2: return sizeof(T) == 4 ? logarithms<Op::log2> : nullptr;
+    case Op::log10: return sizeof(T) == 4 ? logarithms<Op::log10> : nullptr;
     case Op::floor: return sizeof(T) == 4 ? round_floats<false> : nullptr;
     case Op::ceil: return sizeof(T) == 4 ? round_floats<true> : nullptr;
     default: return find_signless<T>(op) ? find_signless<T>(op) : find_ordered<T>(op);
