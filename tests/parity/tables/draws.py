@@ -1,4 +1,4 @@
-"""Random windows, coins and uniform numbers, whose distributions must be DALI's."""
+"""Random windows, numbers and noise, whose distributions must be DALI's."""
 
 import numpy as np
 from parity.data import encode
@@ -62,7 +62,47 @@ TABLE = Table()
 for name, call in DISTRIBUTIONS.items():
     TABLE.put(name, call, measure=_of_windows if call.inputs else _of_numbers)
 
-TABLE.add("random.choice", [np.array(5, np.int32)] * DRAWS, shape=2, measure=_of_numbers)
+
+def _add(operator, *samples, **arguments):
+    inputs = [[np.asarray(sample)] * DRAWS for sample in samples]
+    note = ",".join(f"{x[0].dtype}{x[0].shape}" for x in inputs)
+    TABLE.add(operator, *inputs, note=note, measure=_of_numbers, **arguments)
+
+
+def _two(first, second):
+    return Each([first, second] * (DRAWS // 2))
+
+
+def _of_some_numbers(samples):
+    numbers = np.array(samples, float).reshape(DRAWS, -1)
+    return [*numbers.T[:: numbers.shape[1] // 7], numbers.sum(axis=1)]
+
+
+_add("random.normal")
+_add("random.normal", mean=3.0, stddev=0.5, shape=3, seed=4)
+_add("random.normal", mean=_two(-2, 5), stddev=_two(1, 3), dtype=Named("FLOAT64"), shape=2)
+_add("random.normal", np.zeros(2), mean=1.0, stddev=2.0, dtype=Named("UINT8"))
+_add("normal_distribution", stddev=4.0, dtype=Named("INT32"))
+_add("random.beta")
+_add("random.beta", alpha=0.2, beta=0.3, shape=2, seed=4)
+_add("random.beta", alpha=_two(2, 0.5), beta=_two(30, 4), dtype=Named("FLOAT64"))
+_add("random.choice", np.int32(5), shape=2, seed=4)
+_add("random.choice", np.uint8(3), np.zeros(2), p=[0.5, 0.0, 0.5])
+_add("random.choice", np.float32([4, -1, 2.5]), p=[0.2, 0.7, 0.1])
+_add("random.choice", np.int16([[1, 2], [30, 40]]), p=_two([0.1, 0.9], [0.5, 0.5]), shape=2)
+
+_LEVELS = np.uint8([[0, 3, 40], [128, 250, 255]])
+_add("noise.gaussian", _LEVELS, stddev=9.0, seed=4)
+_add("noise.gaussian", np.float32([0, 7]), mean=_two(1, -1), stddev=_two(0.1, 2))
+_add("noise.gaussian", np.int32([5, -1000]), mean=0.5)
+_add("noise.shot", _LEVELS, seed=4)
+_add("noise.shot", np.float32([-1, 0.2, 4.9, 5.1, 300, 1e5]), factor=0.5)
+_add("noise.shot", np.int16([10, 900]), factor=_two(3, 0.1))
+_add("noise.salt_and_pepper", _LEVELS, seed=4)
+_add("noise.salt_and_pepper", _LEVELS, prob=0.6, salt_vs_pepper=0.2, per_channel=True)
+_add("noise.salt_and_pepper", np.float32(_LEVELS), prob=_two(0.1, 1), layout="CW")
+_add("noise.salt_and_pepper", np.int8([[5]]), prob=0.7)
+_add("noise.salt_and_pepper", _LEVELS, prob=0.5, salt_val=_two(7, 9.7), pepper_val=2.0)
 TABLE.add(
-    "random.choice", [np.float32([4, -1, 2.5])] * DRAWS, p=[0.2, 0.7, 0.1], measure=_of_numbers
+    "noise.shot", [np.arange(256, dtype="uint8").repeat(2)] * DRAWS, measure=_of_some_numbers
 )
