@@ -187,7 +187,9 @@ def box_encoder(
 
 def _anchor_tables(anchors: Floats) -> tuple[Array, Array]:
     if not anchors or len(anchors) % 4:
-        raise ArgumentError(f"`anchors` takes four values for each anchor, not {len(anchors)} in all.")
+        raise ArgumentError(
+            f"`anchors` takes four values for each anchor, not {len(anchors)} in all."
+        )
     ltrb = np.array(anchors, np.float32).reshape(-1, 4)
     low, high = ltrb[:, :2], ltrb[:, 2:]
     filled = np.pad(ltrb, [(0, -len(ltrb) % prim.ANCHOR_GROUP), (0, 0)])

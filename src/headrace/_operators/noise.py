@@ -33,13 +33,14 @@ def gaussian(
 
 @operator("noise.shot")
 def shot(
-    ctx: Context, input: Batch, /, *, factor: PerSample[float] = 20.0, seed: int = -1
+    ctx: Context, input: Batch, /, *, factor: PerSample[float] = 12.0, seed: int = -1
 ) -> Batch:
     """Replace every element x with `poisson(max(0, x / factor)) * factor`.
 
     This is what a sensor reports if each photon is worth `factor`, so a larger factor gives more
     noise. A factor of 0 leaves the input as it is. Integer results are rounded and saturated.
     """
+    # DALI documents a default of 20, and uses 12.
     return input.then(Random(Distribution.SHOT, ctx.key, (*require_finite(ctx, factor=factor),)))
 
 

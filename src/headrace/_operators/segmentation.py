@@ -126,7 +126,15 @@ def random_object_bbox(
 
     largest, ends = min(k_largest or 0, checks.MAX_EXTENT), format != "anchor_shape"
     op = PickObject(
-        foreground_prob, background, not ignore_class, largest, ends, places[0], places[1], least, ctx.key
+        foreground_prob,
+        background,
+        not ignore_class,
+        largest,
+        ends,
+        places[0],
+        places[1],
+        least,
+        ctx.key,
     )
     # One result with views of it, so that the mask is searched once, whichever output is needed first.
     picked = record(op, inputs, Result(_INT32, (2 * rank + 1,)))

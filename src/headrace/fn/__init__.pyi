@@ -78,6 +78,106 @@ def batch_permutation(
     `seed` fixes this operator's draws; -1 derives them from the pipeline's seed.
     """
 
+def bb_flip(
+    input: DataNode | ArrayLike,
+    /,
+    *,
+    horizontal: int | DataNode | None = 1,
+    vertical: int | DataNode | None = 0,
+    ltrb: bool | None = False,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Mirror boxes as `fn.flip` mirrors their image, where `horizontal` or `vertical` is not 0.
+
+    A box is (x, y, width, height), or with `ltrb` (left, top, right, bottom), in shares of the image.
+    """
+
+def bbox_paste(
+    input: DataNode | ArrayLike,
+    /,
+    *,
+    ratio: float | DataNode,
+    paste_x: float | DataNode | None = 0.5,
+    paste_y: float | DataNode | None = 0.5,
+    ltrb: bool | None = False,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Move boxes as `fn.paste` moves their image, onto a canvas `ratio` times as wide and high.
+
+    `paste_x` and `paste_y` place the image, from 0 at the left or top to 1 at the right or bottom.
+    A box is (x, y, width, height), or with `ltrb` (left, top, right, bottom), in shares of the image.
+    """
+
+def bbox_rotate(
+    bboxes: DataNode | ArrayLike,
+    labels: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    angle: float | DataNode,
+    input_shape: Sequence[int] | int | DataNode,
+    shape_layout: str | None = "HW",
+    bbox_layout: str | None = "xyXY",
+    bbox_normalized: bool | None = True,
+    keep_size: bool | None = False,
+    size: Sequence[float] | float | DataNode | None = (),
+    mode: Literal["expand", "halfway", "fixed"] | None = "expand",
+    remove_threshold: float | None = 0.1,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Move boxes as `fn.rotate` turns their image: counter-clockwise, by `angle` degrees.
+
+    `input_shape` is the image's before it is turned, with the axes of `shape_layout`. `keep_size`
+    and `size` (height, width) describe the canvas, as they do for `fn.rotate`. `bbox_layout` is
+    "xyXY" for corners or "xyWH" for a corner and a size, in shares of the image, or in pixels if
+    `bbox_normalized` is False.
+
+    With the `mode` "expand" a box encloses its turned corners. "fixed" keeps its size, with the
+    sides swapped once it lies on its side, and "halfway" is between the two.
+
+    Boxes are clipped to the canvas. Those with no area, or with less than the share
+    `remove_threshold` of it left, are dropped, and so are their rows of `labels`, which then make a
+    second output.
+    """
+
+def box_encoder(
+    boxes: DataNode | ArrayLike,
+    labels: DataNode | ArrayLike,
+    /,
+    *,
+    anchors: Sequence[float] | float,
+    criteria: float | None = 0.5,
+    offset: bool | None = False,
+    scale: float | None = 1.0,
+    means: Sequence[float] | float | None = (0.0, 0.0, 0.0, 0.0),
+    stds: Sequence[float] | float | None = (1.0, 1.0, 1.0, 1.0),
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Give each anchor a box and a label, as the Single Shot MultiBox Detector is trained with.
+
+    Boxes and `anchors` are (left, top, right, bottom), and the anchors come as one flat list. An
+    anchor takes the box whose intersection over union with it is highest, if that exceeds
+    `criteria`. Each box also takes its own best anchor, whatever the score. Later ones win ties.
+
+    The outputs have a row for each anchor: its box as (centre x, centre y, width, height), and its
+    label. An anchor with no box has itself, and the label 0.
+
+    With `offset`, a row holds `(d - means) / stds`, where d is the distance between the centres in
+    units of the anchor's size, then the logarithms of the ratios of the sizes. Both boxes are first
+    multiplied by `scale`. An anchor with no box then has zeros.
+    """
+
 def brightness(
     images: DataNode | ArrayLike,
     /,
@@ -1058,6 +1158,63 @@ def preemphasis_filter(
     are rounded and saturated. The result has no layout.
     """
 
+def random_bbox_crop(
+    boxes: DataNode | ArrayLike,
+    labels: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    scaling: Sequence[float] | float | None = None,
+    aspect_ratio: Sequence[float] | float | None = None,
+    thresholds: Sequence[float] | float | None = (0.0,),
+    threshold_type: Literal["iou", "overlap"] | None = "iou",
+    all_boxes_above_threshold: bool | None = True,
+    allow_no_crop: bool | None = None,
+    num_attempts: int | None = 1,
+    total_num_attempts: int | None = -1,
+    seed: int | None = -1,
+    crop_shape: Sequence[int] | int | DataNode | None = None,
+    input_shape: Sequence[int] | int | DataNode | None = None,
+    shape_layout: str | None = None,
+    bbox_layout: str | None = None,
+    ltrb: bool | None = None,
+    bbox_prune_threshold: float | None = None,
+    output_bbox_indices: bool | None = False,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Draw a window that suits a sample's boxes, and crop the boxes to it.
+
+    Boxes are rows of shares of an image or a volume. `bbox_layout` names their columns: x, y and z
+    for the near corner, with X, Y and Z for the far one (the default) or W, H and D for the size.
+    The deprecated `ltrb=False` stands for "xyWH".
+
+    The outputs are the window's anchor and shape, in the order x, y, z that `fn.slice` takes; the
+    boxes that stay, clipped and as shares of the window; their rows of any `labels`; and with
+    `output_bbox_indices`, their indices. A box stays if its centre is in the window, or with
+    `bbox_prune_threshold`, if some of it is, and at least that share.
+
+    `crop_shape` fixes the window's size, and needs `input_shape`. Both have the axes of
+    `shape_layout`, by default "WH" or "WHD". The anchor and the shape are then in pixels, though
+    still floats, so tell `fn.slice` that they are not normalized.
+
+    Each side of a window is a share of the image's, drawn from the range `scaling`. Its width
+    over its height must lie in the range `aspect_ratio`; for volumes, three ranges may stand for
+    x/y, x/z and y/z. Both are (1, 1) by default. Ratios are between shares, so that 1 is the image's
+    own, unless `input_shape` is given. A range of one ratio is met by changing the shorter side, in
+    pixels if there are any, and the window may then reach outside the image.
+
+    The search goes in rounds. Each draws one of `thresholds`, or with `allow_no_crop` (the default)
+    as one more choice, to leave the sample as it is. It then tries up to `num_attempts` windows for
+    one that all boxes overlap by that much, or one box if `all_boxes_above_threshold` is False. The
+    `threshold_type` "iou" measures intersection over union, and "overlap" the share of the box that
+    is inside. If that window keeps no box, the next round begins. With no boxes, any window will do.
+
+    After `total_num_attempts` the best window so far is taken. Without it the search ends after
+    100,000 attempts: with no crop if that is allowed, and otherwise with the best window.
+    """
+
 def random_crop_generator(
     shapes: DataNode | ArrayLike,
     /,
@@ -1340,6 +1497,28 @@ def resize_crop_mirror(
     nothing here.
     """
 
+def roi_random_crop(
+    input: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    crop_shape: Sequence[int] | int | DataNode,
+    roi_start: Sequence[int] | int | DataNode,
+    roi_end: Sequence[int] | int | DataNode | None = None,
+    roi_shape: Sequence[int] | int | DataNode | None = None,
+    in_shape: Sequence[int] | int | DataNode | None = None,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Draw the int64 start of a window of `crop_shape` that holds as much of a region as it can.
+
+    The region begins at `roi_start`, and has `roi_shape` or stops before `roi_end`. Along each axis
+    the window holds all of it, or lies inside it. Given `in_shape`, or an input whose shape to use,
+    the window stays within that; the region and `crop_shape` must then fit it.
+    """
+
 def rotate(
     images: DataNode | ArrayLike,
     /,
@@ -1508,6 +1687,21 @@ def squeeze(
 
     They must have extent 1, unless the sample is empty and stays so.
     """
+
+def ssd_random_crop(
+    images: DataNode | ArrayLike,
+    boxes: DataNode | ArrayLike,
+    labels: DataNode | ArrayLike,
+    /,
+    *,
+    num_attempts: int | None = 1,
+    seed: int | None = -1,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Deprecated. Use `fn.random_bbox_crop`."""
 
 def stack(
     first: DataNode | ArrayLike,

@@ -52,7 +52,7 @@ def shot(
     input: DataNode | ArrayLike,
     /,
     *,
-    factor: float | DataNode | None = 20.0,
+    factor: float | DataNode | None = 12.0,
     seed: int | None = -1,
     name: str | None = None,
     device: Literal["cpu", "gpu"] | None = None,

@@ -23,9 +23,13 @@ TABLE = Table(tolerance=1e-6)
 
 TABLE.add("bb_flip", XYWH)
 TABLE.add("bb_flip", [x.ravel() for x in XYWH], horizontal=0, vertical=1)
-TABLE.add("bb_flip", LTRB, ltrb=True, horizontal=flags(0, 1, 2), vertical=flags(1, 1, 0), tolerance=0)
+TABLE.add(
+    "bb_flip", LTRB, ltrb=True, horizontal=flags(0, 1, 2), vertical=flags(1, 1, 0), tolerance=0
+)
 TABLE.add("bbox_paste", XYWH, ratio=2.5, layout="NC")
-TABLE.add("bbox_paste", LTRB, ratio=Each([1, 2, 3.7]), paste_x=Each([0, 1, 1]), paste_y=0.2, ltrb=True)
+TABLE.add(
+    "bbox_paste", LTRB, ratio=Each([1, 2, 3.7]), paste_x=Each([0, 1, 1]), paste_y=0.2, ltrb=True
+)
 TABLE.add("bbox_paste", LTRB, ratio=3.0, paste_x=1.5, paste_y=-0.5, ltrb=True)
 
 _SHAPES = Each([[40, 61, 3], [9, 9, 3], [75, 30, 3]], "int64")
@@ -98,13 +102,15 @@ _crop("any box", _FEW, **_ALWAYS, thresholds=[0.5], all_boxes_above_threshold=Fa
 _crop("overlap", _FEW, **_ALWAYS, thresholds=[0.2, 0.6], threshold_type="overlap", num_attempts=3)
 _crop("the best", _FEW, **_ALWAYS, thresholds=[0.9], total_num_attempts=8, num_attempts=5)
 _crop("sizes", boxes(4, 2, sizes=True), **_ALWAYS, ltrb=False)
-_crop("shuffled columns", _FEW[:, [3, 0, 1, 2]], **_ALWAYS, bbox_layout="YxyX")
+_crop("shuffled columns", _FEW[:, [3, 0, 1, 2]].copy(), **_ALWAYS, bbox_layout="YxyX")
 for share in (0.0, 0.6):
     _crop(f"pruned at {share}", _FEW, _THREE, **_ALWAYS, bbox_prune_threshold=share)
 _crop("one ratio", _FEW, scaling=[0.2, 0.9], aspect_ratio=[1.5, 1.5], allow_no_crop=False)
 _crop("ratios of pixels", _FEW, **_ALWAYS, input_shape=[300, 100], shape_layout="HW")
 _crop("squares of pixels", _FEW, scaling=[0.2, 0.9], input_shape=[200, 120], allow_no_crop=False)
-_crop("fixed", _FEW, crop_shape=[10, 14], input_shape=[37, 23], shape_layout="HW", thresholds=[0.05])
+_crop(
+    "fixed", _FEW, crop_shape=[10, 14], input_shape=[37, 23], shape_layout="HW", thresholds=[0.05]
+)
 _crop("overhanging", _FEW, crop_shape=[50, 9], input_shape=Each([[31, 23]] * DRAWS, "int32"))
 _VOLUMES = boxes(4, 3, 3)
 _crop("volumes", _VOLUMES, **_FREE, thresholds=[0.0, 0.001])
@@ -130,7 +136,9 @@ _IMAGE = np.dstack([*np.indices((20, 30), np.uint8), np.zeros((20, 30), np.uint8
 for name, some, attempts in ("three", _FEW, 1), ("small", np.float32([[0, 0, 0.2, 0.2]]), 20):
     inputs = [[x] * DRAWS for x in (_IMAGE, some, _THREE[: len(some)])]
     arguments = {"num_attempts": attempts, "seed": 2}
-    TABLE.add("ssd_random_crop", *inputs, layout="HWC", note=name, measure=_of_ssd_crops, **arguments)
+    TABLE.add(
+        "ssd_random_crop", *inputs, layout="HWC", note=name, measure=_of_ssd_crops, **arguments
+    )
 
 
 def _of_starts(starts):

@@ -103,6 +103,4 @@ _add("noise.salt_and_pepper", _LEVELS, prob=0.6, salt_vs_pepper=0.2, per_channel
 _add("noise.salt_and_pepper", np.float32(_LEVELS), prob=_two(0.1, 1), layout="CW")
 _add("noise.salt_and_pepper", np.int8([[5]]), prob=0.7)
 _add("noise.salt_and_pepper", _LEVELS, prob=0.5, salt_val=_two(7, 9.7), pepper_val=2.0)
-TABLE.add(
-    "noise.shot", [np.arange(256, dtype="uint8").repeat(2)] * DRAWS, measure=_of_some_numbers
-)
+TABLE.add("noise.shot", [np.arange(256, dtype="uint8").repeat(2)] * DRAWS, measure=_of_some_numbers)
