@@ -2,59 +2,44 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
-
 import numpy as np
 
 from headrace._errors import ArgumentError
+from headrace._operators._warping import Space
 from headrace._operators.arguments import vectors
 from headrace._operators.context import Context
+from headrace._operators.pixels import require_type
 from headrace._operators.schema import operator
+from headrace._operators.warps import Canvas
 from headrace._tape import xp
 from headrace._tape.batch import Batch
-from headrace._tape.primitives import links, reduce
+from headrace._tape.primitives import reduce
 from headrace._tape.primitives.expression import apply, cast, where
+from headrace._tape.primitives.lookup import lookup
+from headrace._tape.primitives.warp import Affine
 
 _F32 = np.dtype(np.float32)
 _LUMA = np.array([0.299, 0.587, 0.114], _F32)
 _WHITE = np.array(255, np.uint8)
 
 
-@operator("_augment.entry")
-def entry(ctx: Context, index: Batch, /, *, table: Any) -> Batch:
-    """The array `table[index]`."""
-    if index.ndim or index.dtype.kind not in "iub":
-        raise ArgumentError(
-            "a magnitude bin and its sign must be integer scalars for each sample, not "
-            f"{index.ndim}-D {index.dtype}."
-        )
-    rows = np.asarray(ctx.demand(index), np.int64)
-    try:
-        return ctx.batch(links.take(table, rows))
-    except IndexError:
-        ctx.reject(
-            (rows < 0) | (rows >= len(table)),
-            lambda row: (
-                "the magnitude bin must be below `num_magnitude_bins`, and its sign 0 or 1."
-            ),
-        )
-        raise
+@operator("_augment.warp")
+def warp(ctx: Context, images: Batch, rows: Batch, /, *, canvas: Canvas) -> Batch:
+    """Each of `rows` is an inverse 2x3 matrix, then the fraction of the size that is its origin."""
+    space = Space.of(images)
+    if len(space.size) != 2:
+        raise ArgumentError(f'the input must be images or videos, not "{space.layout}".')
+    a, b, x, c, d, y, origin = vectors(ctx, "rows", rows).astype(np.float64).T
+    top, left = origin * space.size[0], origin * space.size[1]
+    matrix = a, b, x + left - a * left - b * top, c, d, y + top - c * left - d * top
+    return canvas.paint(space, space.size, Affine(False, matrix))
 
 
-@operator("_augment.inverse_map")
-def inverse_map(ctx: Context, amounts: Batch, /, *, kind: Literal["shear", "shift"]) -> Batch:
-    """The matrix that undoes a shear or a shift by (x, y)."""
-    pairs = vectors(ctx, kind, amounts)
-    if pairs.shape[1] != 2:
-        raise ArgumentError(f"a {kind} takes two numbers for each sample, not {pairs.shape[1]}.")
-    flat = np.zeros((len(ctx), 6), _F32)
-    flat[:, ::4] = 1
-    if kind == "shift":
-        flat[:, 2::3] = -pairs
-    else:
-        flat[:, 1:4:2] = -pairs
-        flat /= 1 - pairs[:, :1] * pairs[:, 1:]
-    return ctx.batch(flat.reshape(len(ctx), 2, 3))
+@operator("_augment.curve")
+def curve(ctx: Context, images: Batch, levels: Batch, /) -> Batch:
+    """Replace each value by its entry among the sample's 256 `levels`."""
+    require_type(images, "uint8")
+    return lookup(images, levels)
 
 
 def _plane(images: Batch) -> tuple[int, int]:

@@ -74,6 +74,24 @@ def select(ctx: Context, members: Batch, x: Batch, /) -> Batch:
     return x if x.positions is members.positions else links.select(x, members.positions)
 
 
+@operator("_conditional.entry")
+def entry(ctx: Context, members: Batch, index: Batch, /, *, table: Any) -> Batch:
+    """The array `table[index]` for the samples that take a branch."""
+    if index.dtype.kind not in "iub":
+        raise ArgumentError(f"the index must be an integer, not {index.dtype}.")
+    rows = _scalars(ctx, index, "the index").astype(np.int64, copy=False)
+    if index.positions is not ctx.positions:
+        rows = links.take(rows, _native.rows_of(index.positions, ctx.positions))
+    try:
+        return ctx.batch(links.take(table, rows))
+    except IndexError:
+        ctx.reject(
+            (rows < 0) | (rows >= len(table)),
+            lambda row: f"the index must be from 0 to {len(table) - 1}, not {rows[row]}.",
+        )
+        raise
+
+
 def _described(x: Batch) -> str:
     layout = f"layout {x.layout!r}" if x.layout else "no layout"
     return f"{x.ndim}-D {x.dtype} with {layout}"

@@ -182,3 +182,19 @@ def batch_permutation(
         following = dict(zip(order, order[1:] + order[:1], strict=True))
         order = [following[row] for row in range(count)]
     return ctx.batch(np.array(order, np.int32))
+
+
+@operator("_conditional.batch_permutation", devices=("cpu",))
+def branch_permutation(
+    ctx: Context,
+    members: Batch,
+    /,
+    *,
+    allow_repetitions: bool = False,
+    no_fixed_points: bool = False,
+    seed: int = -1,
+) -> Batch:
+    """The same inside a conditional, among the samples that take the branch."""
+    return batch_permutation(
+        ctx, allow_repetitions=allow_repetitions, no_fixed_points=no_fixed_points
+    )

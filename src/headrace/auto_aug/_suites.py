@@ -76,7 +76,7 @@ def check_options(suite: Iterable[Augmentation], given: Mapping[str, Any]) -> No
 
 
 def seeds(seed: int | None) -> Iterator[int | None]:
-    """One for each draw. With the same seed, the sign would follow from the chosen step."""
+    """One for each draw. With the same seed, each would follow from the first."""
     if seed is None or seed < 0:
         return itertools.repeat(None)
     return (_native.derive_key(seed % 2**64, index) >> 33 for index in itertools.count())

@@ -61,9 +61,10 @@ def solarize_add_shift(shift: float) -> np.uint8:
     return np.uint8(shift)
 
 
-def _warp(data: DataNode, kind: str, amount: Any, fill: _Fill, interp_type: _Filter) -> DataNode:
-    matrix = _private("inverse_map", amount, kind=kind)
-    return fn.warp_affine(data, matrix=matrix, fill_value=fill, interp_type=interp_type)
+def _warp(data: DataNode, matrix: DataNode, fill: _Fill, interp_type: _Filter) -> DataNode:
+    return fn.warp_affine(
+        data, matrix=matrix, inverse_map=False, fill_value=fill, interp_type=interp_type
+    )
 
 
 @augmentation(mag_range=(0, 0.3), randomly_negate=True, mag_to_param=warp_x_param)
@@ -71,7 +72,7 @@ def shear_x(
     data: DataNode, shear: DataNode, fill_value: _Fill = 128, interp_type: _Filter = None
 ) -> DataNode:
     """Move each row right by the magnitude times its distance from the top."""
-    return _warp(data, "shear", shear, fill_value, interp_type)
+    return _warp(data, fn.transforms.shear(shear=shear), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0, 0.3), randomly_negate=True, mag_to_param=warp_y_param)
@@ -79,7 +80,7 @@ def shear_y(
     data: DataNode, shear: DataNode, fill_value: _Fill = 128, interp_type: _Filter = None
 ) -> DataNode:
     """Move each column down by the magnitude times its distance from the left."""
-    return _warp(data, "shear", shear, fill_value, interp_type)
+    return _warp(data, fn.transforms.shear(shear=shear), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0.0, 1.0), randomly_negate=True, mag_to_param=warp_x_param)
@@ -91,7 +92,8 @@ def translate_x(
     interp_type: _Filter = None,
 ) -> DataNode:
     """Move right by a fraction of the width. `shape` starts with the height and the width."""
-    return _warp(data, "shift", rel_offset * shape[1], fill_value, interp_type)
+    matrix = fn.transforms.translation(offset=rel_offset * shape[1])
+    return _warp(data, matrix, fill_value, interp_type)
 
 
 @augmentation(mag_range=(0.0, 1.0), randomly_negate=True, mag_to_param=warp_y_param)
@@ -103,7 +105,8 @@ def translate_y(
     interp_type: _Filter = None,
 ) -> DataNode:
     """Move down by a fraction of the height. `shape` starts with the height and the width."""
-    return _warp(data, "shift", rel_offset * shape[0], fill_value, interp_type)
+    matrix = fn.transforms.translation(offset=rel_offset * shape[0])
+    return _warp(data, matrix, fill_value, interp_type)
 
 
 @augmentation(
@@ -113,7 +116,7 @@ def translate_x_no_shape(
     data: DataNode, offset: DataNode, fill_value: _Fill = 128, interp_type: _Filter = None
 ) -> DataNode:
     """Move right by a number of pixels."""
-    return _warp(data, "shift", offset, fill_value, interp_type)
+    return _warp(data, fn.transforms.translation(offset=offset), fill_value, interp_type)
 
 
 @augmentation(
@@ -123,7 +126,7 @@ def translate_y_no_shape(
     data: DataNode, offset: DataNode, fill_value: _Fill = 128, interp_type: _Filter = None
 ) -> DataNode:
     """Move down by a number of pixels."""
-    return _warp(data, "shift", offset, fill_value, interp_type)
+    return _warp(data, fn.transforms.translation(offset=offset), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0, 30), randomly_negate=True)

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from headrace import fn
 from headrace._enums import DALIInterpType
 from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode
 from headrace.auto_aug import _policies, _suites
 from headrace.auto_aug import augmentations as _steps
-from headrace.auto_aug.core import Policy, _Augmentation, select, signed_bin
+from headrace.auto_aug._choices import Choice, apply_choice
+from headrace.auto_aug.core import Policy, _Augmentation
 from headrace.auto_aug.core._bins import entry
 
 __all__ = [
@@ -88,20 +87,21 @@ def apply_auto_augment(
     if not policy.sub_policies:
         raise ArgumentError(f"The policy {policy.name!r} is empty. Give it a sub-policy.")
     _suites.check_options(policy.augmentations.values(), kwargs)
-    kwargs["num_magnitude_bins"] = policy.num_magnitude_bins
     seeds = _suites.seeds(seed)
     drawn = _suites.draw_below(len(policy.sub_policies), next(seeds))
     nothing = _steps.identity, 0.0, None
     for stage in range(max(map(len, policy.sub_policies))):
         steps = [one[stage] if stage < len(one) else nothing for one in policy.sub_policies]
-        used, chances, levels = zip(*steps, strict=True)
-        # One branch serves all sub-policies that have the same step here. The first is for skipping.
-        branches = list(dict.fromkeys([_steps.identity, *used]))
-        applies = fn.random.coin_flip(probability=entry(chances, drawn), seed=next(seeds))
-        chosen = entry([branches.index(one) for one in used], drawn) * applies
-        bins = np.array([level or 0 for level in levels], np.int32)
-        level = signed_bin(entry(bins, drawn), seed=next(seeds))
-        data = select(branches, chosen, data=data, magnitude_bin=level, **kwargs)
+        # A sub-policy has three choices: to skip its step, or to apply it with either sign.
+        choices = [
+            Choice(one, level or 0, sign)
+            for step, _, level in steps
+            for one, sign in [(_steps.identity, 0), (step, 0), (step, 1)]
+        ]
+        chance = entry([float(step[1]) for step in steps], drawn)
+        unit = fn.random.uniform(range=(0, 1), seed=next(seeds))
+        chosen = 3 * drawn + (unit < chance) + (unit < 0.5 * chance)
+        data = apply_choice(choices, chosen, data, policy.num_magnitude_bins, kwargs)
     return data
 
 

@@ -11,7 +11,8 @@ from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode, caller
 from headrace.auto_aug import _suites
 from headrace.auto_aug import augmentations as _steps
-from headrace.auto_aug.core import _Augmentation, select, signed_bin
+from headrace.auto_aug._choices import Choice, apply_choice
+from headrace.auto_aug.core import _Augmentation
 from headrace.auto_aug.core._bins import whole
 
 __all__ = [
@@ -74,13 +75,9 @@ def apply_rand_augment(
     if not augmentations:
         raise ArgumentError("`augmentations` is empty. List at least one, or pass n=0.")
     _suites.check_options(augmentations, kwargs)
-    seeds = _suites.seeds(seed)
-    for _ in range(n):
-        chosen = _suites.draw_below(len(augmentations), next(seeds))
-        level = signed_bin(m, seed=next(seeds))
-        data = select(
-            augmentations, chosen, data=data, magnitude_bin=level, num_magnitude_bins=bins, **kwargs
-        )
+    choices = [Choice(one, m, sign) for one in augmentations for sign in (0, 1)]
+    for _, own in zip(range(n), _suites.seeds(seed), strict=False):
+        data = apply_choice(choices, _suites.draw_below(len(choices), own), data, bins, kwargs)
     return data
 
 

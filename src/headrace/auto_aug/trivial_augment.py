@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -10,7 +11,8 @@ from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode
 from headrace.auto_aug import _suites
 from headrace.auto_aug import augmentations as _steps
-from headrace.auto_aug.core import _Augmentation, select, signed_bin
+from headrace.auto_aug._choices import Choice, apply_choice
+from headrace.auto_aug.core import _Augmentation
 from headrace.auto_aug.core._bins import whole
 
 __all__ = ["apply_trivial_augment", "get_trivial_augment_wide_suite", "trivial_augment_wide"]
@@ -50,13 +52,8 @@ def apply_trivial_augment(
     if not augmentations:
         raise ArgumentError("`augmentations` is empty. List at least one.")
     _suites.check_options(augmentations, kwargs)
-    seeds = _suites.seeds(seed)
-    chosen = _suites.draw_below(len(augmentations), next(seeds))
-    level = signed_bin(_suites.draw_below(bins, next(seeds)), seed=next(seeds))
-    result: DataNode = select(
-        augmentations, chosen, data=data, magnitude_bin=level, num_magnitude_bins=bins, **kwargs
-    )
-    return result
+    choices = [Choice(*one) for one in itertools.product(augmentations, range(bins), (0, 1))]
+    return apply_choice(choices, _suites.draw_below(len(choices), seed), data, bins, kwargs)
 
 
 def get_trivial_augment_wide_suite(

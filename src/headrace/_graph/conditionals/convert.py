@@ -90,13 +90,16 @@ def _convert_function(function: FunctionType) -> FunctionType:
 
 
 @contextlib.contextmanager
-def conditionals() -> Iterator[None]:
-    """Enable conditionals for the current pipeline."""
+def conditionals() -> Iterator[scopes.Tracker]:
+    """Enable conditionals for the current pipeline, unless they are."""
+    if tracker := scopes.current():
+        yield tracker
+        return
     outer = definitions.advice
     definitions.advice = lambda frame: _advice(frame) if scopes.current() else outer(frame)
     try:
-        with scopes.tracking():
-            yield
+        with scopes.tracking() as tracker:
+            yield tracker
     finally:
         definitions.advice = outer
 

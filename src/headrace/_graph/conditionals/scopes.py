@@ -12,6 +12,7 @@ from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode, Node, announce, definitions
 from headrace._operators import conditional  # noqa: F401
 from headrace._operators.schema import OPERATORS
+from headrace._tape.batch import Array
 
 
 @dataclass(eq=False)
@@ -43,23 +44,31 @@ class Tracker:
         """Give a new node the current branch's part of its inputs."""
         if node in self._homes or _defining() is not self.pipeline:
             return
-        # A node with no inputs serves the whole batch, so a reader moves on in every branch.
-        if node.inputs or node.per_sample:
+        if self.scope.members is not None and node.operation is OPERATORS.get("batch_permutation"):
+            node.operation = OPERATORS["_conditional.batch_permutation"]
+            node.inputs = (self.scope.members,)
+            self._homes[node] = self.scope
+        # Any other node with no inputs serves the whole batch, so a reader moves on for all.
+        elif node.inputs or node.per_sample:
             node.inputs = tuple([self.seen_from(self.scope, x) for x in node.inputs])
             node.per_sample = {k: self.seen_from(self.scope, x) for k, x in node.per_sample.items()}
             self._homes[node] = self.scope
 
-    def seen_from(self, scope: Scope, data: DataNode) -> DataNode:
-        """The samples of `data` that are in `scope`."""
+    def _home(self, data: DataNode, scope: Scope) -> Scope:
+        """The scope of `data`, which must include `scope`."""
         home = self._homes.get(data._node, self.root)
-        if home is scope:
-            return data
         if not scope.is_within(home):
             raise ArgumentError(
                 f"The output of {data._node.label} exists only for the samples in one branch of "
                 f"{home.label}, but is used outside it. Assign it to a variable, an attribute or "
                 "an item in every branch, or return it."
             )
+        return home
+
+    def seen_from(self, scope: Scope, data: DataNode) -> DataNode:
+        """The samples of `data` that are in `scope`."""
+        if self._home(data, scope) is scope:
+            return data
         edge = data._node, data._index
         if edge not in scope.selected:
             (scope.selected[edge],) = self.add("select", scope.label, scope, [scope.members, data])
@@ -83,6 +92,15 @@ class Tracker:
         else:
             members = self.add("switch", label, self.scope, inputs, count=count)
         return [Scope(self.scope, one, label) for one in members]
+
+    def entry(self, table: Array, index: DataNode, label: str) -> DataNode:
+        """`table[index]` for each sample. A chain of these, and its selection, is one node."""
+        members = self.scope.members
+        self._home(index, self.scope)
+        if index._node.operation is OPERATORS["_conditional.entry"]:
+            table, index = table[index._node.constants["table"]], index._node.inputs[1]
+        inputs = [index if members is None else members, index]
+        return self.add("entry", label, self.scope, inputs, table=table)[0]
 
     def union(self, parent: Scope, whole: DataNode, scopes: Sequence[Scope], label: str) -> Scope:
         """All of `scopes`, which lie in `parent`. `whole` is any node of that one."""
@@ -112,13 +130,13 @@ def current() -> Tracker | None:
 
 
 @contextlib.contextmanager
-def tracking() -> Iterator[None]:
+def tracking() -> Iterator[Tracker]:
     """Follow the current pipeline's definition."""
     outer, tracker = _trackers.innermost, Tracker()
     _trackers.innermost = tracker
     definitions.hooks.append(tracker.place)
     try:
-        yield
+        yield tracker
     finally:
         definitions.hooks.remove(tracker.place)
         _trackers.innermost = outer

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace._errors import ArgumentError
-from headrace._graph.conditionals import expressions, scopes
 from headrace._graph.conditionals.convert import conditionals, converted
+from headrace._graph.conditionals.expressions import branch
 from headrace._graph.nodes import DataNode, caller
 
 
@@ -26,11 +25,8 @@ def select(
     """
     if not ops:
         raise ArgumentError("`ops` is empty, so there is nothing to select.")
-    with contextlib.nullcontext() if scopes.current() else conditionals():
+    with conditionals() as tracker:
         sides = [functools.partial(converted(op), *op_args, **op_kwargs) for op in ops]
-        if tracker := expressions.tracker_for(selected_op_idx):
-            assert isinstance(selected_op_idx, DataNode)
-            label = f"select ({caller()[0]})"
-            return expressions.branch(tracker, label, selected_op_idx, sides, by_index=True)
-        assert not isinstance(selected_op_idx, DataNode)
+        if isinstance(selected_op_idx, DataNode):
+            return branch(tracker, f"select ({caller()[0]})", selected_op_idx, sides, by_index=True)
         return sides[min(max(selected_op_idx, 0), len(sides) - 1)]()
