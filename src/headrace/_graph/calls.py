@@ -105,6 +105,12 @@ def _input_sets(inputs: Sequence[Any]) -> list[list[Any]]:
     ]
 
 
+def _rank(value: Any) -> int:
+    if isinstance(value, (list, tuple)):
+        return 1 + _rank(value[0]) if value else 1
+    return 0 if isinstance(value, DataNode) else len(getattr(value, "shape", ()))
+
+
 def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str, Any]) -> Any:
     while inputs and inputs[-1] is None:
         inputs.pop()
@@ -132,7 +138,9 @@ def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str,
     constants, per_sample = {}, {}
     for key, value in given.items():
         kind = operator.arguments[key].kind
-        if not isinstance(value, DataNode):
+        if kind.ragged and _rank(value) > 1:  # a plain vector would lose its shape
+            per_sample[key] = as_data_node(value, label)
+        elif not isinstance(value, DataNode):
             if (converted := kind.constant(key, value)) is not None:
                 constants[key] = converted
         elif kind.per_sample:
