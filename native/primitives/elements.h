@@ -23,6 +23,11 @@ inline constexpr DType kTypeOf = std::is_same_v<T, uint8_t>    ? DType::u8
                                  : std::is_same_v<T, double>   ? DType::f64
                                                                : DType::boolean;
 
+// `count` elements at `data`, as kernels::convert takes them.
+inline Tensor vector_of(void* data, DType type, int64_t count) {
+  return {static_cast<uint8_t*>(data), type, 1, {count}, {size_of(type)}};
+}
+
 // Calls `body(T{})` for the one of `Types` that `type` names.
 template <class... Types, class Body>
 void with_type(DType type, Body&& body) {

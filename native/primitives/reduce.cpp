@@ -66,10 +66,6 @@ class Walk {
   int last_ = 0;
 };
 
-Tensor vector_of(void* data, DType type, int64_t count) {
-  return {static_cast<uint8_t*>(data), type, 1, {count}, {size_of(type)}};
-}
-
 const double* centres_of(const Call& call, int64_t count) {
   auto* centres = call.arena.allocate<double>(count);
   std::fill_n(centres, count, 0.0);

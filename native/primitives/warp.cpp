@@ -1,14 +1,16 @@
 // Samples images or volumes at coordinates that come from a matrix, a formula or a map.
 #include <algorithm>
-#include <cstring>
 #include <optional>
 
+#include "kernels/filters.h"
 #include "kernels/kernels.h"
 #include "primitives/elements.h"
 #include "primitives/warp_mapping.h"
 
 namespace headrace::primitives::warping {
 namespace {
+
+using kernels::Filter;
 
 // One image or volume of a sample.
 struct Source {
@@ -109,18 +111,58 @@ void linear(const Source& in, const Run& run, Work* out) {
   }
 }
 
-Tensor vector_of(void* data, DType type, int64_t count) {
-  Tensor vector{static_cast<uint8_t*>(data), type, 1, {count}};
-  vector.pack();
-  return vector;
+// The pixels along an axis that a curved filter reads, and their weights, which add up to 1.
+struct Window {
+  int64_t first;
+  int count;
+  double weights[6];
+
+  Window(Filter filter, float position, int64_t extent) : count(filter == Filter::cubic ? 4 : 6) {
+    const int radius = count / 2;
+    const auto [shifted, fraction] =
+        split(position - 0.5F + static_cast<float>(radius), extent + count);
+    first = shifted - count + 1;
+    double total = 0;
+    for (int tap = 0; tap < count; ++tap) {
+      const double away = tap + 1 - radius - static_cast<double>(fraction);
+      total += weights[tap] = filter == Filter::cubic ? kernels::filters::cubic(away)
+                                                      : kernels::filters::lanczos3(away);
+    }
+    for (int tap = 0; tap < count; ++tap) weights[tap] /= total;
+  }
+};
+
+template <class T, class Work>
+void curved(const Source& in, Filter filter, const Run& run, Work* out) {
+  const T* const data = reinterpret_cast<const T*>(in.data);
+  const Work fill = static_cast<Work>(in.fill.value_or(0));
+  for (int i = 0; i < run.count; ++i, out += in.channels) {
+    const Window across(filter, run.source[0][i], in.size[0]);
+    const Window down(filter, run.source[1][i], in.size[1]);
+    std::fill_n(out, in.channels, Work{0});
+    for (int y = 0; y < down.count; ++y) {
+      for (int x = 0; x < across.count; ++x) {
+        const Work weight = static_cast<Work>(down.weights[y] * across.weights[x]);
+        const int64_t index = in.find({across.first + x, down.first + y});
+        for (int64_t c = 0; c < in.channels && weight != 0; ++c) {
+          out[c] += weight * (index < 0 ? fill : static_cast<Work>(data[index * in.channels + c]));
+        }
+      }
+    }
+  }
 }
 
 // Takes any types, by way of `scratch`.
-void linear(const Call& call, const Source& in, const Run& run, double* scratch, uint8_t* out) {
+void filtered(const Call& call, const Source& in, Filter filter, const Run& run, double* scratch,
+              uint8_t* out) {
   with_any_type(call.in[0].dtype, [&]<class T>(T) {
     using Work = std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, float>, float, double>;
     Work* const values = reinterpret_cast<Work*>(scratch);
-    (in.dims == 2 ? linear<T, Work, 2> : linear<T, Work, 3>)(in, run, values);
+    if (filter == Filter::linear) {
+      (in.dims == 2 ? linear<T, Work, 2> : linear<T, Work, 3>)(in, run, values);
+    } else {
+      curved<T>(in, filter, run, values);
+    }
     const int64_t count = run.count * in.channels;
     kernels::convert(vector_of(values, kTypeOf<Work>, count),
                      vector_of(out, call.out[0].dtype, count), {}, call.arena);
@@ -128,15 +170,17 @@ void linear(const Call& call, const Source& in, const Run& run, double* scratch,
 }
 
 // In: the data, then the mapping's matrices or maps, if it has any. Numbers: the first spatial
-// axis, their number, whether to interpolate, whether to fill, the fill value, whether to warp at
+// axis, their number, the filter, whether to fill, the fill value, whether to warp at
 // all, and the mapping.
 Status warp(const Call& call) {
   require(!call.in.empty() && call.out.size() == 1, "warp's operands");
   const Tensor &in = call.in[0], &out = call.out[0];
   const int64_t first = call.whole(0), dims = call.whole(1);
-  const bool smooth = call.number(2) != 0;
+  const auto filter = static_cast<Filter>(call.whole(2));
+  const bool smooth = filter != Filter::nearest;
   require(dims >= 2 && dims <= 3 && first >= 0 && first + dims <= in.rank && in.rank == out.rank,
           "warp's axes");
+  require(filter <= (dims == 2 ? Filter::lanczos3 : Filter::linear), "warp's filter");
   require(smooth || in.dtype == out.dtype, "warp's types");
   if (call.number(5) == 0) {
     require(in.count() == out.count() && in.dtype == out.dtype, "an unwarped sample's shape");
@@ -144,7 +188,10 @@ Status warp(const Call& call) {
     return {};
   }
   const double fill = call.number(4);
-  if (in.count() == 0) return kernels::fill(out, 0, {&fill, 1}), Status{};
+  if (in.count() == 0) {
+    kernels::fill(out, 0, {&fill, 1});
+    return {};
+  }
 
   Source source;
   source.dims = static_cast<int>(dims);
@@ -172,7 +219,7 @@ Status warp(const Call& call) {
   const int64_t plane_bytes = width * height * depth * source.pixel;
   const bool bytes = in.dtype == DType::u8 && out.dtype == DType::u8 && source.channels <= 4;
   const bool fast = dims == 2 && plane_bytes < INT32_MAX && std::max(width, height) < 1 << 22 &&
-                    (!smooth || (bytes && height >= 2 && width >= 6));
+                    (!smooth || (filter == Filter::linear && bytes && height >= 2 && width >= 6));
   const auto loop = smooth ? HR_DISPATCH(warp_linear) : HR_DISPATCH(warp_nearest);
   const int64_t longest = std::min<int64_t>(size[0], kLongestRun);
   auto* scratch = call.arena.allocate<double>(smooth && !fast ? longest * source.channels : 0);
@@ -182,8 +229,9 @@ Status warp(const Call& call) {
   uint8_t* to = out.data;
   for (int64_t plane = 0; plane < planes; ++plane) {
     if (!mapping.select(plane)) {
-      return {Fault::invalid,
-              "the matrix has no inverse, which inverse_map=False needs. Check that no scale is 0"};
+      return {
+          Fault::invalid,
+          "the matrix has no inverse, which inverse_map=False needs. Check that no scale is 0."};
     }
     source.data = in.data + plane * plane_bytes;
     const Plane image{source.data, static_cast<int32_t>(height), static_cast<int32_t>(width),
@@ -196,7 +244,7 @@ Status warp(const Call& call) {
         if (fast) {
           loop(image, run.source[0], run.source[1], run.count, to);
         } else if (smooth) {
-          linear(call, source, run, scratch, to);
+          filtered(call, source, filter, run, scratch, to);
         } else {
           nearest(source, run, to);
         }

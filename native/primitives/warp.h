@@ -31,6 +31,11 @@ HR_PER_TARGET(void warp_ramp(float* to, int count, float first, float slope, flo
 HR_PER_TARGET(void warp_bulge(float* x, float* y, int count, float first, float dy, float radius,
                               float middle_x, float middle_y))
 
+// Replaces each point by (first + i, row), or by one outside the image if both its coordinates are
+// below `side` modulo `tile`.
+HR_PER_TARGET(void warp_grid(float* x, float* y, int count, float first, float row, float tile,
+                             float side))
+
 HR_PER_TARGET(void warp_nearest(const primitives::warping::Plane& in, const float* x,
                                 const float* y, int count, uint8_t* out))
 

@@ -208,6 +208,19 @@ void warp_bulge(float* x, float* y, int count, float first, float dy, float radi
   }
 }
 
+void warp_grid(float* x, float* y, int count, float first, float row, float tile, float side) {
+  const auto covered = [&](F32 place) {
+    const F32 tiles = at_most(at_least(place / tile, splat(-0x1p30F)), splat(0x1p30F));
+    const I32 toward_zero = truncate(tiles);
+    return place - widen(toward_zero + (widen(toward_zero) > tiles)) * tile < side;
+  };
+  for (int i = 0; i < count; i += kPixels) {
+    const I32 masked = covered(load<F32>(x + i)) & covered(load<F32>(y + i));
+    store(x + i, masked ? splat(-1) : count_from(i) + first);
+    store(y + i, splat(row));
+  }
+}
+
 void warp_nearest(const Plane& in, const float* x, const float* y, int count, uint8_t* out) {
   alignas(64) int32_t offsets[kLongestRun];
   const F32 width = splat(static_cast<float>(in.width));

@@ -19,7 +19,7 @@ Mapping::Mapping(const Call& call, size_t first, int dims, Extents out, int64_t 
       out_(out),
       planes_(planes),
       state_(runtime::derive(call.key, static_cast<uint64_t>(call.position))) {
-  require(kind_ == Kind::affine || (kind_ <= Kind::maps && dims == 2), "a warp's mapping");
+  require(kind_ == Kind::affine || (kind_ <= Kind::grid && dims == 2), "a warp's mapping");
   if (kind_ != Kind::waves) return;
   column_shifts_ = call.arena.allocate<float>(out[0]);
   for (int64_t x = 0; x < out[0]; ++x) {
@@ -72,8 +72,8 @@ bool Mapping::invert() {
 
 void Mapping::jitter(Run& run) {
   const int64_t degree = call_.whole(first_ + 1);
-  require(degree >= 0 && degree < INT32_MAX, "the jitter's degree");
-  const auto choices = static_cast<uint64_t>(degree + 1);
+  require(degree > 0 && degree < INT32_MAX, "the jitter's degree");
+  const auto choices = static_cast<uint64_t>(degree);
   const auto moved = [&](int64_t place, uint64_t draw, int64_t extent) {
     place += static_cast<int64_t>(draw * choices >> 32) - degree / 2;
     return narrow(std::clamp<int64_t>(place, 0, extent - 1)) + 0.5F;
@@ -116,6 +116,13 @@ void Mapping::locate(Run& run) {
     }
     case Kind::jitter:
       return jitter(run);
+    case Kind::grid: {
+      const float cos = narrow(parameter(0)), sin = narrow(parameter(1)), top = narrow(row);
+      HR_DISPATCH(warp_ramp)(x, count, narrow(left), cos, -top * sin - narrow(parameter(2)));
+      HR_DISPATCH(warp_ramp)(y, count, narrow(left), sin, top * cos - narrow(parameter(3)));
+      return HR_DISPATCH(warp_grid)(x, y, count, narrow(left), top, narrow(parameter(4)),
+                                    narrow(parameter(5)));
+    }
     case Kind::maps:
       for (int axis = 0; axis < 2; ++axis) {
         const float* from = maps_[axis] + row * out_[0] + left;

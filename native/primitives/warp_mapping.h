@@ -30,7 +30,7 @@ class Mapping {
   void locate(Run& run);
 
  private:
-  enum class Kind : uint8_t { affine, waves, bulge, jitter, maps };
+  enum class Kind : uint8_t { affine, waves, bulge, jitter, maps, grid };
 
   double parameter(size_t index) const { return call_.number(first_ + 1 + index); }
   // The `size` numbers for `plane`, of an input that has them once or for each frame.

@@ -29,27 +29,27 @@ class Space(NamedTuple):
         layout = image_layout(images)
         axes = spatial_axes(layout)[-2 if flat else 0 :]
         first = layout.index(axes)
-        if not images.layout:
-            images = reshape(images, images.shape, layout) if "F" in layout else images
+        if "F" in layout and not images.layout:
+            images = reshape(images, images.shape, layout)
         return cls(images, layout, axes, first, images.shape[first : first + len(axes)])
 
 
-def is_linear(name: str, interpolation: DALIInterpType) -> bool:
-    if interpolation > DALIInterpType.INTERP_LINEAR:
+def plain_filter(interp_type: DALIInterpType) -> DALIInterpType:
+    if interp_type > DALIInterpType.INTERP_LINEAR:
         raise ArgumentError(
-            f"`{name}` must be types.INTERP_NN or types.INTERP_LINEAR, not {interpolation.name}."
+            f"`interp_type` must be types.INTERP_NN or types.INTERP_LINEAR, not {interp_type.name}."
         )
-    return interpolation == DALIInterpType.INTERP_LINEAR
+    return interp_type
 
 
-def require_frames(ctx: Context, space: Space, name: str, value: Batch) -> None:
+def require_frames(ctx: Context, layout: str, frames: Column, name: str, value: Batch) -> None:
     """Check that `value` has one entry for each frame, or one for all."""
-    if not space.layout.startswith("F"):
+    if not layout.startswith("F"):
         raise ArgumentError(
-            f'`{name}` is given per frame, but the input\'s layout "{space.layout}" does not start '
+            f'`{name}` is given per frame, but the input\'s layout "{layout}" does not start '
             "with F."
         )
-    length, frames = value.shape[0], space.images.shape[0]
+    length = value.shape[0]
     ctx.reject(
         xp.both(length != frames, length != 1),
         lambda row: (

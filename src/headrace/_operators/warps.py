@@ -12,7 +12,7 @@ from headrace._enums import DALIInterpType
 from headrace._errors import ArgumentError
 from headrace._operators import _affine, checks
 from headrace._operators._affine import Entries, Matrix
-from headrace._operators._warping import Space, is_linear, require_frames
+from headrace._operators._warping import Space, plain_filter, require_frames
 from headrace._operators.arguments import DType, Floats, PerSample, Ragged
 from headrace._operators.context import Context
 from headrace._operators.frames import is_per_frame
@@ -62,7 +62,7 @@ class Canvas:
             size,
             mapping,
             *matrices,
-            linear=is_linear("interp_type", self.interp_type),
+            filter=plain_filter(self.interp_type),
             fill=self.fill_value,
             layout=space.layout,
             dtype=self.dtype,
@@ -113,7 +113,7 @@ def warp_affine(
         ),
     )
     if is_per_frame(matrix):
-        require_frames(ctx, space, "matrix", matrix)
+        require_frames(ctx, space.layout, space.images.shape[0], "matrix", matrix)
     return canvas.paint(space, size, Affine(not inverse_map), matrix)
 
 
@@ -144,7 +144,7 @@ def rotate(
         raise ArgumentError("a volume needs an `axis` to turn about, such as axis=(0, 0, 1).")
     for name, value in {"angle": angle, "axis": axis}.items():
         if isinstance(value, Batch) and is_per_frame(value):
-            require_frames(ctx, space, name, value)
+            require_frames(ctx, space.layout, space.images.shape[0], name, value)
     entries = Entries(ctx, space.images, angle=angle, axis=axis)
     degrees = entries.scalar("angle")
     entries.require("angle", xp.isfinite(degrees), "finite")

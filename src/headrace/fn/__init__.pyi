@@ -358,6 +358,50 @@ def contrast(
     with no rescaling. Integers are rounded and saturate.
     """
 
+def coord_flip(
+    points: DataNode | ArrayLike,
+    /,
+    *,
+    flip_x: int | DataNode | None = 1,
+    flip_y: int | DataNode | None = 0,
+    flip_z: int | DataNode | None = 0,
+    center_x: float | DataNode | None = 0.5,
+    center_y: float | DataNode | None = 0.5,
+    center_z: float | DataNode | None = 0.5,
+    layout: str | None = "",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Mirror points: where `flip_x` is not 0, x becomes `2 * center_x - x`, and so for y and z.
+
+    `layout` names the coordinates along the last axis, by default "x", "xy" or "xyz". The result is
+    float32.
+    """
+
+def coord_transform(
+    points: DataNode | ArrayLike,
+    /,
+    *,
+    M: Sequence[float] | float | DataNode | None = None,
+    T: Sequence[float] | float | DataNode | None = None,
+    MT: Sequence[float] | float | DataNode | None = None,
+    dtype: DALIDataType | None = ...,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Map each point p, or each pixel's channels, to `M @ p + T`.
+
+    The last axis has a point's n coordinates, and gets m. `M` is an m x n matrix, or its numbers
+    row by row, or one number that scales all coordinates. `T` has m numbers, or one for all. `MT`
+    has both as m x (n + 1), as `transforms` gives them. Each may be given for each frame.
+
+    The arithmetic is float32, and the result is `dtype`; integers are rounded and saturated.
+    """
+
 def copy(
     data: DataNode | ArrayLike,
     /,
@@ -493,6 +537,38 @@ def element_extract(
     bytes_per_sample_hint: Sequence[int] | int | None = None,
 ) -> DataNode | Any:
     """Give one output for each index in `element_map`: that frame, without the first axis."""
+
+def erase(
+    data: DataNode | ArrayLike,
+    /,
+    *,
+    anchor: Sequence[float] | float | DataNode | None = (),
+    shape: Sequence[float] | float | DataNode | None = (),
+    axes: Sequence[int] | int | None = None,
+    axis_names: str | None = None,
+    fill_value: Sequence[float] | float | DataNode | None = (0.0,),
+    normalized: bool | None = None,
+    normalized_anchor: bool | None = None,
+    normalized_shape: bool | None = None,
+    centered_anchor: bool | None = False,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Paint over boxes of a tensor with `fill_value`.
+
+    `anchor` has each box's start (by default 0) and `shape` its extent, on the axes that
+    `axis_names` or else `axes` lists. By default those are all but C, in the input's order. Other
+    axes are covered whole. Boxes follow one another, as in (y0, x0, y1, x1), and each sample may
+    have its own number of them. Both ends of a box lose their fractions, and it may reach outside.
+
+    With `normalized_anchor` or `normalized_shape`, or `normalized` for both, they are shares of the
+    input's extents. With `centered_anchor` the anchor is the box's middle.
+
+    `fill_value` is one value, or one for each index of the C axis. For an integer type it loses its
+    fraction and saturates. 3-D input with no layout is taken as HWC.
+    """
 
 def expand_dims(
     data: DataNode | ArrayLike,
@@ -660,6 +736,27 @@ def get_property(
 
     "source_info" is the file or record that the sample came from, and "layout" the letters of its
     axes. The vector is empty where there is none.
+    """
+
+def grid_mask(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    tile: int | DataNode | None = 100,
+    ratio: float | DataNode | None = 0.5,
+    angle: float | DataNode | None = 0.0,
+    shift_x: float | DataNode | None = 0.0,
+    shift_y: float | DataNode | None = 0.0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Set a regular grid of squares to 0, as in GridMask (arXiv:2001.04086).
+
+    A square starts every `tile` pixels, and its side is `ratio * tile`. The grid is turned
+    counter-clockwise about the top left corner by `angle` radians, and moved along its own axes by
+    `shift_x` and `shift_y` pixels. All frames of a video get the same grid.
     """
 
 def hsv(
@@ -833,6 +930,30 @@ def image_decoder_slice(
 ) -> DataNode:
     """Deprecated. Use `fn.decoders.image_slice`."""
 
+def jitter(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    nDegree: int | None = 2,
+    seed: int | None = -1,
+    mask: int | DataNode | None = 1,
+    interp_type: DALIInterpType | None = ...,
+    fill_value: float | None = 0.0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Replace each pixel by a random one near it.
+
+    Its offsets across and down are each one of the `nDegree` whole numbers from `-(nDegree // 2)`
+    on, so by default -1 or 0, and stop at the border. That leaves nothing for `interp_type` and
+    `fill_value` to change. `seed` fixes this operator's draws; -1 derives them from the pipeline's.
+
+    Samples whose `mask` is 0 stay as they are. `interp_type` is INTERP_NN or INTERP_LINEAR.
+    Outside the image lies `fill_value`, which for an integer type loses its fraction and saturates.
+    """
+
 def laplacian(
     data: DataNode | ArrayLike,
     /,
@@ -924,6 +1045,42 @@ def mfcc(
     than that axis has elements. `normalize` makes the transform orthonormal, which type 1 does not
     allow; without it, values are half of SciPy's. A `lifter` L other than 0 multiplies coefficient
     k by 1 + L / 2 sin(pi (k + 1) / L). The result is FLOAT, with no layout.
+    """
+
+def multi_paste(
+    images: DataNode | ArrayLike,
+    /,
+    *others: DataNode | ArrayLike,
+    in_ids: Sequence[int] | int | DataNode | None = None,
+    output_size: Sequence[int] | int | DataNode | None = None,
+    dtype: DALIDataType | None = None,
+    in_anchors: Sequence[int] | int | DataNode | None = None,
+    in_anchors_rel: Sequence[float] | float | DataNode | None = None,
+    out_anchors: Sequence[int] | int | DataNode | None = None,
+    out_anchors_rel: Sequence[float] | float | DataNode | None = None,
+    shapes: Sequence[int] | int | DataNode | None = None,
+    shapes_rel: Sequence[float] | float | DataNode | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Paste regions of several HWC images or FHWC videos onto a canvas of zeros, in turn.
+
+    Each input gives one region, from its sample in the same place of the batch. Or there is one
+    input, and `in_ids` lists for each result the samples of the batch that give its regions.
+
+    The canvas is `output_size`, (height, width), which may be left out if all samples have that
+    size. Its type is the inputs', or `dtype`; integers are rounded and saturated. Videos are pasted
+    frame by frame, and an image or a lone frame goes into all frames.
+
+    Each region has a row (y, x) of these, which may be given for each frame: `in_anchors` is its
+    top left corner in its source, `out_anchors` that on the canvas, and `shapes` its height and
+    width. Anchors are 0 by default, and a region reaches to its source's end. It must lie inside
+    its source and the canvas.
+
+    `in_anchors_rel`, `out_anchors_rel` and `shapes_rel` give them as shares, from 0 to 1, of the
+    source or the canvas. Anchors are then rounded down and shapes up.
     """
 
 def nonsilent_region(
@@ -1047,6 +1204,35 @@ def ones_like(
 ) -> DataNode:
     """Give ones in the shape of `data_like`, and by default in its type. They have no layout."""
 
+def optical_flow(
+    videos: DataNode | ArrayLike,
+    hints: DataNode | ArrayLike | None = None,
+    /,
+    *,
+    preset: float | None = 0.0,
+    output_grid: int | None = 4,
+    hint_grid: int | None = 4,
+    enable_temporal_hints: bool | None = False,
+    enable_external_hints: bool | None = False,
+    image_type: DALIImageType | None = ...,
+    output_format: int | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Estimate the motion between the frames of uint8 FHWC videos. It needs OpenCV.
+
+    The result is float32 FHWC, with a frame for each of the input's but the first, and a vector
+    (x, y) for each square of `output_grid` pixels: 1, 2 or 4. It points from there to where the
+    same thing was in the frame before, in the input's pixels. `preset` goes from 0, the best, over
+    0.5 to 1, the fastest. `image_type` is RGB, BGR or GRAY.
+
+    With `enable_temporal_hints` the search starts from the frame before's result. With
+    `enable_external_hints` it starts from the second input, which is like the result but on a grid
+    of `hint_grid` pixels: 1, 2, 4 or 8. That may also have an unused first frame.
+    """
+
 def pad(
     data: DataNode | ArrayLike,
     /,
@@ -1069,6 +1255,28 @@ def pad(
     so `shape=1` with `align` only rounds up.
 
     For an integer type, `fill_value` loses its fraction and wraps around: -1 is 255 in uint8.
+    """
+
+def paste(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    ratio: float | DataNode,
+    fill_value: Sequence[int] | int,
+    paste_x: float | DataNode | None = 0.5,
+    paste_y: float | DataNode | None = 0.5,
+    min_canvas_size: float | DataNode | None = 0.0,
+    n_channels: int | None = 3,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Put images on a canvas whose sides are `ratio` times theirs, and at least `min_canvas_size`.
+
+    `paste_x` and `paste_y` slide the image from the canvas's left or top (0) to its right or bottom
+    (1). Sizes and places lose their fractions. `fill_value` is the canvas's colour: one value, or
+    `n_channels` of them for images with that many channels.
     """
 
 def peek_image_shape(
@@ -1672,6 +1880,27 @@ def spectrogram(
     a step is filled with zeros. An empty signal has no windows.
     """
 
+def sphere(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    mask: int | DataNode | None = 1,
+    interp_type: DALIInterpType | None = ...,
+    fill_value: float | None = 0.0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Swell the middle of images, as if they were seen through a ball.
+
+    A pixel at distance r from the middle comes from distance r * r / R, where R is half the longer
+    side.
+
+    Samples whose `mask` is 0 stay as they are. `interp_type` is INTERP_NN or INTERP_LINEAR.
+    Outside the image lies `fill_value`, which for an integer type loses its fraction and saturates.
+    """
+
 def squeeze(
     data: DataNode | ArrayLike,
     /,
@@ -1806,6 +2035,34 @@ def warp_affine(
     input lies `fill_value`, or if that is not given, the input's border goes on. The result has the
     input's type, or `dtype`; integers are rounded and saturated. Input with no layout is taken as
     HW, HWC, FHWC or FDHWC.
+    """
+
+def water(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    ampl_x: float | None = 10.0,
+    ampl_y: float | None = 10.0,
+    freq_x: float | None = 0.04908738521234052,
+    freq_y: float | None = 0.04908738521234052,
+    phase_x: float | None = 0.0,
+    phase_y: float | None = 0.0,
+    mask: int | DataNode | None = 1,
+    interp_type: DALIInterpType | None = ...,
+    fill_value: float | None = 0.0,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Ripple images, as if they lay under water.
+
+    Pixel (x, y) comes from `x + ampl_x * sin(freq_x * y + phase_x)` across and
+    `y + ampl_y * cos(freq_y * x + phase_y)` down, where the first pixel spans 0 to 1. Amplitudes
+    are in pixels, phases in radians, and frequencies in radians a pixel.
+
+    Samples whose `mask` is 0 stay as they are. `interp_type` is INTERP_NN or INTERP_LINEAR.
+    Outside the image lies `fill_value`, which for an integer type loses its fraction and saturates.
     """
 
 def zeros(

@@ -1,7 +1,8 @@
 """Affine matrices, and points that they move."""
 
 import numpy as np
-from parity.runner import Each
+from parity.data import flags
+from parity.runner import Each, Named
 from parity.table import Table
 
 TABLE = Table(2e-5)  # a few float32 roundings of numbers below 50
@@ -61,3 +62,33 @@ TABLE.add("transforms.crop")
 TABLE.add("transforms.combine", FLAT, FLAT[::-1])
 TABLE.add("transforms.combine", SOLID, SOLID[::-1], SOLID, reverse_order=True)
 TABLE.add("transforms.combine", FLAT, _moving(2, 3), layout=("", "F**"), note="frames")
+
+POINTS = [_numbers(count, 2, seed=count) for count in (5, 0, 19)]
+CLOUDS = [_numbers(count, 3, seed=count) for count in (5, 1, 19)]
+TABLE.add("coord_transform", POINTS)
+TABLE.add("coord_transform", POINTS, M=2.0, T=-1.0)
+TABLE.add("coord_transform", POINTS, M=(1, 2, 3, 4, 5, 6), T=(1, 0, -1))
+TABLE.add("coord_transform", POINTS, MT=_each(2, 3))
+TABLE.add("coord_transform", POINTS, MT=3.0)
+TABLE.add("coord_transform", POINTS, MT=np.float32([[1, 2, 3]]))
+TABLE.add("coord_transform", CLOUDS, M=_each(2, 3), T=_each(2))
+TABLE.add("coord_transform", CLOUDS, note="scalars", M=_each(), T=_each(seed=4))
+TABLE.add("coord_transform", _moving(4, 3), layout="F**", MT=_frames(3, 4))
+TABLE.add("coord_transform", _moving(4, 2), layout="F**", M=_each(2, 2), T=_frames(2))
+TABLE.on_images("coord_transform", M=(0.25, 0.5, 0.125))
+TABLE.on_images("coord_transform", MT=(2, 0, 1, -90.5, 0, -1, 0.5, 7), dtype=Named("UINT8"))
+
+TABLE.add("coord_flip", POINTS, layout="AB")
+TABLE.add("coord_flip", [x[:, :1].copy() for x in POINTS], center_x=2.0)
+TABLE.add("coord_flip", POINTS, layout_="yx", flip_z=1)
+TABLE.add(
+    "coord_flip",
+    CLOUDS,
+    layout_="zxy",
+    flip_x=flags(0, 1, 1),
+    flip_y=flags(1, 0, 2),
+    flip_z=1,
+    center_x=_each(),
+    center_y=-1.0,
+    center_z=_each(seed=5),
+)

@@ -1,7 +1,7 @@
 """Warps, whose pixels must be DALI's."""
 
 import numpy as np
-from parity.data import FLOAT, UINT8, noise, samples
+from parity.data import FLOAT, UINT8, flags, noise, samples
 from parity.runner import Each, Named
 from parity.table import Table
 
@@ -71,3 +71,28 @@ TABLE.on_images("rotate", "DHWC", angle=Each([90, 70]), axis=Each([[1, 0, 0], [0
 TABLE.on_images(
     "rotate", "FDHWC", angle=80.0, axis=Each([np.eye(3)[:2], np.eye(3) + 0.1], per_frame=True)
 )
+
+WAVES = {"ampl_x": 1.7, "ampl_y": -2.3, "freq_x": 0.9, "freq_y": 0.4, "phase_x": 1, "phase_y": 2}
+for operator, arguments in (("water", WAVES), ("sphere", {})):
+    TABLE.on_images(operator, tolerance=0, fill_value=7.7, mask=flags(1, 0, 2), **arguments)
+    TABLE.on_images(operator, interp_type=LINEAR, fill_value=200.0, **arguments)
+    TABLE.on_images(operator, "HWC", "float32", interp_type=LINEAR, fill_value=-1.5, **arguments)
+    TABLE.add(operator, [noise((30, 41, 1))], note="defaults", tolerance=0)
+
+TABLE.add("grid_mask", [noise((30, 70, 1))], note="defaults but", ratio=0.215, tolerance=0)
+TABLE.on_images("grid_mask", tile=4, shift_x=1.0, shift_y=-2.0, tolerance=0)
+TABLE.on_images("grid_mask", "HW", "int16", named=False, tile=2, tolerance=0)
+TABLE.on_images(
+    "grid_mask",
+    "HWC",
+    "float32",
+    tile=flags(3, 5, 4),
+    ratio=Each([0.41, 0.73, 0.0]),
+    angle=Each([0.3, -2.0, 1.0]),
+    shift_x=Each([0.37, -7.1, 0]),
+    shift_y=Each([1.21, 0.33, 0]),
+    tolerance=0,
+)
+
+for operator in ("jitter", "experimental.remap", "optical_flow"):
+    TABLE.excuse(operator, reason="DALI has it only on the GPU")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from headrace._enums import DALIInterpType
 from headrace._tape import primitives
 from headrace._tape.batch import Batch, Primitive, Result, record
 from headrace._tape.xp import Column
@@ -44,7 +45,7 @@ class Bulge(NamedTuple):
 
 
 class Jitter(NamedTuple):
-    """Pixels at random whole offsets, `degree + 1` of them around 0, but inside the image."""
+    """Pixels at random whole offsets, `degree` of them from `-(degree // 2)` on, but inside the image."""
 
     degree: int
     key: int
@@ -56,17 +57,29 @@ class Maps(NamedTuple):
     shift: float
 
 
-Mapping: TypeAlias = Affine | Waves | Bulge | Jitter | Maps
+class Grid(NamedTuple):
+    """Each pixel itself, or a point outside where both coordinates of its corner, turned and less
+    the shift, are under `side` modulo `tile`."""
+
+    cos: Column
+    sin: Column
+    shift_x: Column
+    shift_y: Column
+    tile: Column
+    side: Column
+
+
+Mapping: TypeAlias = Affine | Waves | Bulge | Jitter | Maps | Grid
 
 
 @dataclass(slots=True)
 class Warp(Primitive):
-    """Works on `axes` consecutive axes. Linear results are rounded and saturated to the type."""
+    """Works on `axes` consecutive axes. Filtered results are rounded and saturated to the type."""
 
     first_axis: int
     axes: int
     mapping: Mapping
-    linear: bool  # or else the nearest pixel
+    filter: DALIInterpType  # nearest or linear, and for images cubic or Lanczos too
     fill: float | None  # what lies outside, or None to repeat the border
     mask: Column  # samples where it is false are copied
 
@@ -77,7 +90,7 @@ def warp(
     size: Sequence[Column],
     mapping: Mapping,
     *operands: Batch,
-    linear: bool,
+    filter: DALIInterpType,
     fill: float | None,
     layout: str,
     dtype: np.dtype[Any] | None = None,
@@ -88,11 +101,11 @@ def warp(
         limits = np.iinfo(dtype)
         fill = min(max(fill, limits.min), limits.max) if fill == fill else 0.0
     computed = dtype
-    if not linear:
+    if filter == DALIInterpType.INTERP_NN:
         x = primitives.cast(x, dtype)
     elif x.dtype == np.float16:
         x, computed = primitives.cast(x, _FLOAT32), _FLOAT32
     shape = (*x.shape[:first_axis], *size, *x.shape[first_axis + len(size) :])
-    op = Warp(first_axis, len(size), mapping, linear, fill, mask)
+    op = Warp(first_axis, len(size), mapping, filter, fill, mask)
     inputs = [x, *[primitives.cast(operand, _FLOAT32) for operand in operands]]
     return primitives.cast(record(op, inputs, Result(computed, shape, layout)), dtype)

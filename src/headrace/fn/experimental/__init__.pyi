@@ -113,6 +113,28 @@ def peek_image_shape(
     `adjust_orientation`. `dtype` is any type of 32 or 64 bits.
     """
 
+def remap(
+    images: DataNode | ArrayLike,
+    mapx: DataNode | ArrayLike,
+    mapy: DataNode | ArrayLike,
+    /,
+    *,
+    interp: DALIInterpType | None = ...,
+    pixel_origin: Literal["corner", "center"] | None = "corner",
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Make pixel (x, y) from the point `(mapx[y, x], mapy[y, x])` of an image. Outside it lies 0.
+
+    The maps have the result's height and width, and may have a last axis of 1. For a video they may
+    have a first axis F, with a map for each frame. `pixel_origin` says which point of the first
+    pixel is (0, 0); with "center" it is as in OpenCV.
+
+    `interp` is INTERP_NN, INTERP_LINEAR, INTERP_CUBIC (Catmull-Rom) or INTERP_LANCZOS3.
+    """
+
 def tensor_resize(
     data: DataNode | ArrayLike,
     /,

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from headrace._backends.cpu.primitives import KernelCall, lowers
 from headrace._tape.batch import Batch
-from headrace._tape.primitives.warp import Affine, Bulge, Jitter, Maps, Warp, Waves
+from headrace._tape.primitives.warp import Affine, Bulge, Grid, Jitter, Maps, Warp, Waves
 
-_KINDS = (Affine, Waves, Bulge, Jitter, Maps)
+_KINDS = (Affine, Waves, Bulge, Jitter, Maps, Grid)
 
 
 @lowers(Warp)
 def _warp(op: Warp, batches: Sequence[Batch]) -> KernelCall:
     mapping, fill = op.mapping, op.fill
-    numbers = [op.first_axis, op.axes, op.linear, fill is not None, fill or 0.0, op.mask]
+    numbers = [op.first_axis, op.axes, op.filter, fill is not None, fill or 0.0, op.mask]
     numbers.append(_KINDS.index(type(mapping)))
     if isinstance(mapping, Affine):
         return KernelCall("warp", [*numbers, mapping.invert, *mapping.matrix])
