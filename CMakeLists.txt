@@ -59,7 +59,7 @@ endfunction()
 add_part(core)
 add_part(jpeg core)
 add_part(kernels core)
-add_part(primitives kernels)
+add_part(primitives jpeg kernels)
 add_part(runtime jpeg kernels)
 # Nothing refers to these kernels: they add themselves by name.
 set(all_primitives "$<LINK_LIBRARY:WHOLE_ARCHIVE,primitives>")

@@ -35,9 +35,7 @@ HR_PER_TARGET(
     void mix_bytes(const uint8_t* from, uint8_t* to, int64_t pixels, const primitives::FixedMap&);
     // Each of three output channels is the input channel that `source` names.
     void pick_bytes(const uint8_t* from, uint8_t* to, int64_t pixels, int inputs, const int* source);
-    void mix_floats(const float* from, float* to, int64_t pixels, const primitives::FloatMap&);
-    // `table` has 256 entries. May work in place.
-    void translate_bytes(const uint8_t* from, uint8_t* to, int64_t count, const uint8_t* table))
+    void mix_floats(const float* from, float* to, int64_t pixels, const primitives::FloatMap&))
 // clang-format on
 
 }  // namespace headrace

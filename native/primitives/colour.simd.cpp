@@ -204,44 +204,4 @@ void mix_floats(const float* from, float* to, int64_t pixels, const FloatMap& ma
   (map.outputs == 1 ? mix<3, 1> : mix<3, 3>)(from, to, pixels, map);
 }
 
-void translate_bytes(const uint8_t* from, uint8_t* to, int64_t count, const uint8_t* table) {
-  int64_t x = 0;
-#if defined(HR_AVX512)
-  Raw part[4];
-  for (int i = 0; i < 4; ++i) part[i] = load<Raw>(table + 64 * i);
-  for (; x + kVectorBytes <= count; x += kVectorBytes) {
-    const Raw index = load<Raw>(from + x);
-    const Raw low = _mm512_permutex2var_epi8(part[0], index, part[1]);
-    const Raw high = _mm512_permutex2var_epi8(part[2], index, part[3]);
-    store(to + x, _mm512_mask_blend_epi8(_mm512_movepi8_mask(index), low, high));
-  }
-#elif defined(HR_AVX2)
-  // A shuffle gives zero for a negative index. So as 16 is taken off again and again, an index
-  // collects the differences between the sixteenths of its half of the table, up to its own.
-  U8 step[2][8];
-  for (int i = 0; i < 16; ++i) {
-    const auto part = [&](int at) { return load_lanes<U8>([&](int) { return table + 16 * at; }); };
-    step[i / 8][i % 8] = i % 8 ? part(i) ^ part(i - 1) : part(i);
-  }
-  for (; x + kVectorBytes <= count; x += kVectorBytes) {
-    const U8 bytes = load<U8>(from + x);
-    U8 index = bytes & 127, low{}, high{};
-    for (int i = 0; i < 8; ++i, index -= 16) {
-      low ^= shuffle_bytes(step[0][i], index);
-      high ^= shuffle_bytes(step[1][i], index);
-    }
-    store(to + x, _mm256_blendv_epi8(Raw(low), Raw(high), Raw(bytes)));
-  }
-#elif defined(HR_NEON)
-  uint8x16x4_t part[4];
-  for (int i = 0; i < 4; ++i) part[i] = vld1q_u8_x4(table + 64 * i);
-  for (; x + kVectorBytes <= count; x += kVectorBytes) {
-    U8 index = load<U8>(from + x), found{};
-    for (int i = 0; i < 4; ++i, index -= 64) found |= U8(vqtbl4q_u8(part[i], uint8x16_t(index)));
-    store(to + x, found);
-  }
-#endif
-  for (; x < count; ++x) to[x] = table[from[x]];
-}
-
 }  // namespace headrace::HR_TARGET

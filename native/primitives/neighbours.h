@@ -61,7 +61,8 @@ template <class T>
 class Lines {
  public:
   Lines(int64_t count, int64_t before, int64_t length, Arena& arena) {
-    const auto whole_lines = [](int64_t size) { return (size + 31) / 32 * 32; };
+    constexpr int64_t kLine = Arena::kAlign / sizeof(T);
+    const auto whole_lines = [](int64_t size) { return (size + kLine - 1) / kLine * kLine; };
     pitch_ = whole_lines(before) + whole_lines(length + kWordSlack);
     if (count > INT64_MAX / pitch_) throw std::bad_alloc();
     first_ = arena.allocate<T>(count * pitch_);

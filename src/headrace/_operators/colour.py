@@ -13,7 +13,7 @@ from headrace._operators.arguments import DType, Ragged
 from headrace._operators.context import Context
 from headrace._operators.frame_columns import FrameColumns
 from headrace._operators.layouts import image_layout
-from headrace._operators.pixels import require_channels, require_type
+from headrace._operators.pixels import named, require_channels, require_type
 from headrace._operators.schema import operator
 from headrace._tape.batch import Array, Batch
 from headrace._tape.primitives.colour import colour_matrix, equalise
@@ -31,12 +31,6 @@ def _middle(dtype: np.dtype[Any]) -> float:
     return (_full_scale(dtype) + 1) / 2 if dtype.kind in "iu" else 0.5
 
 
-def _named(images: Batch) -> Batch:
-    """With a layout, which per-frame arguments need in order to find a video's frames."""
-    layout = image_layout(images)
-    return images if images.layout or "F" not in layout else reshape(images, images.shape, layout)
-
-
 @operator("brightness_contrast")
 def brightness_contrast(
     ctx: Context,
@@ -52,13 +46,13 @@ def brightness_contrast(
     """Change the contrast, then the brightness, of images, videos or volumes.
 
     Each value becomes `brightness * (contrast_center + contrast * (x - contrast_center))` plus
-    `brightness_shift` times the full scale of the output's type: its largest value, or 1 for floats.
+    `brightness_shift` times the output type's full scale: its largest value, or 1 for floats.
     `contrast_center` is in the input's units, and by default the middle of its positive range: 128
     for uint8, 0.5 for floats. All four may be given per frame.
 
-    The result has the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    The result has the input's type or `dtype`, with no rescaling. Integers round and saturate.
     """
-    images = _named(images)
+    images = named(images)
     dtype = images.dtype if dtype is None else dtype
     given = FrameColumns(
         ctx,
@@ -90,7 +84,7 @@ def brightness(
     """Multiply values by `brightness`, then add `brightness_shift`. Both may be given per frame.
 
     A shift of 1 is the full scale of the output's type: 255 for uint8, 1 for floats. The result has
-    the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    the input's type or `dtype`, with no rescaling. Integers round and saturate.
     """
     return brightness_contrast(
         ctx, images, brightness=brightness, brightness_shift=brightness_shift, dtype=dtype
@@ -111,7 +105,7 @@ def contrast(
 
     The centre is in the input's units, and by default the middle of its positive range: 128 for
     uint8, 0.5 for floats. Both may be given per frame. The result has the input's type or `dtype`,
-    with no rescaling. Integers are rounded and saturate.
+    with no rescaling. Integers round and saturate.
     """
     return brightness_contrast(
         ctx, images, contrast=contrast, contrast_center=contrast_center, dtype=dtype
@@ -131,7 +125,7 @@ def _twist_basis() -> Array:
 
 
 def _twist(ctx: Context, images: Batch, dtype: np.dtype[Any] | None, **arguments: Any) -> Batch:
-    images = _named(images)
+    images = named(images)
     layout = image_layout(images)
     require_channels(ctx, images, layout, 3, "RGB")
     neutral = {"hue": 0.0, "saturation": 1.0, "value": 1.0, "brightness": 1.0, "contrast": 1.0}
@@ -161,11 +155,11 @@ def color_twist(
 ) -> Batch:
     """Change the hue, saturation, contrast and brightness of RGB pixels, in that order, at once.
 
-    `hue` turns the chroma in YIQ space by that many degrees, and `saturation` multiplies it: 0 gives
-    grey. `contrast` multiplies the distance from 128, or from 0.5 for float input. `brightness`
-    multiplies the result. All four may be given per frame. `image_type` has no effect.
+    `hue` turns the chroma in YIQ space by that many degrees, and `saturation` multiplies it: 0
+    gives grey. `contrast` multiplies the distance from 128, or from 0.5 for float input.
+    `brightness` multiplies the result. All four may be given per frame. `image_type` has no effect.
 
-    The result has the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    The result has the input's type or `dtype`, with no rescaling. Integers round and saturate.
     """
     return _twist(
         ctx, images, dtype, hue=hue, saturation=saturation, contrast=contrast, brightness=brightness
@@ -185,9 +179,9 @@ def hsv(
 ) -> Batch:
     """Change the hue, saturation and value of RGB pixels, by a linear map that approximates HSV.
 
-    `hue` turns the chroma in YIQ space by that many degrees, `saturation` multiplies it, and `value`
-    multiplies the whole pixel. All three may be given per frame. The result is uint8 whatever the
-    input's type, unless `dtype` says otherwise. Integers are rounded and saturate.
+    `hue` turns the chroma in YIQ space by that many degrees, `saturation` multiplies it, and
+    `value` multiplies the whole pixel. All three may be given per frame. The result is uint8
+    whatever the input's type, unless `dtype` says otherwise. Integers round and saturate.
     """
     return _twist(ctx, images, dtype, hue=hue, saturation=saturation, value=value)
 

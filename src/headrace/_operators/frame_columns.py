@@ -50,8 +50,11 @@ class FrameColumns(Frames):
         )
 
     def _first(self, row: int, value: Column, valid: Column) -> Any:
-        start = sum(xp.at(self.counts, before) for before in range(row))
+        start = self.first_entry(row)
         return xp.at(value, start + int(np.argmin(valid[start:])))
+
+    def first_entry(self, row: int) -> int:
+        return int(row * self.counts if xp.is_uniform(self.counts) else self.counts[:row].sum())
 
     def spread(self, column: Column) -> Column:
         """A column over the samples, as one over the entries."""

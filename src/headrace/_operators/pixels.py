@@ -1,11 +1,19 @@
-"""Checks of what an image's pixels hold."""
+"""What operators on pixels ask of their input."""
 
 from __future__ import annotations
 
 from headrace._errors import ArgumentError
 from headrace._operators.context import Context
+from headrace._operators.layouts import image_layout
 from headrace._tape import xp
 from headrace._tape.batch import Batch
+from headrace._tape.primitives.links import reshape
+
+
+def named(images: Batch) -> Batch:
+    """With a layout, which per-frame arguments need in order to find a video's frames."""
+    layout = image_layout(images)
+    return images if images.layout or "F" not in layout else reshape(images, images.shape, layout)
 
 
 def require_type(images: Batch, *names: str) -> None:
@@ -24,7 +32,7 @@ def require_channels(ctx: Context, images: Batch, layout: str, count: int, kind:
     ctx.reject(
         channels != count,
         lambda row: (
-            f"the number of channels is {xp.at(channels, row)}, but {kind} has {count}. Decode or "
-            f"convert the image to {kind} first."
+            f"the number of channels is {xp.at(channels, row)}, but {kind} has {count}. Check how "
+            "the image was decoded, and its layout."
         ),
     )

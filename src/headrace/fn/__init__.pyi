@@ -193,7 +193,7 @@ def brightness(
     """Multiply values by `brightness`, then add `brightness_shift`. Both may be given per frame.
 
     A shift of 1 is the full scale of the output's type: 255 for uint8, 1 for floats. The result has
-    the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    the input's type or `dtype`, with no rescaling. Integers round and saturate.
     """
 
 def brightness_contrast(
@@ -213,11 +213,11 @@ def brightness_contrast(
     """Change the contrast, then the brightness, of images, videos or volumes.
 
     Each value becomes `brightness * (contrast_center + contrast * (x - contrast_center))` plus
-    `brightness_shift` times the full scale of the output's type: its largest value, or 1 for floats.
+    `brightness_shift` times the output type's full scale: its largest value, or 1 for floats.
     `contrast_center` is in the input's units, and by default the middle of its positive range: 128
     for uint8, 0.5 for floats. All four may be given per frame.
 
-    The result has the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    The result has the input's type or `dtype`, with no rescaling. Integers round and saturate.
     """
 
 def cast(
@@ -314,11 +314,11 @@ def color_twist(
 ) -> DataNode:
     """Change the hue, saturation, contrast and brightness of RGB pixels, in that order, at once.
 
-    `hue` turns the chroma in YIQ space by that many degrees, and `saturation` multiplies it: 0 gives
-    grey. `contrast` multiplies the distance from 128, or from 0.5 for float input. `brightness`
-    multiplies the result. All four may be given per frame. `image_type` has no effect.
+    `hue` turns the chroma in YIQ space by that many degrees, and `saturation` multiplies it: 0
+    gives grey. `contrast` multiplies the distance from 128, or from 0.5 for float input.
+    `brightness` multiplies the result. All four may be given per frame. `image_type` has no effect.
 
-    The result has the input's type or `dtype`, with no rescaling. Integers are rounded and saturate.
+    The result has the input's type or `dtype`, with no rescaling. Integers round and saturate.
     """
 
 def constant(
@@ -355,7 +355,7 @@ def contrast(
 
     The centre is in the input's units, and by default the middle of its positive range: 128 for
     uint8, 0.5 for floats. Both may be given per frame. The result has the input's type or `dtype`,
-    with no rescaling. Integers are rounded and saturate.
+    with no rescaling. Integers round and saturate.
     """
 
 def coord_flip(
@@ -774,9 +774,9 @@ def hsv(
 ) -> DataNode:
     """Change the hue, saturation and value of RGB pixels, by a linear map that approximates HSV.
 
-    `hue` turns the chroma in YIQ space by that many degrees, `saturation` multiplies it, and `value`
-    multiplies the whole pixel. All three may be given per frame. The result is uint8 whatever the
-    input's type, unless `dtype` says otherwise. Integers are rounded and saturate.
+    `hue` turns the chroma in YIQ space by that many degrees, `saturation` multiplies it, and
+    `value` multiplies the whole pixel. All three may be given per frame. The result is uint8
+    whatever the input's type, unless `dtype` says otherwise. Integers round and saturate.
     """
 
 def hue(
@@ -952,6 +952,22 @@ def jitter(
 
     Samples whose `mask` is 0 stay as they are. `interp_type` is INTERP_NN or INTERP_LINEAR.
     Outside the image lies `fill_value`, which for an integer type loses its fraction and saturates.
+    """
+
+def jpeg_compression_distortion(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    quality: int | DataNode | None = 50,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give uint8 RGB images or videos the artefacts of being saved as JPEG.
+
+    The result is what libjpeg decodes after encoding at `quality`, with chroma at half the width
+    and height. Qualities run from 1 (worst) to 100, and others count as the nearest of those.
     """
 
 def laplacian(

@@ -92,3 +92,23 @@ for layout in ("HW", "HWC", "CHW", "FHWC", "FCHW"):
     on("experimental.equalize", layout, tolerance=0)
 TABLE.add("experimental.equalize", [x // 16 + 40 for x in samples()], note="narrow", tolerance=0)
 TABLE.add("experimental.equalize", [np.full((3, 4), 77, np.uint8)], note="flat", tolerance=0)
+
+on("jpeg_compression_distortion", tolerance=0)
+on("jpeg_compression_distortion", tolerance=0, quality=Each([-5, 90, 300], "int32"))
+on_rgb("jpeg_compression_distortion", "FHWC", tolerance=0, quality=10)
+
+
+def debayer(data, layout, note="", **arguments):
+    note += f"{layout}:{data[0].dtype}"
+    TABLE.add("experimental.debayer", data, layout=layout, note=note, tolerance=0, **arguments)
+
+
+TILES = Each([(0, 0), (0, 1), (1, 0), (1, 1)], "int32")
+for algorithm in ("bilinear_ocv", "edgeaware_ocv", "gray_ocv", "vng_ocv"):
+    for stored in ("uint8", "uint16")[: 1 if algorithm == "vng_ocv" else 2]:
+        mosaics = [noise((10, 12), stored, seed) for seed in range(4)]
+        debayer(mosaics, "HW", blue_position=TILES, algorithm=algorithm)
+debayer([noise((4, 6, 1))], "", blue_position=1)
+for algorithm in ("bilinear_ocv", "vng_ocv"):
+    tiles = Each([[(0, 1), (1, 1)], [(0, 0), (1, 0), (0, 1)]], "int32", per_frame=True)
+    debayer([noise((2, 8, 8)), noise((3, 8, 10))], "FHW", blue_position=tiles, algorithm=algorithm)
