@@ -70,6 +70,8 @@ if(SKBUILD)
   file(GLOB bindings CONFIGURE_DEPENDS native/bindings/*.cpp)
   nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
   target_link_libraries(_native PRIVATE ${all_primitives} runtime)
+  set_source_files_properties(native/bindings/plugins.cpp PROPERTIES INCLUDE_DIRECTORIES
+                              ${PROJECT_SOURCE_DIR}/src/headrace/include)
   install(TARGETS _native LIBRARY DESTINATION headrace)
 else()
   # tests/native/<part>_<anything>.cpp is a program that tests that part, with no Python.

@@ -28,5 +28,6 @@ NB_MODULE(_native, module) {
   headrace::bindings::bind_expression(module);
   headrace::bindings::bind_index(module);
   headrace::bindings::bind_steps(module);
+  headrace::bindings::bind_plugins(module);
   headrace::bindings::bind_runtime(module);
 }

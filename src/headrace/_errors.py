@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import traceback
+
 
 class Error(RuntimeError):
     """The base of every error that headrace raises."""
@@ -33,3 +35,11 @@ class ShapeError(DataError):
     """A sample's shape does not suit an operator or its batch."""
 
     __module__ = "headrace"
+
+
+def users_traceback(error: BaseException) -> str:
+    """As Python prints it, from the first frame that is not ours. Empty if there is none."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("headrace."):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)) if frames else ""

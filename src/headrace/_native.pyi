@@ -195,3 +195,18 @@ class Runtime:
     @property
     def forked(self) -> bool: ...
     def close(self) -> None: ...
+
+PLUGIN_VERSION: int
+
+def read_plugin(address: int, /) -> list[tuple[Any, ...]]: ...
+def add_plugin_kernel(name: str, address: int, /) -> bool: ...
+def plan_plugin_shapes(
+    function: int,
+    inputs: Sequence[tuple[int, str, Sequence[Any]]],
+    outputs: int,
+    arguments: Sequence[Any],
+    key: int,
+    positions: _Ints,
+    rows: int,
+    /,
+) -> tuple[dict[int, str], list[tuple[int, str, int, _Ints]]]: ...

@@ -8,6 +8,7 @@ from support.pipes import make, run_op, samples_of, take
 
 import headrace
 from headrace import Pipeline, fn, types
+from headrace.external_source import ExternalSource
 from headrace.tensors import TensorListCPU
 
 
@@ -226,3 +227,72 @@ def test_a_preserved_source_runs_although_nothing_needs_it():
 
     make(define, prefetch_queue_depth=1).run()
     assert calls == [True]
+
+
+def test_without_cycle_an_iterable_is_used_up():
+    pipe = piped(BATCHES)
+    assert [epoch(pipe), epoch(pipe)] == [[[1, 2], [3]], []]
+
+
+class Rewinding:
+    """The usual form in DALI's examples."""
+
+    starts = 0
+
+    def __iter__(self):
+        self.starts += 1
+        self.left = 2
+        return self
+
+    def __next__(self):
+        if not self.left:
+            iter(self)
+            raise StopIteration
+        self.left -= 1
+        return [self.starts]
+
+
+def test_iterators_that_rewind_themselves_stay_in_step():
+    pipe = make(lambda: fn.external_source(Rewinding()) * 10 + fn.external_source(Rewinding()))
+    assert [epoch(pipe), epoch(pipe)] == [[[11], [11]], [[22], [22]]]
+
+
+def test_an_object_whose_call_generates():
+    class Dataset:
+        def __call__(self):
+            yield from BATCHES
+
+    assert epoch(piped(Dataset())) == [[1, 2], [3]]
+
+
+class Only:
+    """Offers an array through the named protocols alone."""
+
+    def __init__(self, array, *names):
+        self.__dict__.update({name: getattr(array, name) for name in names}, _array=array)
+
+
+@pytest.mark.parametrize(
+    "offer",
+    [
+        lambda x: x.__dlpack__(),
+        lambda x: Only(x, "__dlpack__", "__dlpack_device__"),
+        lambda x: Only(x, "__array_interface__"),
+        memoryview,
+    ],
+)
+def test_foreign_arrays_as_batches_and_as_samples(offer):
+    grid = GRID[:, :, ::2]
+    assert take(piped([offer(grid), list(map(offer, grid))]), 2).tolist() == grid.tolist() * 2
+
+
+def test_the_class_takes_each_argument_in_one_step_or_the_other():
+    class Labels(ExternalSource):
+        def __init__(self):
+            super().__init__(dtype=types.INT64)
+
+    assert take(make(lambda: Labels()(source=BATCHES)), 2).tolist() == [1, 2, 3]
+    with pytest.raises(headrace.ArgumentError, match=r"`dtype` .* already"):
+        Labels()(dtype=types.FLOAT)
+    with pytest.raises(headrace.ArgumentError, match="Did you mean `cycle`"):
+        ExternalSource(cycles=True)

@@ -7,11 +7,12 @@ from typing import Any
 from headrace._machine import usable_cores
 
 STORAGE, WORKERS = "wait for storage", "wait for workers"
+FUNCTIONS = "wait for Python functions"
 _NEGLIGIBLE = 0.1  # of the loop's time
 
 
 def judge(data: dict[str, Any]) -> tuple[str | None, list[str]]:
-    """Name the bottleneck (consumer, storage, source, planner or workers), with remedies."""
+    """The bottleneck (consumer, storage, source, python, planner or workers), and remedies."""
     speed = data["samples_per_second"]
     if speed is None:
         return None, ["Nothing to report yet. Run a few batches, then ask again."]
@@ -23,6 +24,7 @@ def judge(data: dict[str, Any]) -> tuple[str | None, list[str]]:
         "storage": data["waits"].get(STORAGE, 0),
         "workers": data["waits"].get(WORKERS, 0),
         "source": stages.get("source", 0) * speed / 1000,
+        "python": data["waits"].get(FUNCTIONS, 0),
         "planner": stages.get("plan", 0) * speed / 1000,
     }
     worst = max(shares, key=shares.__getitem__)
@@ -33,8 +35,13 @@ def judge(data: dict[str, Any]) -> tuple[str | None, list[str]]:
         ]
     if worst == "source":
         return worst, [
-            "An external source is the bottleneck, and runs in your loop's thread. Let it give "
-            "encoded bytes or whole arrays, and leave the rest to operators."
+            "An external source is the bottleneck, and your loop waits for it. Let it give "
+            "encoded bytes or whole arrays, and leave the rest to operators, or pass parallel=True."
+        ]
+    if worst == "python":
+        return worst, [
+            "A Python function is the bottleneck. If it lets go of the GIL, make it a pure "
+            "custom.operator; if not, compile it, or move it into a parallel external source."
         ]
     if worst == "planner":
         return worst, ["Planning is the bottleneck. It is paid by the batch, so raise batch_size."]

@@ -92,8 +92,16 @@ class CallContext(Context):
         return Fault(self.call.node.label, place, source_at(self.source, row), reason, "", error)
 
     def each(self, function: Callable[[int], T]) -> list[T]:
+        return self._map(function, len(self), in_order=False)
+
+    def in_turn(self, function: Callable[[int], T], count: int) -> list[T]:
+        self.take_turn()
+        return self._map(function, count, in_order=True)
+
+    def _map(self, function: Callable[[int], T], count: int, in_order: bool) -> list[T]:
         if self._maps == len(self._mapped):
-            self._mapped.append(self.iteration.backend.map(function, len(self)))
+            users = self.call.operator.python
+            self._mapped.append(self.iteration.backend.map(function, count, in_order, users))
         mapped = self._mapped[self._maps]
         if not mapped.done:
             self.waiting = mapped
@@ -106,7 +114,7 @@ class CallContext(Context):
             faults.append(self._fault(row, error.reason, type(error)))
         if faults:
             raise Faulty(faults)
-        return [mapped.results[row] for row in range(len(self))]
+        return [mapped.results[row] for row in range(count)]
 
     def take_turn(self) -> None:
         if self.behind:

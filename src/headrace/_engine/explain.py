@@ -88,7 +88,15 @@ def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:
     counts = Counter(unit.name for unit in units)
     section("Outlined functions", [f"{x}: {n} call{'s' * (n > 1)}" for x, n in counts.items()])
     section("Read ahead", [call.node.label for call in program.calls if call.operator.reads])
-    section("Drawn in the calling thread", [node.label for node in program.sources])
+    apart = [x.label for x in program.sources if getattr(x.operation, "parallel", False)]
+    section(
+        "Drawn in the calling thread", [x.label for x in program.sources if x.label not in apart]
+    )
+    section("Drawn by Python workers, if there are any", apart)
+    section(
+        "Called in Python, beside your loop", [c.node.label for c in small if c.operator.python]
+    )
+    small = [call for call in small if not call.operator.python]
     section("Computed while planning", [c.node.label for c in small if c.node.label not in native])
     for stage in stages:
         purpose = f", for a value that {stage.demanded_by} needs" if stage.demanded_by else ""

@@ -11,11 +11,12 @@ import numpy as np
 from headrace._backends.cpu.backend import Backend, Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
+from headrace._engine import advice
 from headrace._engine.calls import CallContext, Pending
 from headrace._engine.explain import Stage
 from headrace._engine.faults import Faulty, error_of, fault_of
 from headrace._engine.meter import Meter, Timed
-from headrace._engine.program import Call, Edge, Program
+from headrace._engine.program import Edge, Program
 from headrace._engine.statistics import OutputSizes
 from headrace._errors import ArgumentError, DataError
 from headrace._graph.nodes import Node
@@ -75,10 +76,10 @@ class Iteration:
         self.computation = self._result = None
         self._todo, self.values, self.outputs = [], {}, []
 
-    def advance(self, readers_only: bool = False, behind: set[Call] | None = None) -> None:
+    def advance(self, readers_only: bool = False, behind: set[object] | None = None) -> None:
         """Do all that can be done without waiting.
 
-        `behind` has the stateful calls that earlier batches have yet to make, and gets this one's.
+        `behind` has the turns of the stateful calls that have yet to be made, and gets this one's.
         """
         try:
             self._collect()
@@ -86,11 +87,11 @@ class Iteration:
                 return
             for context in self._todo:
                 if not readers_only or (context.call.operator.reads and not context.waiting):
-                    context.behind = bool(behind and context.call in behind)
+                    context.behind = bool(behind and context.call.turn in behind)
                     self._try(context)
+                if behind is not None and context.call.operator.stateful and not context.done:
+                    behind.add(context.call.turn)
             self._todo = [context for context in self._todo if not context.done]
-            if behind is not None and self._program.stateful:
-                behind.update([c.call for c in self._todo if c.call.operator.stateful])
             if not (self._todo or readers_only or self.computation):
                 self._submit_outputs()
                 self._collect()
@@ -134,7 +135,9 @@ class Iteration:
                 self._setup.meter.read(waiting)
                 waiting.finish()
             elif isinstance(waiting, Mapped):
-                self._setup.meter.library[call.node.label] += sum(waiting.cpu)
+                meter = self._setup.meter
+                totals = meter.functions if call.operator.python else meter.library
+                totals[call.node.label] += sum(waiting.cpu)
         for edge in call.needs:
             if edge not in self.values:
                 return
@@ -234,6 +237,14 @@ class Iteration:
                 runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
         if self.error:
             raise self.error
+
+    def cause_of_wait(self) -> str:
+        if self.computation:
+            return advice.WORKERS
+        for context in self._todo:
+            if isinstance(context.waiting, Mapped):
+                return advice.FUNCTIONS if context.call.operator.python else advice.WORKERS
+        return advice.STORAGE
 
     def waits(self) -> bool:
         """Whether anything is under way that will let it go on."""

@@ -102,6 +102,7 @@ class Meter:
         self.drawing: Counter[str] = Counter()  # by external source
         self.planning: Counter[str] = Counter()  # by operator
         self.library: Counter[str] = Counter()  # by operator
+        self.functions: Counter[str] = Counter()  # users' own, by operator
         self.python_cpu = 0  # of all planning, wherever it ran
 
         # Tasks finish before their batches are delivered, so they count their own samples.

@@ -15,7 +15,16 @@ from headrace._engine.meter import MEASURES, Meter
 from headrace._engine.trace import trace_events
 
 VERSION = 1
-_STAGES = ("read", "source", "plan", *MEASURES[:-1], "library decode", "library", "kernel")
+_STAGES = (
+    "read",
+    "source",
+    "plan",
+    *MEASURES[:-1],
+    "library decode",
+    "library",
+    "python",
+    "kernel",
+)
 
 
 class Profile:
@@ -122,6 +131,8 @@ def _costs(meter: Meter) -> tuple[dict[str, float], list[dict[str, Any]], dict[s
         charge(None, (label,), ns, meter.samples)
     for label, ns in meter.library.items():
         charge("library", (label,), ns, meter.samples)
+    for label, ns in meter.functions.items():
+        charge("python", (label,), ns, meter.samples)
     charge("plan", (), meter.python_cpu, meter.samples)
     groups = []
     for step, (*times, _, _, library) in meter.steps.items():

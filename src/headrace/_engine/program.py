@@ -24,6 +24,7 @@ class Call:
         self.per_sample = {name: edge_of(data) for name, data in node.per_sample.items()}
         self.needs = [*self.inputs, *self.per_sample.values()]
         self.outputs = operator.count_outputs(node.constants, len(node.inputs))
+        self.turn: object = "Python" if operator.python else self  # see `Context.take_turn`
         self.state: list[Any] = []  # what `Context.once` made
         try:
             self.keywords = None if node.per_sample else operator.bind(node.constants)
@@ -63,7 +64,6 @@ class Program:
                 root, branch = (own, 0) if own >= 0 else (seed, ordinal)
                 key = _native.derive_key(root % 2**64, branch)
             self.calls.append(Call(node, node.operation, key))
-        self.stateful = any(call.operator.stateful for call in self.calls)
 
     @property
     def wants_gpu(self) -> bool:

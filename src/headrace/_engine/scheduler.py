@@ -15,12 +15,11 @@ from collections.abc import Callable
 import numpy as np
 
 from headrace import _native
-from headrace._engine import advice
 from headrace._engine.explain import Stage
 from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
 from headrace._engine.profile import Profile
-from headrace._engine.program import Call, Edge
+from headrace._engine.program import Edge
 from headrace._engine.sources import Drawn
 from headrace._engine.workers import Workers
 from headrace._errors import ArgumentError, DataError, Error
@@ -257,7 +256,7 @@ class Scheduler:
 
     def _advance(self) -> None:
         with self._planner, PythonTime(self._meter), np.errstate(all="ignore"):
-            behind: set[Call] = set()
+            behind: set[object] = set()
             for place, iteration in enumerate(self._queue):
                 if not self.closed:
                     iteration.advance(place >= self._window, behind)
@@ -271,8 +270,7 @@ class Scheduler:
             self.check_usable()
             if reached():
                 return
-            cause = advice.WORKERS if head.computation else advice.STORAGE
-            with Timed(self._meter, cause, self._meter.waits):
+            with Timed(self._meter, head.cause_of_wait(), self._meter.waits):
                 self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
                 # With the window all planned, news of reads can wait.
                 if (job := head.computation) and not self._parked(self._window):

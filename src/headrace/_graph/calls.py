@@ -150,7 +150,7 @@ def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str,
     _check_required(operator, constants | per_sample)
 
     node = announce(Node(operator, label, device, name, edges, constants, per_sample))
-    if preserve:
-        keep(node)
     outputs = node.outputs(operator.count_outputs(constants, len(edges)))
+    if preserve or (operator.kept and definitions.stack):
+        keep(node)
     return outputs[0] if len(outputs) == 1 else outputs

@@ -32,7 +32,7 @@ def signature_of(operator: Operator, *, inputs: bool = True) -> inspect.Signatur
     return inspect.Signature(parameters)
 
 
-def _function(operator: Operator, module: str, name: str) -> Callable[..., Any]:
+def function_of(operator: Operator, module: str, name: str) -> Callable[..., Any]:
     def function(*inputs: Any, **keywords: Any) -> Any:
         return call(operator, inputs, keywords)
 
@@ -64,7 +64,7 @@ def publish(namespace: dict[str, Any], *others: str) -> None:
         operator = find(f"{module}.{name}".removeprefix("headrace.fn."))
         if operator is None:
             raise AttributeError(f"{module} has no operator `{name}`.{nearest(name, names())}")
-        namespace[name] = _function(operator, module, name)
+        namespace[name] = function_of(operator, module, name)
         return namespace[name]
 
     namespace.update(__getattr__=get, __dir__=names)

@@ -62,7 +62,15 @@ class Context(ABC):
 
     @abstractmethod
     def take_turn(self) -> None:
-        """Returns once this operator is done with all earlier batches. It must be `stateful`."""
+        """Returns once this operator is done with all earlier batches. It must be `stateful`.
+
+        Those that call Python functions wait for one another too, since they may share state.
+        """
+
+    def in_turn(self, function: Callable[[int], T], count: int) -> list[T]:
+        """Like `each` for `count` rows, but after `take_turn`, and in order on one thread."""
+        self.take_turn()
+        return [function(row) for row in range(count)]
 
     @abstractmethod
     def read(

@@ -43,6 +43,8 @@ class Operator:
     stateful: bool = False
     replaced_by: str | None = None  # for a deprecated name
     across_samples: bool = False
+    python: bool = False  # it calls a user's Python function
+    kept: bool = False  # it runs even if no output needs it
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

@@ -6,6 +6,7 @@ from headrace._graph.publish import publish as _publish
 
 _publish(
     globals(),
+    "custom",
     "decoders",
     "experimental",
     "external_source",

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from headrace._graph.external import external_source as external_source
 from headrace.data_node import DataNode
+from headrace.fn import custom as custom
 from headrace.fn import decoders as decoders
 from headrace.fn import experimental as experimental
 from headrace.fn import noise as noise
@@ -509,6 +510,32 @@ def crop_mirror_normalize(
     its fraction and saturates.
     """
 
+def dl_tensor_python_function(
+    *inputs: DataNode | ArrayLike,
+    function: Any,
+    num_outputs: int | None = 1,
+    output_layouts: Any | None = None,
+    batch_processing: bool | None = True,
+    synchronize_stream: bool | None = True,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Call a Python function on DLPack capsules. It returns capsules, or arrays of any library.
+
+    `synchronize_stream` is a hint that changes nothing for data in host memory.
+
+    `function` returns one value, a tuple of `num_outputs`, or with `num_outputs=0` nothing. It
+    gets copies, so it may write to them, and it may reuse the buffers that it returns.
+
+    It runs once for each sample, or with `batch_processing` once for each batch, with a list for
+    each input and each output. It runs even if nothing uses its results, in order, on one thread
+    beside your loop, up to `prefetch_queue_depth` batches early. If it raises, that batch is lost.
+
+    Outputs have no layout unless `output_layouts` gives one for all, or a list for the first ones.
+    """
+
 def dump_image(
     images: DataNode | ArrayLike,
     /,
@@ -954,22 +981,6 @@ def jitter(
     Outside the image lies `fill_value`, which for an integer type loses its fraction and saturates.
     """
 
-def jpeg_compression_distortion(
-    images: DataNode | ArrayLike,
-    /,
-    *,
-    quality: int | DataNode | None = 50,
-    name: str | None = None,
-    device: Literal["cpu", "gpu"] | None = None,
-    preserve: bool | None = False,
-    bytes_per_sample_hint: Sequence[int] | int | None = None,
-) -> DataNode:
-    """Give uint8 RGB images or videos the artefacts of being saved as JPEG.
-
-    The result is what libjpeg decodes after encoding at `quality`, with chroma at half the width
-    and height. Qualities run from 1 (worst) to 100, and others count as the nearest of those.
-    """
-
 def laplacian(
     data: DataNode | ArrayLike,
     /,
@@ -1380,6 +1391,29 @@ def preemphasis_filter(
     `border` says what comes before the start: "zero", x[0] ("clamp") or x[1] ("reflect"). A sample
     with several axes is taken as one flat signal. Values are not rescaled for `dtype`, and integers
     are rounded and saturated. The result has no layout.
+    """
+
+def python_function(
+    *inputs: DataNode | ArrayLike,
+    function: Any,
+    num_outputs: int | None = 1,
+    output_layouts: Any | None = None,
+    batch_processing: bool | None = False,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Call a Python function on NumPy arrays.
+
+    `function` returns one value, a tuple of `num_outputs`, or with `num_outputs=0` nothing. It
+    gets copies, so it may write to them, and it may reuse the buffers that it returns.
+
+    It runs once for each sample, or with `batch_processing` once for each batch, with a list for
+    each input and each output. It runs even if nothing uses its results, in order, on one thread
+    beside your loop, up to `prefetch_queue_depth` batches early. If it raises, that batch is lost.
+
+    Outputs have no layout unless `output_layouts` gives one for all, or a list for the first ones.
     """
 
 def random_bbox_crop(

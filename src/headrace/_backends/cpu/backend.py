@@ -83,6 +83,7 @@ class Backend:
         self.runtime = _native.Runtime(threads, cpus)
         # These spend part of their time waiting for the GIL, so it takes more to fill the cores.
         self._library = LibraryThreads(2 * threads)
+        self._single = LibraryThreads(1)  # users' functions may be tied to their thread
 
     def read(
         self,
@@ -112,12 +113,16 @@ class Backend:
             self._library.submit(decode, deferred)
         return computation
 
-    def map(self, function: Callable[[int], Any], rows: int) -> Mapped:
+    def map(self, function: Callable[[int], Any], rows: int, in_order: bool, users: bool) -> Mapped:
+        """`users` says that `function` is the user's code."""
+        threads = self._single if in_order else self._library
+        threads.runs_users_code |= users
         mapped = Mapped(function, rows, self.runtime.signal)
-        self._library.submit(mapped.run, range(rows))
+        threads.submit(mapped.run, range(rows))
         return mapped
 
     def close(self) -> None:
+        self._single.stop()
         self._library.stop()
         self.runtime.close()
 

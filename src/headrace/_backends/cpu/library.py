@@ -16,6 +16,8 @@ from headrace._tape.batch import Array, Batch
 from headrace._tape.primitives import Decode
 from headrace._tape.xp import Column
 
+_PATIENCE_SECONDS = 0.4
+
 
 class LibrarySpan(NamedTuple):
     step: int
@@ -114,6 +116,7 @@ class LibraryThreads:
         self._queue: queue.SimpleQueue[tuple[Callable[[int], None], int] | None]
         self._queue = queue.SimpleQueue()
         self._stopped = False
+        self.runs_users_code = False  # which may never return
 
     def submit(self, function: Callable[[int], None], rows: Sequence[int]) -> None:
         for row in rows:
@@ -133,6 +136,7 @@ class LibraryThreads:
     def stop(self) -> None:
         self._stopped = True
         self._queue.put(None)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         for thread in self._threads:
             if thread is not threading.current_thread():
-                thread.join()
+                thread.join(max(deadline - time.monotonic(), 0) if self.runs_users_code else None)

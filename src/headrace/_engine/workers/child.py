@@ -11,7 +11,6 @@ import queue
 import signal
 import sys
 import threading
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
@@ -22,7 +21,7 @@ import numpy as np
 
 from headrace._engine.sources import BatchInfo, Callback
 from headrace._engine.workers.memory import Block, Place
-from headrace._errors import Error
+from headrace._errors import Error, users_traceback
 from headrace._graph.external import Source
 from headrace._tape.batch import Array
 
@@ -54,11 +53,8 @@ class Failure(NamedTuple):
         if isinstance(error, Exception):
             with contextlib.suppress(Exception):
                 pickled = pickle.dumps(error)
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("headrace."):
-            frames = frames.tb_next
-        text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
-        note = f"In worker process {os.getpid()}, for {label}:\n{text}" if frames else ""
+        text = users_traceback(error).rstrip()
+        note = text and f"In worker process {os.getpid()}, for {label}:\n{text}"
         return cls(pickled, f"{label}: the source raised {type(error).__name__}: {error}", note)
 
     def error(self) -> Exception:

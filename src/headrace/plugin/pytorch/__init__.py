@@ -16,12 +16,21 @@ except ModuleNotFoundError as error:
         "headrace.plugin.pytorch needs PyTorch. Install it with: pip install torch", name="torch"
     ) from None
 
+from headrace.plugin.pytorch import fn
+from headrace.plugin.pytorch._function import TorchPythonFunction
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from headrace import Pipeline
 
-__all__ = ["DALIClassificationIterator", "DALIGenericIterator", "LastBatchPolicy"]
+__all__ = [
+    "DALIClassificationIterator",
+    "DALIGenericIterator",
+    "LastBatchPolicy",
+    "TorchPythonFunction",
+    "fn",
+]
 
 
 class DALIGenericIterator(_DaliBaseIterator[torch.Tensor]):

@@ -1,0 +1,1 @@
+"""Operators that run users' own code: Python functions, and compiled ones."""

@@ -1,0 +1,149 @@
+"""Calls a user's Python function on a batch, and makes batches of its results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from headrace._errors import ArgumentError, DataError, users_traceback
+from headrace._operators.context import Context, Undetermined
+from headrace._tape import primitives
+from headrace._tape.batch import Array, Batch, HostData
+from headrace._tape.foreign import MAX_RANK, Collector, as_array
+
+Outputs = tuple[Batch, ...]
+
+
+def output_layouts(given: Any, count: int) -> list[str | None]:
+    """One layout stands for all outputs, and a short list for the first ones."""
+    layouts = list(given) if isinstance(given, (list, tuple)) else [given] * count
+    if len(layouts) > count or not all(isinstance(one, str | None) for one in layouts):
+        raise ArgumentError(
+            f"`output_layouts` must be a string, or a list of at most {count}, not {given!r:.80}."
+        )
+    return layouts + [None] * (count - len(layouts))
+
+
+def copier(ctx: Context, batch: Batch) -> Callable[[int], Array]:
+    """Gives a row's sample as a copy, since a function may write to it or keep it."""
+    if not len(ctx):
+        raise Undetermined
+    data = ctx.demand(batch)
+    return lambda row: np.array(data[row], order="C")
+
+
+def _guard(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except BaseException as error:  # sys.exit() too, which would end only our thread
+        summary = f"the function raised {type(error).__name__}: {error}"
+        raise DataError(f"{summary}\n{users_traceback(error)}".rstrip()) from None
+
+
+def _split(result: Any, count: int) -> Sequence[Any]:
+    if count == 0:
+        return ()
+    several = isinstance(result, tuple) or (count > 1 and isinstance(result, list))
+    values = result if several else () if result is None else (result,)
+    if len(values) != count:
+        raise DataError(
+            f"the function returned {len(values)} value{'s' * (len(values) != 1)}, but "
+            f"`num_outputs` is {count}. Several outputs come as a tuple."
+        )
+    return values
+
+
+def _array(value: Any, index: int) -> Array:
+    try:
+        return as_array(value, copy=False)
+    except ArgumentError as error:
+        raise DataError(f"in output {index}, {error}") from None
+
+
+def _batch(ctx: Context, data: HostData, index: int, layout: str | None) -> Batch:
+    first = data[0]
+    if not isinstance(data, np.ndarray):
+        ctx.reject(
+            np.array([x.dtype != first.dtype or x.ndim != first.ndim for x in data]),
+            lambda row: (
+                f"output {index} is {data[row].ndim}-D {data[row].dtype} here, but "
+                f"{first.ndim}-D {first.dtype} for the batch's first sample. Give all samples one "
+                "type and rank."
+            ),
+        )
+    if first.ndim > MAX_RANK:
+        raise DataError(f"output {index} has {first.ndim} axes, and the limit is {MAX_RANK}.")
+    if layout and len(layout) != first.ndim:
+        raise DataError(f"the layout {layout!r} does not fit output {index}, of {first.shape}.")
+    return ctx.batch(data, layout or "")
+
+
+def _in_turn(
+    ctx: Context, step: Callable[[int, list[Collector]], None], steps: int, count: int
+) -> list[Any]:
+    """What `step` collected for each of `count` outputs."""
+    if not len(ctx):
+        raise Undetermined
+    collectors = [Collector(len(ctx)) for _ in range(count)]
+
+    # The operator may be called again meanwhile, so the collectors come back as the results.
+    def run(number: int) -> list[Collector]:
+        step(number, collectors)
+        return collectors
+
+    return [collector.data() for collector in ctx.in_turn(run, steps)[0]]
+
+
+def in_order(ctx: Context, call: Callable[[int], Any], layouts: Sequence[str | None]) -> Outputs:
+    """`call(row)` runs once for each sample, in the order of the pipeline's stream."""
+
+    def step(row: int, collectors: list[Collector]) -> None:
+        for index, value in enumerate(_split(_guard(call, row), len(layouts))):
+            collectors[index].append(_array(value, index))
+
+    results = _in_turn(ctx, step, len(ctx), len(layouts))
+    return tuple(_batch(ctx, data, i, layouts[i]) for i, data in enumerate(results))
+
+
+def at_once(ctx: Context, call: Callable[[], Any], layouts: Sequence[str | None]) -> Outputs:
+    """`call()` runs once for each batch, in order, and gives a sequence of samples an output."""
+    size = len(ctx)
+
+    def step(_: int, collectors: list[Collector]) -> None:
+        try:
+            for index, batch in enumerate(_split(_guard(call), len(layouts))):
+                listed = isinstance(batch, (list, tuple)) or hasattr(batch, "is_dense_tensor")
+                samples = batch if listed else np.atleast_1d(_array(batch, index))
+                if len(samples) != size:
+                    raise DataError(f"output {index} has {len(samples)} samples, not {size}.")
+                for sample in samples:
+                    collectors[index].append(_array(sample, index))
+        except DataError as error:
+            raise _WholeBatch(error.reason) from None
+
+    try:
+        results = _in_turn(ctx, step, 1, len(layouts))
+    except _WholeBatch as failed:
+        raise DataError(str(failed)) from None
+    return tuple(_batch(ctx, data, i, layouts[i]) for i, data in enumerate(results))
+
+
+class _WholeBatch(Exception):
+    """A failure that is no single sample's."""
+
+
+def on_threads(ctx: Context, call: Callable[[int], Any], layouts: Sequence[str | None]) -> Outputs:
+    """`call(row)` runs once for each sample, several at a time. It must not reuse its results."""
+    if not len(ctx):
+        raise Undetermined
+
+    def step(row: int) -> list[Array]:
+        return [_array(x, i) for i, x in enumerate(_split(_guard(call, row), len(layouts)))]
+
+    # A result may be the user's own constant, so a pipeline's output has to be a copy.
+    return tuple(
+        primitives.view(_batch(ctx, list(samples), index, layouts[index]))
+        for index, samples in enumerate(zip(*ctx.each(step), strict=True))
+    )

@@ -1,0 +1,2 @@
+# Written by `make stubs` from the operators' signatures. Do not edit.
+
