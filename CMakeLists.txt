@@ -64,7 +64,7 @@ add_part(runtime jpeg kernels)
 # Nothing refers to these kernels: they add themselves by name.
 set(all_primitives "$<LINK_LIBRARY:WHOLE_ARCHIVE,primitives>")
 
-if(SKBUILD)
+if(SKBUILD OR nanobind_DIR)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS native/bindings/*.cpp)
@@ -73,7 +73,9 @@ if(SKBUILD)
   set_source_files_properties(native/bindings/plugins.cpp PROPERTIES INCLUDE_DIRECTORIES
                               ${PROJECT_SOURCE_DIR}/src/headrace/include)
   install(TARGETS _native LIBRARY DESTINATION headrace)
-else()
+endif()
+
+if(NOT SKBUILD)
   # tests/native/<part>_<anything>.cpp is a program that tests that part, with no Python.
   file(GLOB programs CONFIGURE_DEPENDS tests/native/*.cpp benchmarks/native/*.cpp)
   foreach(source IN LISTS programs)

@@ -28,7 +28,7 @@ def test_all_is_every_extra_but_the_frameworks_and_the_gpu():
     extras = dict(PROJECT["optional-dependencies"])
     everything = extras.pop("all")
     light = [name for name in extras if name not in ("torch", "cuda")]
-    assert sorted(everything) == sorted(need for name in light for need in extras[name])
+    assert sorted(everything) == sorted({need for name in light for need in extras[name]})
 
 
 @pytest.mark.install

@@ -37,20 +37,25 @@ def _run(*command):
     return done.stdout
 
 
+def build(target, flavour, *options):
+    """Returns the folder."""
+    folder = ROOT / "build" / flavour
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        options = "-GNinja", "-DHEADRACE_WERROR=ON", *FLAVOURS[flavour], *options
+        _run("cmake", "-S", ROOT, "-B", folder, *options)
+        _run("cmake", "--build", folder, "--target", target, "-j", os.cpu_count())
+    return folder
+
+
 def run_program(name, *args, flavour="address"):
     """Build tests/native/<name>.cpp, run it, and return what it printed."""
-    build = ROOT / "build" / flavour
-    build.mkdir(parents=True, exist_ok=True)
-    with open(build / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        _run(
-            "cmake", "-S", ROOT, "-B", build, "-GNinja", "-DHEADRACE_WERROR=ON", *FLAVOURS[flavour]
-        )
-        _run("cmake", "--build", build, "--target", name, "-j", os.cpu_count())
+    program = build(name, flavour) / name
     launcher = []
     if flavour == "arm" and CROSS:
         launcher = ["qemu-aarch64"]
     elif flavour == "thread":
         # Older sanitizer runtimes cannot cope with newer kernels' address randomisation.
         launcher = ["setarch", platform.machine(), "-R"]
-    return _run(*launcher, build / name, *args)
+    return _run(*launcher, program, *args)

@@ -14,7 +14,7 @@ from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
 from headrace._backends.cpu.library import LibrarySpan
 from headrace._engine.explain import Stage, Step
-from headrace._errors import Error
+from headrace._extras import need
 from headrace._tape.batch import Batch
 
 # In the order of native/runtime/record.h. The last two there are counts.
@@ -37,11 +37,7 @@ class Traced(NamedTuple):
 def _nvtx() -> Any:
     if os.environ.get("HEADRACE_NVTX", "0") in ("", "0"):
         return None
-    try:
-        import nvtx
-    except ImportError:
-        raise Error("HEADRACE_NVTX needs the nvtx package. Run: pip install nvtx") from None
-    return nvtx
+    return need("nvtx", "HEADRACE_NVTX")
 
 
 class Timed:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import platform
+import re
 import subprocess
 import sys
 from contextlib import closing
@@ -18,8 +19,7 @@ from headrace._codecs import images as codecs
 from headrace._machine import usable_cores
 from headrace.cli._terminal import print_json, print_table
 
-# Each extra, and the distribution that it installs.
-_EXTRAS = {"nvtx": "nvtx", "torch": "torch"}
+_EXTRA = re.compile(r"([\w.-]+).*\bextra == ['\"](?!all['\"])")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         "gpus": [],
         "computes_on": "cpu",
         "codecs": {},
-        "extras": {extra: _installed_version(name) for extra, name in _EXTRAS.items()},
+        "extras": {name: _installed_version(name) for name in _optional_packages()},
         "problems": [],
     }
     report["gpus"], report["gpu_note"] = _find_gpus()
@@ -60,9 +60,14 @@ def run(args: argparse.Namespace) -> int:
     return 0 if report["ok"] else 1
 
 
+def _optional_packages() -> list[str]:
+    needs = metadata.requires("headrace") if _installed_version("headrace") else None
+    return sorted({match[1] for need in needs or () if (match := _EXTRA.match(need))})
+
+
 def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
     extras = [
-        f"{extra} {version}" if version else f"{extra} is absent (pip install {_EXTRAS[extra]})"
+        f"{extra} {version}" if version else f"{extra} is absent (pip install {extra})"
         for extra, version in report["extras"].items()
     ]
     sections = {

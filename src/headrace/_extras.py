@@ -1,0 +1,21 @@
+"""Libraries that are extras, imported when they are first needed."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from headrace._errors import Error
+
+
+def need(module: str, purpose: str, package: str = "") -> Any:
+    """Import `module`, or say that `purpose` needs `package`, which by default has its name."""
+    package = package or module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        absent = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(
+            f"{error.name}."
+        )
+        problem = "" if absent else f", which does not load ({error})"
+        raise Error(f"{purpose} needs {package}{problem}. Run: pip install {package}") from None
