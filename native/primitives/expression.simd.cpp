@@ -152,11 +152,18 @@ void round_floats(const Operand* in, uint8_t* out, int64_t count) {
   map_floats(in, out, count, rounded);
 }
 
-// Within one unit in the last place, and exact at whole powers of the base.
+// A constant as its leading 11 bits or so, and the rest.
+struct Halved {
+  float high, low;
+  constexpr explicit Halved(double x)
+      : high(static_cast<float>(static_cast<int>(x * 2048 + 0.5)) / 2048),
+        low(static_cast<float>(x - high)) {}
+};
+
+// Within 1.5 units in the last place, and exact at whole powers of the base.
 template <Op kOp>
 void logarithms(const Operand* in, uint8_t* out, int64_t count) {
   map_floats(in, out, count, [](F32 x) {
-    using F64 = double __attribute__((vector_size(2 * kVectorBytes)));
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
     constexpr double kScale = kOp == Op::log2    ? std::numbers::log2e
                               : kOp == Op::log10 ? std::numbers::log10e
@@ -170,9 +177,11 @@ void logarithms(const Operand* in, uint8_t* out, int64_t count) {
     // log(1 + f) = 2 atanh(s), whose series is taken as f less a small rest.
     const F32 s = f / (2 + f), z = s * s;
     const F32 rest = s * (f - z * (2.F / 3 + z * (2.F / 5 + z * (2.F / 7 + z * (2.F / 9)))));
-    const F64 natural = __builtin_convertvector(exponent, F64) * std::numbers::ln2 +
-                        (__builtin_convertvector(f, F64) - __builtin_convertvector(rest, F64));
-    F32 result = __builtin_convertvector(natural * kScale, F32);
+    // Products of leading halves are exact, and the small terms are added first.
+    const F32 whole = __builtin_convertvector(exponent, F32), f_high = F32(I32(f) & ~0xFFF);
+    constexpr Halved kOne(kScale), kTwo(kScale * std::numbers::ln2);
+    const F32 small = (f - f_high - rest) * float{kScale} + f_high * kOne.low + whole * kTwo.low;
+    F32 result = whole * kTwo.high + (f_high * kOne.high + small);
     result = x < kInfinity ? result : x;
     result = x == 0 ? F32{} - kInfinity : result;
     return x < 0 ? F32{} + std::numeric_limits<float>::quiet_NaN() : result;

@@ -71,13 +71,14 @@ void fold_groups(const typename Rule::In* in, int64_t rows, int64_t width, int64
   const int64_t length = group * width;
   for (int64_t i = 0; i < length; ++i) partial[i] = Rule::kNone;
   if (centres != nullptr) {
-    for (int64_t i = 0; i < width; ++i) repeated[i] = centres[i];
-    for (int64_t done = width; done < length; done *= 2) {
-      __builtin_memcpy(repeated + done, repeated, done * sizeof(double));
-    }
+    repeated[0] = centres[0];
+    for (int64_t i = 1; i < width; ++i) repeated[i] = centres[i];
+    for (int64_t i = width; i < length; ++i)
+      repeated[i] = width == 1 ? centres[0] : repeated[i - width];
+    centres = repeated;
   }
-  fold_rows<Rule>(in, rows / group, length, repeated, partial);
-  fold_rows<Rule>(in + rows / group * length, 1, rows % group * width, repeated, partial);
+  fold_rows<Rule>(in, rows / group, length, centres, partial);
+  fold_rows<Rule>(in + rows / group * length, 1, rows % group * width, centres, partial);
   for (int64_t half = length / 2; half >= width; half /= 2) {
     for (int64_t i = 0; i < half; ++i) partial[i] = Rule::join(partial[i], partial[half + i]);
   }
@@ -106,7 +107,8 @@ void fold(const void* data, int64_t outer, int64_t rows, int64_t width, const do
   if (width == 1 && rows == 3) return fold_each<Rule, 3>(in, outer, rows, centres, totals);
   if (width == 1 && rows < 32) return fold_each<Rule, 0>(in, outer, rows, centres, totals);
   int64_t group = 1;
-  while (2 * group * width <= kLongRow && 8 * group <= rows) group *= 2;
+  // A longer row costs more to set up and to fold at the end.
+  while (2 * group * width <= kLongRow && (group * width < 32 ? 8 : 64) * group <= rows) group *= 2;
   for (; outer > 0; --outer, in += rows * width, totals += width) {
     if (group > 2) {
       fold_groups<Rule>(in, rows, width, group, centres, totals);

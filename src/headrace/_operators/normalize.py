@@ -69,6 +69,7 @@ def normalize(
         raise ArgumentError(f"with `batch=True`, `{min(arrays)}` must be a number, or be left out.")
     axes = _axes(ctx, data, over, arrays)
 
+    variance: Batch | None
     if batch:
         centre, variance = _over_batch(ctx, data, axes, mean, ddof, real)
     else:
@@ -182,4 +183,6 @@ def _gain(
     if variance is not None:
         spread = apply("sqrt", apply("add", variance, np.array(epsilon, real)))
     gain = apply("divide", np.array(scale, real), spread)
-    return expression.where(apply("equal", spread, 0.0), 0.0, gain)
+    gain = expression.where(apply("equal", spread, 0.0), 0.0, gain)
+    # This ends the expression, which would otherwise be computed again for each of the elements.
+    return reshape(gain, gain.shape, gain.layout)

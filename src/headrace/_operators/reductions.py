@@ -100,7 +100,8 @@ def sum_(ctx: Context, data: Batch, /, *, over: _Over, dtype: DType | None = Non
     are added in float64. A sum of integers that does not fit an integer `dtype` wraps around.
     """
     if dtype is None:
-        dtype = np.dtype({"u": np.uint64, "f": data.dtype}.get(data.dtype.kind, np.int64))
+        widest = np.dtype("u8" if data.dtype.kind == "u" else "i8")
+        dtype = data.dtype if data.dtype.kind == "f" else widest
     return over.reduce(data, "sum", dtype)
 
 

@@ -22,14 +22,8 @@ from headrace._tape.xp import Column
 _F32, _F64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-def require_count(ctx: Context, name: str, value: int) -> None:
-    checks.require(
-        ctx, name, value, 1 <= value <= checks.MAX_EXTENT, f"from 1 to {checks.MAX_EXTENT}"
-    )
-
-
-def require_positive(ctx: Context, name: str, value: Column) -> None:
-    checks.require(ctx, name, value, (value > 0) & (value < math.inf), "a finite number above 0")
+def require_count(ctx: Context, name: str, value: Column, most: int = checks.MAX_EXTENT) -> None:
+    checks.require(ctx, name, value, (value >= 1) & (value <= most), f"from 1 to {most}")
 
 
 def _require_length(ctx: Context, what: str, length: Column) -> None:

@@ -24,11 +24,12 @@ from headrace._tape.primitives.spectrum import MAX_NFFT, Spectrum
 from headrace._tape.xp import Column
 
 _F32 = np.dtype(np.float32)
+_MAX_FILTERS = 2**16
 _MAX_WEIGHTS = 2**25  # of a filter bank or a cosine transform
 
 
 def _require_transform(ctx: Context, nfft: Column, power: int) -> None:
-    checks.require(ctx, "nfft", nfft, (nfft >= 1) & (nfft <= MAX_NFFT), f"from 1 to {MAX_NFFT}")
+    sound.require_count(ctx, "nfft", nfft, MAX_NFFT)
     checks.require(ctx, "power", power, power in (1, 2), "1 (magnitude) or 2 (power)")
 
 
@@ -68,13 +69,13 @@ def spectrogram(
     there, and only whole windows are taken; but a signal that falls short of the first by less than
     a step is filled with zeros. An empty signal has no windows.
     """
-    valid = 1 <= window_length <= MAX_NFFT
-    checks.require(ctx, "window_length", window_length, valid, f"from 1 to {MAX_NFFT}")
+    sound.require_count(ctx, "window_length", window_length, MAX_NFFT)
     sound.require_count(ctx, "window_step", window_step)
     nfft = window_length if nfft is None else nfft
     _require_transform(ctx, nfft, power)
     wanted = f"at least `window_length`, {window_length}"
     checks.require(ctx, "nfft", nfft, nfft >= window_length, wanted)
+    window = ctx.once(lambda: _window(window_length, window_fn))
 
     length = sound.mono_length(ctx, signal)
     if center_windows:
@@ -91,7 +92,7 @@ def spectrogram(
         length=window_length,
         first=-(window_length // 2) if center_windows else 0,
         reflect=center_windows and reflect_padding,
-        window=ctx.once(lambda: _window(window_length, window_fn)),
+        window=window,
     )
     shape = (frames, nfft // 2 + 1) if layout == "tf" else (nfft // 2 + 1, frames)
     return primitives.cast(signal, _F32).then(op, shape=shape, layout=layout)
@@ -179,8 +180,9 @@ def mel_filter_bank(
     The "slaney" scale, librosa's default, is linear below 1 kHz and logarithmic above. The "htk"
     scale is 2595 log10(1 + f / 700). The result is FLOAT, with no layout.
     """
-    sound.require_count(ctx, "nfilter", nfilter)
-    sound.require_positive(ctx, "sample_rate", sample_rate)
+    sound.require_count(ctx, "nfilter", nfilter, _MAX_FILTERS)
+    valid = 0 < sample_rate < 1e38
+    checks.require(ctx, "sample_rate", sample_rate, valid, "a finite number above 0")
     high = sample_rate / 2 if freq_high <= 0 else freq_high
     checks.require(ctx, "freq_high", high, high <= sample_rate, f"{sample_rate:g} Hz at most")
     checks.require(ctx, "freq_low", freq_low, 0 <= freq_low < high, f"from 0 to below {high:g} Hz")
@@ -273,5 +275,5 @@ def to_decibels(
         x = apply("divide", x, expression.where(apply("greater", peak, 0.0), peak, 1.0))
     elif reference != 1:
         x = apply("divide", x, reference)
-    ratio = expression.where(apply("greater", x, floor), x, floor)
+    ratio = apply("maximum", x, floor)  # in this order, NaN gives the floor
     return sound.without_layout(apply("multiply", apply("log10", ratio), multiplier))
