@@ -70,11 +70,13 @@ nb::object take_rows(nb::handle table, const Numbers& indices) {
   return to_array(std::move(taken));
 }
 
-// The positions of the samples that made each choice, which is in [0, count).
+// The positions of the samples that made each of `count` choices, or the nearest one.
 nb::list partition(const Numbers& positions, const Column& choices, size_t count) {
   std::vector<std::vector<int64_t>> groups(count);
   for (size_t row = 0; row < positions.size(); ++row) {
-    groups.at(choices.whole(row)).push_back(positions(row));
+    const double choice =
+        choices[row] > 0 ? std::min(choices[row], static_cast<double>(count - 1)) : 0;
+    groups.at(static_cast<size_t>(choice)).push_back(positions(row));
   }
   nb::list arrays;
   for (auto& group : groups) arrays.append(to_array(std::move(group)));

@@ -4,10 +4,13 @@ import collections
 import functools
 import itertools
 import linecache
+import textwrap
 import traceback
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support.pipes import samples_of
 
 import headrace
@@ -102,7 +105,7 @@ def nested(x, a, b, c):
 
 @program
 def logic(x, a, b, c):
-    return a and b, a or b or c, not a, (a or not b) and c, a and True, False or c, 0 and a
+    return a and b, a or b or c, not a, (a or not b) and c, a and True, None or c
 
 
 @program
@@ -301,6 +304,43 @@ def defined(text, name="<cell>"):
     return namespace["f"]
 
 
+conditions = st.recursive(
+    st.sampled_from(["a", "b", "c", "True", "False", "(n1 > 8)"]),
+    lambda inner: (
+        st.builds("(not {})".format, inner)
+        | st.builds("({} {} {})".format, inner, st.sampled_from(["and", "or"]), inner)
+    ),
+    max_leaves=3,
+)
+SIMPLE = ["n1 = 15 - n1", "n1 += 3", "d[0] = n1 - d[0]", "x = step(x, 2)", "x = step(x)"]
+
+
+@st.composite
+def blocks(draw, depth=2, in_loop=False):
+    def clause(head, loop=in_loop):
+        return f"{head}:\n" + textwrap.indent(draw(blocks(depth - 1, loop)), "    ")
+
+    lines = []
+    for kind in draw(st.lists(st.integers(0, 5 if depth else 0), min_size=1, max_size=3)):
+        if kind < 2:
+            lines.append(draw(st.sampled_from(SIMPLE)))
+        elif kind == 2:
+            lines.append(clause("for _ in range(2)", True))
+        else:
+            lines += [clause(f"{word} {draw(conditions)}") for word in ["if", "elif"][: kind - 2]]
+            lines += [clause("else")] if draw(st.booleans()) else []
+    ends = ["pass", "pass", "return x, n1, d[0]", "continue" if in_loop else "pass"]
+    return "\n".join([*lines, draw(st.sampled_from(ends))])
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(blocks())
+def test_any_mix_of_branches_loops_and_returns(body):
+    body = textwrap.indent(f"n1, d = 1, [0]\n{body}\nreturn x, -n1, d[0]\n", "    ")
+    function = defined(f"def f(x, a, b, c):\n{body}", f"<cell {hash(body)}>")
+    check(function)
+
+
 def test_source_is_needed_only_for_a_per_sample_condition():
     check(defined("def f(x, a, b, c):\n    return step(x) if step else x\n", ""))
     with pytest.raises(headrace.Error, match="need the source of `f`, which <typed>"):
@@ -338,6 +378,68 @@ def test_operators_without_inputs_serve_the_whole_batch():
     counted, drawn, everywhere = (out.as_array() for out in pipe.run())
     assert counted.tolist() == [-1] * 4 + [12, 13, 14, 15]
     assert drawn.tolist() == [-9] * 4 + everywhere[4:].tolist()
+
+
+def test_a_branch_may_decode_and_depend_on_pixels(photos):
+    def files():
+        return fn.readers.file(file_root=photos)[0]
+
+    @pipeline_def(batch_size=8, enable_conditionals=True)
+    def pipe():
+        if chosen := fn.random.coin_flip(seed=3):
+            x = fn.resize(fn.decoders.image(files()), size=(9, 9))
+            if fn.reductions.sum(x) & 1:
+                x = fn.flip(x)
+        else:
+            x = fn.decoders.image_crop(files(), crop=(4, 4))
+        return x, chosen, fn.resize(whole := fn.decoders.image(files()), size=(9, 9)), whole
+
+    pipeline, seen = pipe(), set()
+    for _ in range(3):
+        for x, chosen, small, whole in zip(*map(samples_of, pipeline.run()), strict=True):
+            top, left = ((extent - 3) // 2 for extent in whole.shape[:2])
+            odd = small.sum() % 2
+            wanted = small[:, :: -1 if odd else 1] if chosen else whole[top:, left:][:4, :4]
+            np.testing.assert_array_equal(x, wanted)
+            seen.add(int(chosen and 1 + odd))
+    assert seen == {0, 1, 2}
+
+
+def test_a_permutation_in_a_branch_is_among_its_own_samples():
+    def mixes(x, a, b, c):
+        rows = fn.external_source([np.arange(8)])
+        return (
+            fn.permute_batch(rows, indices=fn.batch_permutation(no_fixed_points=True))
+            if b
+            else rows
+        )
+
+    rows = build(mixes, [CONDITIONS]).run()[0].as_array()
+    assert sorted(rows) == list(range(8))
+    assert (rows != np.arange(8)).tolist() == CONDITIONS[:, 1].tolist()
+
+
+def test_a_graph_with_branches_can_be_stored():
+    @pipeline_def(batch_size=16, seed=1, enable_conditionals=True)
+    def pipe():
+        flags = [fn.random.coin_flip(dtype=types.BOOL) for _ in range(3)]
+        return partial_returns(types.Constant(images(1)[0], layout="HWC"), *flags)
+
+    restored = headrace.Pipeline.deserialize(pipe().serialize())
+    np.testing.assert_equal(samples_of(restored.run()[0]), samples_of(pipe().run()[0]))
+
+
+def test_a_source_defined_in_a_converted_function_runs_in_a_worker_process():
+    @pipeline_def(batch_size=4, enable_conditionals=True, py_start_method="spawn")
+    def pipe():
+        def source(info):
+            if info.idx_in_epoch % 2 and not info.epoch_idx:
+                return np.int32(-1)
+            return np.int32(info.idx_in_epoch)
+
+        return fn.external_source(source, batch=False, parallel=True)
+
+    assert pipe().run()[0].as_array().tolist() == [0, -1, 2, -1]
 
 
 def test_any_scalar_steers_if_and_not():

@@ -154,7 +154,8 @@ class Meter:
             for step, values in zip(stage.steps, measured, strict=True):
                 totals = self.steps.setdefault(step, [0.0] * (count + 3))
                 for index, value in enumerate(values):
-                    totals[index] += value * scale if index < count else value
+                    if value:
+                        totals[index] += value * scale if index < count else value
             for step in set(stage.steps):  # equal steps, from one line of a loop, count as one
                 self.rows[step] += rows
             for span in library:

@@ -29,7 +29,7 @@ def warp(ctx: Context, images: Batch, rows: Batch, /, *, canvas: Canvas) -> Batc
     space = Space.of(images)
     if len(space.size) != 2:
         raise ArgumentError(f'the input must be images or videos, not "{space.layout}".')
-    a, b, x, c, d, y, origin = vectors(ctx, "rows", rows).astype(np.float64).T
+    a, b, x, c, d, y, origin = np.array(vectors(ctx, "rows", rows).T, np.float64, order="C")
     top, left = origin * space.size[0], origin * space.size[1]
     matrix = a, b, x + left - a * left - b * top, c, d, y + top - c * left - d * top
     return canvas.paint(space, space.size, Affine(False, matrix))

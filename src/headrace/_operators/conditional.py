@@ -34,12 +34,9 @@ def _scalars(ctx: Context, x: Batch, what: str) -> Array:
 
 def _groups(ctx: Context, choices: Array, count: int) -> tuple[Batch, ...]:
     # The back end knows a subset by the identity of its positions.
-    return tuple(
-        [
-            _members(ctx.positions if len(group) == len(ctx) else group)
-            for group in _native.partition(ctx.positions, choices, count)
-        ]
-    )
+    whole = ctx.positions
+    groups = _native.partition(whole, choices, count)
+    return tuple([_members(whole if len(group) == len(whole) else group) for group in groups])
 
 
 @operator("_conditional.fork", outputs=2, across_samples=True)
@@ -57,8 +54,7 @@ def switch(ctx: Context, index: Batch, /, *, count: int) -> tuple[Batch, ...]:
     """The members of `count` branches. An index out of range takes the nearest branch."""
     if index.dtype.kind not in "iub":
         raise ArgumentError(f"the index must be an integer, not {index.dtype}.")
-    choices = _scalars(ctx, index, "the index").astype(np.float64)
-    return _groups(ctx, np.minimum(np.maximum(choices, 0), count - 1), count)
+    return _groups(ctx, _scalars(ctx, index, "the index"), count)
 
 
 @operator("_conditional.union")

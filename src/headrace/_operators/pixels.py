@@ -17,7 +17,7 @@ def named(images: Batch) -> Batch:
 
 
 def require_type(images: Batch, *names: str) -> None:
-    if images.dtype.name not in names:
+    if images.dtype not in names:  # quicker than asking for its name
         wanted = " or ".join(names)
         raise ArgumentError(f"the input is {images.dtype}, not {wanted}. Convert it with fn.cast.")
 

@@ -69,7 +69,12 @@ def options(suite: Iterable[Augmentation], **given: Any) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name in taken}
 
 
-def check_options(suite: Iterable[Augmentation], given: Mapping[str, Any]) -> None:
+def check_options(suite: Collection[Augmentation], given: Mapping[str, Any]) -> None:
+    for one in suite:
+        if not isinstance(one, Augmentation):
+            raise ArgumentError(
+                f"Each step must be a function that has @augmentation, not {one!r}."
+            )
     taken = {name for one in suite for name in one._options}
     for name in given.keys() - taken:
         raise ArgumentError(f"No augmentation takes an argument `{name}`.{nearest(name, taken)}")

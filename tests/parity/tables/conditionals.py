@@ -89,7 +89,7 @@ STEP = """
         ]
 """
 LEVELS = np.int32([0, 3, 6, 5]), np.int32([0, 1, 0, 1])
-EXACT = "posterize solarize solarize_add invert equalize auto_contrast identity".split()
+EXACT = ["posterize", "solarize", "solarize_add", "invert", "equalize", "auto_contrast", "identity"]
 ROUNDED = "shear_x shear_y translate_x translate_y rotate brightness contrast color sharpness"
 ROUNDED = [*ROUNDED.split(), *(f"translate_{x}_no_shape.augmentation((0, 2.5))" for x in "xy")]
 for step in EXACT + ROUNDED:

@@ -28,10 +28,11 @@ Function = ast.FunctionDef | ast.Lambda
 
 def _parsed(template: str, at: ast.AST, *parts: ast.expr) -> Any:
     """The statement `template` on the first line of `at`, with `parts` for `_0`, `_1` and so on."""
+    filled = {f"_{index}": part for index, part in enumerate(parts)}
 
     class Fill(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.expr:
-            return parts[int(node.id[1:])] if node.id[1:].isdigit() else node
+            return filled.get(node.id, node)
 
     (statement,) = ast.parse(template).body
     for node in ast.walk(statement):
@@ -82,7 +83,7 @@ def _can_wait(nodes: Sequence[ast.expr]) -> bool:
 
 
 def _without_continue(block: list[ast.stmt], flag: str) -> tuple[list[ast.stmt], bool]:
-    """`block`, with `continue` setting `flag` and an `if` around what follows; whether it had one."""
+    """Make `continue` set `flag`, which guards what follows. Also says whether there was one."""
     for index, statement in enumerate(block):
         if isinstance(statement, ast.Continue):
             return [*block[:index], _parsed(f"{flag} = True", statement)], True

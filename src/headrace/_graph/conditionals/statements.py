@@ -131,8 +131,8 @@ class Conditional:
     def check_break(self) -> None:
         if self._junction:
             raise ArgumentError(
-                f"`break` ({caller()[0]}) depends on {self._junction.label}, but a loop must run as "
-                "often for every sample. Use `continue` or `return`, or keep a flag."
+                f"`break` ({caller()[0]}) depends on {self._junction.label}, but a loop must run "
+                "as often for every sample. Use `continue` or `return`, or keep a flag."
             )
 
     def finish(self) -> bool:

@@ -13,7 +13,7 @@ from headrace._graph.nodes import DataNode
 
 
 class Unmerged:
-    """Stands for a variable that has no value for some samples. That is an error only if it is used."""
+    """A variable that has no value for some samples. That is an error only if it is used."""
 
     def __init__(self, reason: str) -> None:
         self.__reason = reason
@@ -88,7 +88,7 @@ class Junction(NamedTuple):
         if (keys := _keys(first)) is not None:
             items = {k: self.merge(f"{what}[{k!r}]", [one[k] for one in values]) for k in keys}
             return _rebuilt(first, items)
-        if isinstance(first, DataNode) and all(value is first for value in values):
+        if isinstance(first, DataNode) and len(values) > 1 and all(x is first for x in values):
             return first
         try:
             nodes = [as_data_node(value, self.label) for value in values]

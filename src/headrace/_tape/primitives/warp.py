@@ -7,6 +7,7 @@ each index of its first axis.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -19,6 +20,7 @@ from headrace._tape.batch import Batch, Primitive, Result, record
 from headrace._tape.xp import Column
 
 _FLOAT32 = np.dtype(np.float32)
+_limits = functools.cache(np.iinfo)
 
 
 class Affine(NamedTuple):
@@ -98,7 +100,7 @@ def warp(
 ) -> Batch:
     dtype = x.dtype if dtype is None else dtype
     if fill is not None and dtype.kind in "iu":
-        limits = np.iinfo(dtype)
+        limits = _limits(dtype)
         fill = min(max(fill, limits.min), limits.max) if fill == fill else 0.0
     computed = dtype
     if filter == DALIInterpType.INTERP_NN:
