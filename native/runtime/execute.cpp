@@ -101,6 +101,7 @@ Status Sample::run(const LinkStep& step) {
   if (out.tensor.count() == 0) return {};
   if (Status status = finish_decoding(in); !status.ok()) return status;
   if (out.tensor.data != nullptr) {
+    if (out.tensor.data == in.tensor.data) return {};  // it was computed in place
     Tensor target = in.tensor;
     target.data = out.tensor.data;
     target.pack();

@@ -17,7 +17,7 @@ from headrace._tape.batch import Array, Batch, Part, Result
 from headrace._tape.fusion import Chain, Decoding, Group, Plan
 from headrace._tape.passes import Pass, shrink_source
 from headrace._tape.primitives import Decode
-from headrace._tape.primitives.links import Link
+from headrace._tape.primitives.links import Link, Reshape
 from headrace._tape.xp import Column
 
 
@@ -51,6 +51,13 @@ class Program:
         self.results: list[Batch] = []  # of each step
         self.library: list[LibraryStep] = []
         self.outputs = {batch: _allocate(runtime, batch) for batch in outputs}
+        self._memory = dict(self.outputs)
+        for batch, samples in self.outputs.items():
+            # What is only reshaped on its way out is computed in the output's memory.
+            while isinstance(batch.op, Reshape):
+                batch = batch.inputs[0]
+            if batch.op is not None and not isinstance(batch.op, Decode):
+                self._memory.setdefault(batch, samples)
         self._tape = tape
         self._slot_of: dict[Batch, int] = {}
         self._subset_of = {id(positions): -1}
@@ -90,7 +97,7 @@ class Program:
         return self._slot_of[batch]
 
     def _result(self, batch: Batch) -> int:
-        slot = self._add_slot(batch, batch, self.outputs.get(batch), True)
+        slot = self._add_slot(batch, batch, self._memory.get(batch), True)
         self._slot_of.setdefault(batch, slot)
         return slot
 
