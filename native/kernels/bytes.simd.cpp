@@ -1,4 +1,6 @@
 // Interleaving, mirroring and transposing 8-bit images.
+#include <cstring>
+
 #include "kernels/loops.h"
 #include "kernels/vectors.h"
 
@@ -6,6 +8,8 @@ namespace headrace::HR_TARGET {
 namespace {
 
 using namespace kernels;
+
+constexpr int kLineBytes = 64;
 
 enum class Move { split, split_mirrored, merge };
 
@@ -134,6 +138,30 @@ HR_INLINE __mmask64 first_bytes(int64_t count) {
 }
 #endif
 
+// A vector's length of interleaved pixels, in the order that `rearrange` takes and gives them.
+template <bool kMirror, int kChannels>
+HR_INLINE void load_pixels(const uint8_t* block, U8 (&bytes)[kChannels]) {
+  for (int i = 0; i < kChannels; ++i) {
+    if constexpr (kLanes == 2) {
+      bytes[i] = load_lanes<U8>(
+          [&](int lane) { return block + 16 * ((kMirror ? 1 - lane : lane) * kChannels + i); });
+    } else {
+      bytes[i] = load<U8>(block + i * kVectorBytes);
+    }
+  }
+}
+
+template <int kChannels>
+HR_INLINE void store_pixels(uint8_t* block, const U8 (&bytes)[kChannels]) {
+  for (int i = 0; i < kChannels; ++i) {
+    if constexpr (kLanes == 2) {
+      store_lanes([&](int lane) { return block + 16 * (lane * kChannels + i); }, bytes[i]);
+    } else {
+      store(block + i * kVectorBytes, bytes[i]);
+    }
+  }
+}
+
 template <int kChannels, Move kMove>
 void split(const uint8_t* pixels, ptrdiff_t pitch, const WritablePlanes& planes, Extent extent) {
   constexpr bool kMirror = kMove == Move::split_mirrored;
@@ -166,14 +194,7 @@ void split(const uint8_t* pixels, ptrdiff_t pitch, const WritablePlanes& planes,
     for (int64_t next = 0; next < width; next += kVectorBytes) {
       const int64_t x = std::min(next, width - kVectorBytes);
       const uint8_t* block = row + (kMirror ? width - kVectorBytes - x : x) * kChannels;
-      for (int i = 0; i < kChannels; ++i) {
-        if constexpr (kLanes == 2) {
-          bytes[i] = load_lanes<U8>(
-              [&](int lane) { return block + 16 * ((kMirror ? 1 - lane : lane) * kChannels + i); });
-        } else {
-          bytes[i] = load<U8>(block + i * kVectorBytes);
-        }
-      }
+      load_pixels<kMirror>(block, bytes);
       rearrange<kMove>(bytes);
       for (int c = 0; c < kChannels; ++c) store(to.plane[c] + y * to.pitch + x, bytes[c]);
     }
@@ -210,15 +231,55 @@ void merge(const Planes& planes, uint8_t* pixels, ptrdiff_t pitch, Extent extent
       const int64_t x = std::min(next, width - kVectorBytes);
       for (int c = 0; c < kChannels; ++c) bytes[c] = load<U8>(from.plane[c] + y * from.pitch + x);
       rearrange<Move::merge>(bytes);
-      uint8_t* block = row + x * kChannels;
-      for (int i = 0; i < kChannels; ++i) {
-        if constexpr (kLanes == 2) {
-          store_lanes([&](int lane) { return block + 16 * (lane * kChannels + i); }, bytes[i]);
-        } else {
-          store(block + i * kVectorBytes, bytes[i]);
-        }
+      store_pixels(row + x * kChannels, bytes);
+    }
+  }
+}
+
+// The hardware does not see the jump to the next row coming, nor follow a row backwards for long.
+HR_INLINE void fetch_ahead(const uint8_t* at, ptrdiff_t pitch) {
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(at) + 2 * pitch));
+}
+
+template <int kChannels>
+void mirror(const uint8_t* from, ptrdiff_t from_pitch, uint8_t* to, ptrdiff_t to_pitch,
+            Extent extent) {
+  const int64_t width = extent.columns;
+  for (int64_t y = 0; y < extent.rows; ++y) {
+    for (int64_t next = 0; next < width; next += kVectorBytes) {
+      const int64_t x = std::min(next, width - kVectorBytes);
+      const uint8_t* source = from + y * from_pitch + (width - kVectorBytes - x) * kChannels;
+      uint8_t* target = to + y * to_pitch + x * kChannels;
+      for (int at = 0; at < kChannels * kVectorBytes; at += kLineBytes) {
+        fetch_ahead(source + at, from_pitch);
+        fetch_ahead(target + at, to_pitch);
+      }
+      U8 bytes[kChannels];
+      load_pixels<true>(source, bytes);
+      rearrange<Move::split_mirrored>(bytes);
+      rearrange<Move::merge>(bytes);
+      store_pixels(target, bytes);
+    }
+  }
+}
+
+void stream_rows(const uint8_t* from, ptrdiff_t from_pitch, uint8_t* to, ptrdiff_t to_pitch,
+                 Extent extent) {
+  const int64_t width = extent.columns;
+  for (int64_t y = 0; y < extent.rows; ++y) {
+    const uint8_t* source = from + y * from_pitch;
+    uint8_t* target = to + y * to_pitch;
+    // Only whole lines bypass the cache.
+    int64_t x = -reinterpret_cast<uintptr_t>(target) % kLineBytes;
+    std::memcpy(target, source, x);
+    fetch_ahead(target + width, to_pitch);
+    for (; x + kLineBytes <= width; x += kLineBytes) {
+      fetch_ahead(source + x, from_pitch);
+      for (int at = 0; at < kLineBytes; at += kVectorBytes) {
+        stream(target + x + at, load<U8>(source + x + at));
       }
     }
+    std::memcpy(target + x, source + x, width - x);
   }
 }
 
@@ -260,6 +321,8 @@ const kernels::ByteLoops kByteLoops{
     {split<1, Move::split_mirrored>, split<2, Move::split_mirrored>, split<3, Move::split_mirrored>,
      split<4, Move::split_mirrored>},
     {merge<1>, merge<2>, merge<3>, merge<4>},
+    stream_rows,
+    {mirror<1>, mirror<2>, mirror<3>, mirror<4>},
     transpose,
 };
 

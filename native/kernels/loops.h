@@ -38,6 +38,12 @@ struct ByteLoops {
   Split split[kMaxChannels];
   Split split_mirrored[kMaxChannels];  // `pixels` is still the lowest address of the row
   Merge merge[kMaxChannels];
+  // Interleaved rows of at least kWidestVector pixels, as they are or mirrored. `from` is the
+  // lowest address of the first row.
+  using Move = void (*)(const uint8_t* from, ptrdiff_t from_pitch, uint8_t* to, ptrdiff_t to_pitch,
+                        Extent);
+  Move stream;  // of one channel, past the cache
+  Move mirror[kMaxChannels];
   // The extent is that of `to`.
   void (*transpose)(const uint8_t* from, ptrdiff_t from_pitch, uint8_t* to, ptrdiff_t to_pitch,
                     Extent);

@@ -12,6 +12,8 @@ constexpr int64_t kTile = 1024;
 constexpr Extent kTransposedTile{128, 128};
 // Smaller outputs cost the cache little, and the fence after streaming would outweigh the gain.
 constexpr int64_t kStreamingBytes = 64 << 10;
+// The ends of a row share their cache lines, so a short one has little to stream.
+constexpr int64_t kStreamingRow = 512;
 
 template <class Visit>
 void for_each_tile(Extent whole, Extent tile, Visit visit) {
@@ -67,7 +69,7 @@ PixelWriter::PixelWriter(const Image& out, DType type, const Store& store)
       type_(type),
       copies_(type == DType::u8 && store.mean.empty()),
       planar_(out.channels == 1 || std::abs(out.channel) != size_of(type)),
-      streaming_(store.cold && !copies_ &&
+      streaming_(store.cold &&
                  out.height * out.width * out.channels * size_of(type) >= kStreamingBytes) {
   if (copies_) return;
   for (int plane = 0; plane < (planar_ ? out.channels : 1); ++plane) {
@@ -161,6 +163,16 @@ void PixelWriter::write(Planes from, int64_t y, int64_t x, Extent extent) const 
 void PixelWriter::write(const Image& in) const {
   const Extent whole{in.height, in.width};
   const int channels = in.channels;
+  const bool interleaved = channels == 1 || (in.channel == 1 && out_.channel == 1);
+  if (copies_ && interleaved && out_.pixel == channels && in.width >= kWidestVector) {
+    if (in.pixel == -channels) {
+      return bytes_.mirror[channels - 1](in.at(0, in.width - 1), in.row, out_.data, out_.row,
+                                         whole);
+    }
+    if (in.pixel == channels && streaming_ && in.width * channels >= kStreamingRow) {
+      return bytes_.stream(in.data, in.row, out_.data, out_.row, {in.height, in.width * channels});
+    }
+  }
   if (!planar_ && out_.channel > 0 && in.channel == 1 && in.pixel == channels) {
     return emit(in.data, in.row, out_.data, whole, channels, affine_[0]);
   }
