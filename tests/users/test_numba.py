@@ -61,7 +61,7 @@ def test_a_compiled_function_may_write_to_its_input(plugin):
 
     @numba.njit
     def spoil(out, image):
-        image += 1
+        image += np.uint8(1)
         out[:] = image
 
     apply = plugin.fn.experimental.numba_function

@@ -17,6 +17,7 @@ from headrace._graph.nodes import Node
 from headrace._operators.context import Context, Undetermined
 from headrace._readers.storage import Files
 from headrace._tape.batch import Array, Batch, HostData
+from headrace._tape.foreign import Allocator
 from headrace._tape.primitives import ImageHeaders
 from headrace._tape.xp import Column
 
@@ -115,6 +116,9 @@ class CallContext(Context):
         if faults:
             raise Faulty(faults)
         return [mapped.results[row] for row in range(count)]
+
+    def allocator(self) -> Allocator:
+        return self.iteration.backend.empty
 
     def take_turn(self) -> None:
         if self.behind:

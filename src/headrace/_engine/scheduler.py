@@ -20,7 +20,7 @@ from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
 from headrace._engine.profile import Profile
 from headrace._engine.program import Edge
-from headrace._engine.sources import Drawn
+from headrace._engine.sources import Drawn, Feeder
 from headrace._engine.workers import Workers
 from headrace._errors import ArgumentError, DataError, Error
 from headrace._readers.order import Reader
@@ -39,7 +39,10 @@ class Scheduler:
         self.program = program = setup.program
         self.backend = backend = setup.backend
         self._meter = setup.meter
-        self.feeders = [workers.feeder(node, program.batch_size) for node in program.sources]
+        self.feeders = [
+            Feeder(node, program.batch_size, backend.empty, workers.remote(node))
+            for node in program.sources
+        ]
         # For the next batch, so that it outlasts a Ctrl-C. None is the end of an epoch.
         self._drawn: list[list[Drawn] | Exception | None] = []
         self._runtime = backend.runtime

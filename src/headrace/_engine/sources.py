@@ -7,12 +7,16 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from headrace._engine.arrays import as_array, as_batch
 from headrace._errors import ArgumentError, DataError
 from headrace._graph.external import Source, accepts, generates
 from headrace._graph.nodes import Node
 from headrace._tape.batch import Array, HostData
-from headrace._tape.foreign import Collector
+from headrace._tape.foreign import Allocator, Collector, copy_of
+
+_SMALL_SAMPLE_BYTES = 4096  # these are quicker to copy all in one call
 
 
 class SampleInfo(NamedTuple):
@@ -59,18 +63,34 @@ def _layout_of(value: Any) -> str:
     return str(value.layout()) if callable(getattr(value, "layout", None)) else ""
 
 
-def _as_drawn(label: str, value: Any, copy: bool) -> Drawn:
+def _copy(value: Any, empty: Allocator) -> HostData:
+    listed = isinstance(value, (list, tuple)) and len(value)
+    if listed and getattr(value[0], "nbytes", 0) < _SMALL_SAMPLE_BYTES:
+        return as_batch(value, copy=True)
+    data = as_batch(value, copy=False)
+    if isinstance(data, np.ndarray):
+        return copy_of(data, empty)
+    collector = Collector(len(data), empty)
+    for sample in data:
+        collector.append(sample)
+    return collector.data()
+
+
+def _as_drawn(label: str, value: Any, empty: Allocator | None) -> Drawn:
+    """With `empty`, the data is copied."""
     try:
-        return Drawn(as_batch(value, copy=copy), _layout_of(value))
+        data = _copy(value, empty) if empty else as_batch(value, copy=False)
+        return Drawn(data, _layout_of(value))
     except ArgumentError as error:
         raise _error(label, str(error)) from None
 
 
 class Callback:
-    """Calls a source in this process."""
+    """Calls a source in this process. With `empty`, it copies what the source gives."""
 
-    def __init__(self, spec: Source, label: str, batch_size: int) -> None:
+    def __init__(self, spec: Source, label: str, batch_size: int, empty: Allocator | None) -> None:
         self.spec = spec
+        self._empty = empty
         self._label = label
         self._batch_size = batch_size
         self._iterates = spec.iterates
@@ -80,21 +100,18 @@ class Callback:
     def draw(self, at: BatchInfo) -> list[Drawn]:
         spec, size = self.spec, self._batch_size
         if spec.batch:
-            return self.batch(at, copy=not spec.no_copy)
-        if spec.no_copy:
+            entries = self._call(at if spec.batch_info else at.iteration)
+            return [_as_drawn(self._label, entry, self._empty) for entry in entries]
+        if not self._empty:
             lists: list[list[Array]] = [[] for _ in spec.outputs]
             layouts = self.samples(at, range(size), [one.append for one in lists])
             return list(map(Drawn, lists, layouts))
-        copies = [Collector(size) for _ in spec.outputs]
+        copies = [Collector(size, self._empty) for _ in spec.outputs]
         layouts = self.samples(at, range(size), [one.append for one in copies])
         return [Drawn(one.data(), layout) for one, layout in zip(copies, layouts, strict=True)]
 
     def expect(self, at: BatchInfo) -> None:
         """Nothing is prepared here."""
-
-    def batch(self, at: BatchInfo, copy: bool) -> list[Drawn]:
-        entries = self._call(at if self.spec.batch_info else at.iteration)
-        return [_as_drawn(self._label, entry, copy) for entry in entries]
 
     def samples(
         self, at: BatchInfo, rows: range, takers: Sequence[Callable[[Array], None]]
@@ -126,7 +143,8 @@ class Callback:
 
     def _begin(self) -> Iterator[Any]:
         source = self.spec.source
-        return iter(source() if generates(source) else source)
+        iterator: Iterator[Any] = iter(source() if generates(source) else source)
+        return iterator
 
     def _next(self) -> Any:
         fresh = self._iterator is None
@@ -143,17 +161,22 @@ class Callback:
 
 
 class Feeder:
-    """One pipeline's state of one external source. Without a `supplier`, it is fed."""
+    """One pipeline's state of one external source. `remote` runs it, if workers do."""
 
-    def __init__(self, node: Node, batch_size: int, supplier: Supplier | None) -> None:
+    def __init__(
+        self, node: Node, batch_size: int, empty: Allocator, remote: Supplier | None
+    ) -> None:
         assert isinstance(node.operation, Source)
         self.node = node
         self.spec = spec = node.operation
         # Its memory is not the batch's own, so a pipeline's output must be a copy.
-        self.lends = spec.no_copy or spec.repeat_last or spec.parallel
+        self.lends = spec.no_copy or spec.repeat_last or bool(remote)
         self.arrival = threading.Event()
         self._batch_size = batch_size
-        self._supplier = supplier
+        self._empty = None if spec.no_copy else empty
+        self._supplier = remote
+        if spec.source is not None and not remote:
+            self._supplier = Callback(spec, node.label, batch_size, self._empty)
         self._at = BatchInfo(0, 0)
         self._expected = [(output.dtype, output.ndim) for output in spec.outputs]
         self._fed: deque[list[Drawn]] = deque()
@@ -162,7 +185,7 @@ class Feeder:
     def feed(self, data: Any, layout: str | None) -> None:
         if self._supplier:
             raise ArgumentError(f"{self.node.label}: it has a `source`, so it cannot be fed.")
-        drawn = _as_drawn(self.node.label, data, not self.spec.no_copy)
+        drawn = _as_drawn(self.node.label, data, self._empty)
         self._fed.append([self._check(0, drawn, layout)])
         self.arrival.set()
 
@@ -198,7 +221,7 @@ class Feeder:
 
     def _check(self, index: int, drawn: Drawn, layout: str | None = None) -> Drawn:
         label = self.node.label
-        data = _as_drawn(label, drawn.data, False).data if not self.spec.batch else drawn.data
+        data = _as_drawn(label, drawn.data, None).data if not self.spec.batch else drawn.data
         if len(data) > self._batch_size:
             raise _error(
                 label,

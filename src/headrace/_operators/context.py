@@ -10,6 +10,7 @@ import numpy as np
 
 from headrace._errors import DataError, ShapeError
 from headrace._tape.batch import Array, Batch, HostData, from_data
+from headrace._tape.foreign import Allocator
 from headrace._tape.primitives import ImageHeaders
 from headrace._tape.xp import Column
 
@@ -71,6 +72,10 @@ class Context(ABC):
         """Like `each` for `count` rows, but after `take_turn`, and in order on one thread."""
         self.take_turn()
         return [function(row) for row in range(count)]
+
+    def allocator(self) -> Allocator:
+        """For large arrays that Python fills."""
+        return np.empty
 
     @abstractmethod
     def read(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from headrace._errors import ArgumentError
 from headrace._tape.batch import Array, HostData
 
 MAX_RANK = 8  # as in native/core/tensor.h
+
+# Like `np.empty`. It may be called from any thread.
+Allocator: TypeAlias = Callable[[tuple[int, ...], np.dtype[Any]], Array]
 
 
 class _Capsule:
@@ -63,14 +67,21 @@ def as_array(value: Any, *, copy: bool) -> Array:
     return array
 
 
+def copy_of(array: Array, empty: Allocator) -> Array:
+    made = empty(array.shape, array.dtype)
+    made[...] = array
+    return made
+
+
 class Collector:
     """Copies samples as they come, since their maker may reuse its buffer.
 
     While they are alike they go into one array, so that a dense batch needs no second copy.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, empty: Allocator) -> None:
         self._count = count
+        self._empty = empty
         self._dense: Array | None = None
         self._filled = 0  # rows of the dense array
         self._loose: list[Array] = []  # the samples after those
@@ -78,10 +89,10 @@ class Collector:
     def append(self, sample: Array) -> None:
         dense, loose = self._dense, self._loose
         if dense is None and len(loose) == 1 and _alike(loose[0], sample):
-            dense = self._dense = np.empty((self._count, *sample.shape), sample.dtype)
+            dense = self._dense = self._empty((self._count, *sample.shape), sample.dtype)
             dense[0], self._filled = loose.pop(), 1
         if dense is None or loose or dense.shape[1:] != sample.shape or dense.dtype != sample.dtype:
-            loose.append(sample.copy())
+            loose.append(sample if type(sample.base) is bytes else copy_of(sample, self._empty))
         else:
             dense[self._filled] = sample
             self._filled += 1

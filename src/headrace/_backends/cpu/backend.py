@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,6 +24,7 @@ from headrace._tape.primitives import ImageHeaders
 
 # The planner does a job with so little data at once, instead of queueing it behind whole batches.
 _SMALL_JOB_BYTES = 1 << 16
+_POOLED_FROM_BYTES = 1 << 15
 
 
 def _check_target() -> None:
@@ -112,6 +114,13 @@ class Backend:
             decode = functools.partial(decode_row, job, program.library, computation.log)
             self._library.submit(decode, deferred)
         return computation
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        """From the pool where it is large, since fresh pages cost more than filling them."""
+        size = math.prod(shape) * dtype.itemsize
+        if size < _POOLED_FROM_BYTES:
+            return np.empty(shape, dtype)
+        return np.ndarray(shape, dtype, self.runtime.allocate(1, (size,), 1).whole())
 
     def map(self, function: Callable[[int], Any], rows: int, in_order: bool, users: bool) -> Mapped:
         """`users` says that `function` is the user's code."""

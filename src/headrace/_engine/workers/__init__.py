@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from headrace._engine import settings
-from headrace._engine.sources import Callback, Feeder
 from headrace._engine.workers.pickler import Pickler
 from headrace._graph.external import Source
 from headrace._graph.nodes import Node
@@ -59,12 +58,8 @@ class Workers:
             for number, (node, spec) in enumerate(specs.items())
         }
 
-    def feeder(self, node: Node, batch_size: int) -> Feeder:
-        spec = node.operation
-        assert isinstance(spec, Source)
-        if spec.source is None or node in self._remotes:
-            return Feeder(node, batch_size, self._remotes.get(node))
-        return Feeder(node, batch_size, Callback(spec, node.label, batch_size))
+    def remote(self, node: Node) -> Remote | None:
+        return self._remotes.get(node)
 
     def statistics(self) -> dict[str, list[int]]:
         slots = [slot for slot in self._pool.slots if slot.capacity] if self._pool else []

@@ -140,7 +140,7 @@ class _Worker:
                     f"{label}: a worker cannot load the source: {error!r}. Define it outside "
                     '`if __name__ == "__main__"`, or use @headrace.pickling.pickle_by_value.'
                 ) from None
-            self._callbacks[number] = Callback(spec, label, self._batch_size)
+            self._callbacks[number] = Callback(spec, label, self._batch_size, None)
         return self._callbacks[number]
 
     def run(self, task: Task, block: Block) -> list[Stored]:
@@ -154,7 +154,7 @@ class _Worker:
         if self._ended.get(task.source) == task.lap:
             raise StopIteration
         try:
-            drawn = callback.batch(task.at, copy=False)
+            drawn = callback.draw(task.at)
         except StopIteration:
             if spec.iterates:
                 self._ended[task.source] = task.lap

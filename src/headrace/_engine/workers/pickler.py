@@ -25,7 +25,8 @@ class Pickler(NamedTuple):
         if given is None:
             return cls(_dumps, pickle.loads)
         parts = list(given) if isinstance(given, (tuple, list)) else [given]
-        module, for_dumps, for_loads = [*parts, None, None, None][:3]
+        padded: list[Any] = [*parts, None, None, None]
+        module, for_dumps, for_loads = padded[:3]
         if len(parts) > 3 or not (hasattr(module, "dumps") and hasattr(module, "loads")):
             raise ArgumentError(
                 "`py_callback_pickler` must have `dumps` and `loads`, or be a tuple of such a "

@@ -11,7 +11,7 @@ from headrace._errors import ArgumentError, DataError, users_traceback
 from headrace._operators.context import Context, Undetermined
 from headrace._tape import primitives
 from headrace._tape.batch import Array, Batch, HostData
-from headrace._tape.foreign import MAX_RANK, Collector, as_array
+from headrace._tape.foreign import MAX_RANK, Collector, as_array, copy_of
 
 Outputs = tuple[Batch, ...]
 
@@ -30,8 +30,10 @@ def copier(ctx: Context, batch: Batch) -> Callable[[int], Array]:
     """Gives a row's sample as a copy, since a function may write to it or keep it."""
     if not len(ctx):
         raise Undetermined
-    data = ctx.demand(batch)
-    return lambda row: np.array(data[row], order="C")
+    data, empty = ctx.demand(batch), ctx.allocator()
+    if isinstance(data, np.ndarray):
+        return lambda row: copy_of(data[row, ...], empty)
+    return lambda row: copy_of(data[row], empty)
 
 
 def _guard(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -86,7 +88,7 @@ def _in_turn(
     """What `step` collected for each of `count` outputs."""
     if not len(ctx):
         raise Undetermined
-    collectors = [Collector(len(ctx)) for _ in range(count)]
+    collectors = [Collector(len(ctx), ctx.allocator()) for _ in range(count)]
 
     # The operator may be called again meanwhile, so the collectors come back as the results.
     def run(number: int) -> list[Collector]:

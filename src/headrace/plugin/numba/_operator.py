@@ -66,9 +66,11 @@ def numba_function(
     run, rows = _compile.for_batches(run_fn, outs + ins), range(len(ctx))
     getters = [calling.copier(ctx, batch) for batch in inputs]
 
+    empty = ctx.allocator()
+
     def call() -> tuple[Any, ...]:
         outputs = tuple(
-            [np.empty([xp.at(extent, row) for extent in x.shape], x.dtype) for row in rows]
+            [empty(tuple(int(xp.at(n, row)) for n in x.shape), x.dtype) for row in rows]
             for x in results
         )
         run(*outputs, *[[get(row) for row in rows] for get in getters])
