@@ -478,7 +478,7 @@ def other_structure(x, a, b, c):
     return x
 
 
-def no_return(x, a, b, c):
+def no_return(x, a, b, c):  # noqa: RET503
     if a:
         return x
 

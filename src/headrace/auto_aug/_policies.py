@@ -1,4 +1,4 @@
-"""AutoAugment's policies: a line for each sub-policy, with each step's name, probability and bin."""
+"""AutoAugment's policies: a line is a sub-policy, with each step's name, probability and bin."""
 
 IMAGE_NET = """
 equalize 0.8, shear_y 0.8 4

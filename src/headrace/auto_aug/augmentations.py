@@ -194,7 +194,8 @@ def solarize_add(data: DataNode, shift: DataNode) -> DataNode:
 @augmentation
 def invert(data: DataNode, _: None) -> DataNode:
     """Make the negative."""
-    return types.Constant(255, dtype=types.UINT8) - data
+    negative: DataNode = types.Constant(255, dtype=types.UINT8) - data
+    return negative
 
 
 @augmentation

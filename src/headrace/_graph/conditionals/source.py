@@ -35,7 +35,7 @@ def _is_source_of(code: CodeType, function: Function) -> bool:
     if len(positional) != code.co_argcount:
         return False
     if isinstance(function, ast.FunctionDef):
-        line = min(node.lineno for node in [function, *function.decorator_list])
+        line = min([function.lineno, *(node.lineno for node in function.decorator_list)])
         return (function.name, line) == (code.co_name, code.co_firstlineno)
     if (code.co_name, code.co_firstlineno) != ("<lambda>", function.lineno):
         return False

@@ -105,7 +105,7 @@ class Augmentation:
     ) -> Augmentation:
         """The same function with other settings. Those that are not given stay."""
         values = mag_range, mag_to_param, randomly_negate, param_device, name
-        settings = {
+        settings: dict[str, Any] = {
             key: old if new is _SAME else new
             for (key, old), new in zip(self._settings.items(), values, strict=True)
         }
@@ -156,7 +156,7 @@ class Augmentation:
         return np.linspace(float(ends[0]), float(ends[1]), count, dtype=np.float32)
 
     def _parameter(self, magnitudes: Array, given: Any) -> DataNode:
-        plain = given.bin if isinstance(given, SignedBin) else given
+        plain: Any = given.bin if isinstance(given, SignedBin) else given
         varies = isinstance(plain, DataNode)
         if not varies:
             plain = whole(f"`magnitude_bin` for `{self.name}`", plain, 0, len(magnitudes) - 1)
