@@ -27,10 +27,11 @@ void bind_steps(nb::module_& module) {
 
   nb::class_<CallStep>(module, "CallStep")
       .def("__init__", [](CallStep* self, const std::string& name, std::vector<int> in,
-                          std::vector<int> out, std::vector<Column> numbers, uint64_t key) {
+                          std::vector<int> out, std::vector<Column> numbers, uint64_t key,
+                          bool cold) {
         const Kernel* kernel = find_kernel(name);
         if (kernel == nullptr || out.empty()) throw nb::value_error(("no kernel " + name).c_str());
-        new (self) CallStep{kernel, std::move(in), std::move(out), std::move(numbers), key};
+        new (self) CallStep{kernel, std::move(in), std::move(out), std::move(numbers), key, cold};
       });
 
   nb::class_<MapColumns>(module, "MapColumns")

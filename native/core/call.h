@@ -23,9 +23,10 @@ struct Call {
   std::span<const Tensor> in;   // the inputs, then the tables that all samples share; read only
   std::span<const Tensor> out;  // uninitialised, and not all empty
   std::span<const double> numbers;
-  uint64_t key;      // of a random operator
-  int64_t position;  // of the sample in the pipeline's stream
-  Arena& arena;      // for the duration of the call
+  uint64_t key;       // of a random operator
+  int64_t position;   // of the sample in the pipeline's stream
+  Arena& arena;       // for the duration of the call
+  bool cold = false;  // no later step reads `out`, so a large one may bypass the cache
 
   double number(size_t index) const {
     require(index < numbers.size(), "the kernel's numbers");

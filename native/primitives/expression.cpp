@@ -12,6 +12,8 @@ namespace headrace::primitives {
 namespace {
 
 constexpr int64_t kBlock = 24 * kChunk;  // a multiple of the usual numbers of channels
+// Smaller results cost the cache little, and the fence after streaming would outweigh the gain.
+constexpr int64_t kStreamingBytes = 64 << 10;
 
 // An input, or the result of a step.
 struct Value {
@@ -24,6 +26,7 @@ struct Value {
   size_t last_use = 0;
 
   Broadcast input;
+  int64_t cycle = 0;  // any other short period: `buffer` then has copies, for a block at each phase
 
   Op op = Op::copy;
   Loop loop = nullptr;  // null for a cast that the kernels do
@@ -31,6 +34,15 @@ struct Value {
   int arity = 0;
   std::array<size_t, 3> operands{};
 };
+
+// Fills a value's buffer with `count` elements, from the `known` ones at `from`.
+void repeat(const uint8_t* from, int64_t known, int64_t count, const Value& value) {
+  const int64_t size = size_of(value.type);
+  std::memmove(value.buffer, from, known * size);
+  for (int64_t done = known; done < count; done *= 2) {
+    std::memcpy(value.buffer + done * size, value.buffer, std::min(done, count - done) * size);
+  }
+}
 
 void cast(DType from, const uint8_t* in, DType to, uint8_t* out, int64_t count, Arena& arena) {
   const auto& floats = HR_DISPATCH(kCastLoops).floats;
@@ -62,6 +74,7 @@ class Interpreter {
       value.input = Broadcast(in[i], out);
       const int64_t period = value.input.period();
       value.period = value.input.is_whole() || kBlock % period != 0 ? 0 : period;
+      if (value.period == 0 && !value.input.is_whole() && period < kBlock) value.cycle = period;
     }
     for (size_t i = inputs_; i < count; ++i) add_step(i, &steps[(i - inputs_) * kStepLength]);
     require(values_.back().type == out.dtype, "an expression's type");
@@ -77,25 +90,32 @@ class Interpreter {
     return bytes > lookup_cost(size_of(out_.dtype));
   }
 
-  void run() {
+  void run(bool streams) {
     const int64_t total = out_.count(), length = std::min(total, kBlock);
+    const int64_t size = size_of(out_.dtype);
     give_buffers(length);
     for (size_t i = 0; i < values_.size(); ++i) {
-      if (values_[i].period != 0) compute_once(i, length);
+      Value& value = values_[i];
+      if (value.period != 0) compute_once(i, length);
+      if (value.cycle == 0) continue;
+      const uint8_t* once = value.input.read(0, value.cycle, value.buffer);
+      repeat(once, value.cycle, length + value.cycle, value);
     }
     Value& result = values_.back();
-    const int64_t size = size_of(out_.dtype);
     for (int64_t first = 0; first < total; first += kBlock) {
       const int64_t count = std::min(kBlock, total - first);
-      if (result.period != 0) {
-        std::memcpy(out_.data + first * size, result.block.data, count * size);
-        continue;
-      }
-      result.buffer = out_.data + first * size;
+      uint8_t* const to = out_.data + first * size;
+      if (result.period == 0 && !streams) result.buffer = to;
       for (size_t i = 0; i < values_.size(); ++i) {
         if (values_[i].period == 0) compute(i, first, count);
       }
+      if (streams) {
+        HR_DISPATCH(kExpressionLoops).stream_out(result.buffer, to, count * size);
+      } else if (result.buffer != to) {
+        std::memcpy(to, result.buffer, count * size);
+      }
     }
+    if (streams) HR_DISPATCH(kCastLoops).end_streaming();
   }
 
  private:
@@ -130,7 +150,8 @@ class Interpreter {
                 (op != Op::where || type_of(0) == DType::boolean),
             "the types of a step");
     value.loop = loops.find(op, type);
-    value.slow = value.loop == nullptr || op == Op::quotient || op == Op::remainder;
+    value.slow = value.loop == nullptr || (op >= Op::sqrt && op < Op::add) || op == Op::power ||
+                 (type != DType::f32 && (op == Op::quotient || op == Op::remainder));
     if (value.loop == nullptr) value.loop = find_scalar_loop(op, type);
     require(value.loop != nullptr, "a loop for a step");
   }
@@ -140,7 +161,7 @@ class Interpreter {
     for (size_t i = 0; i < values_.size(); ++i) {
       Value& value = values_[i];
       const bool last = i + 1 == values_.size();
-      if (value.period == 0 && (last || value.input.is_whole())) continue;
+      if (value.input.is_whole()) continue;
       for (size_t j = i; value.period == 0 && j-- > inputs_;) {
         Value& old = values_[j];
         if (old.period == 0 && old.last_use < i && size_of(old.type) == size_of(value.type)) {
@@ -151,7 +172,7 @@ class Interpreter {
       }
       if (value.buffer != nullptr) continue;
       const int64_t count = value.period == 1 && !last ? std::min(length, kChunk) : length;
-      value.buffer = arena_.allocate<uint8_t>(count * size_of(value.type));
+      value.buffer = arena_.allocate<uint8_t>((count + value.cycle) * size_of(value.type));
     }
   }
 
@@ -162,16 +183,17 @@ class Interpreter {
     const int64_t count = chunk ? std::min(length, kChunk) : length;
     const int64_t known = std::min(value.period, count);
     compute(index, 0, known);
-    if (value.block.data != value.buffer) std::memcpy(value.buffer, value.block.data, known * size);
-    for (int64_t done = known; done < count; done *= 2) {
-      std::memcpy(value.buffer + done * size, value.buffer, std::min(done, count - done) * size);
-    }
+    repeat(value.block.data, known, count, value);
     value.block = {value.buffer, chunk ? 0 : kChunk * size};
   }
 
   void compute(size_t index, int64_t first, int64_t count) {
     Value& value = values_[index];
     value.block = {value.buffer, kChunk * size_of(value.type)};
+    if (value.cycle != 0) {
+      value.block.data += first % value.cycle * size_of(value.type);
+      return;
+    }
     if (index < inputs_) {
       value.block.data = value.input.read(first, count, value.buffer);
       return;
@@ -201,7 +223,7 @@ const Tensor* lone_bytes(std::span<const Tensor> in, const Tensor& out) {
 
 Status expression(const Call& call) {
   require(call.out.size() == 1, "an expression's result");
-  evaluate(call.numbers, call.in, call.out[0], call.arena);
+  evaluate(call.numbers, call.in, call.out[0], call.arena, call.cold);
   return {};
 }
 HR_KERNEL(expression);
@@ -209,11 +231,14 @@ HR_KERNEL(expression);
 }  // namespace
 
 void evaluate(std::span<const double> steps, std::span<const Tensor> in, const Tensor& out,
-              Arena& arena) {
+              Arena& arena, bool cold) {
   if (out.count() == 0) return;
   Interpreter interpreter(steps, in, out, arena);
   const Tensor* bytes = out.count() > kBlock ? lone_bytes(in, out) : nullptr;
-  if (bytes == nullptr || !interpreter.is_costly()) return interpreter.run();
+  const int64_t size = size_of(out.dtype);
+  if (bytes == nullptr || !interpreter.is_costly()) {
+    return interpreter.run(cold && out.count() * size >= kStreamingBytes);
+  }
 
   std::array<uint8_t, 256> every_byte;
   for (size_t i = 0; i < every_byte.size(); ++i) every_byte[i] = static_cast<uint8_t>(i);
@@ -222,9 +247,8 @@ void evaluate(std::span<const double> steps, std::span<const Tensor> in, const T
     operands[i] = &in[i] == bytes ? Tensor{every_byte.data(), DType::u8, 1, {256}}
                                   : Tensor{in[i].data, in[i].dtype};
   }
-  const int64_t size = size_of(out.dtype);
   const Tensor table{arena.allocate<uint8_t>(256 * size), out.dtype, 1, {256}};
-  Interpreter(steps, {operands, in.size()}, table, arena).run();
+  Interpreter(steps, {operands, in.size()}, table, arena).run(false);
   look_up_bytes(bytes->data, table.data, size, 1, out.data, out.count());
 }
 

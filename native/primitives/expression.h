@@ -29,7 +29,8 @@ enum class Op : uint8_t {
 inline constexpr size_t kStepLength = 5;
 
 // Stores the last step's result. The inputs are packed, and are broadcast to `out` by NumPy's rule.
+// `cold` is as in Call.
 void evaluate(std::span<const double> steps, std::span<const Tensor> in, const Tensor& out,
-              Arena& arena);
+              Arena& arena, bool cold = false);
 
 }  // namespace headrace::primitives

@@ -1,8 +1,7 @@
 // The steps of an expression that vectors can do. The compiler vectorises them, chunk by chunk.
 #include <limits>
-#include <numbers>
 
-#include "core/simd.h"
+#include "kernels/vectors.h"
 #include "primitives/expression_loops.h"
 
 namespace headrace::HR_TARGET {
@@ -126,68 +125,6 @@ T narrow(int32_t a) {
                             std::numeric_limits<T>::max()));
 }
 
-template <class Function>
-HR_INLINE void map_floats(const Operand* in, uint8_t* out, int64_t count, Function function) {
-  const int64_t bytes = 4 * count, rest = bytes % kVectorBytes;
-  for (int64_t at = 0; at < bytes - rest; at += kVectorBytes) {
-    store(out + at, function(load<F32>(in->data + at)));
-  }
-  F32 last{};
-  std::memcpy(&last, in->data + bytes - rest, rest);
-  last = function(last);
-  std::memcpy(out + bytes - rest, &last, rest);
-}
-
-// The compiler's own rounding stays scalar, since it must keep the exception flags.
-template <bool kUp>
-void round_floats(const Operand* in, uint8_t* out, int64_t count) {
-  const auto rounded = [](F32 x) {
-    const I32 sign = I32(x) & INT32_MIN;
-    const F32 size = F32(I32(x) ^ sign);
-    const F32 nearest = F32(I32(size + 0x1p23F - 0x1p23F) | sign);
-    const F32 whole =
-        kUp ? (nearest < x ? nearest + 1 : nearest) : (nearest > x ? nearest - 1 : nearest);
-    return size < 0x1p23F ? F32(I32(whole) | sign) : x;
-  };
-  map_floats(in, out, count, rounded);
-}
-
-// A constant as its leading 11 bits or so, and the rest.
-struct Halved {
-  float high, low;
-  constexpr explicit Halved(double x)
-      : high(static_cast<float>(static_cast<int>(x * 2048 + 0.5)) / 2048),
-        low(static_cast<float>(x - high)) {}
-};
-
-// Within 1.5 units in the last place, and exact at whole powers of the base.
-template <Op kOp>
-void logarithms(const Operand* in, uint8_t* out, int64_t count) {
-  map_floats(in, out, count, [](F32 x) {
-    constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    constexpr double kScale = kOp == Op::log2    ? std::numbers::log2e
-                              : kOp == Op::log10 ? std::numbers::log10e
-                                                 : 1;
-    // x = 2^exponent * (1 + f), where 1 + f lies between the roots of 1/2 and of 2.
-    constexpr uint32_t kRootOfHalf = 0x3F3504F3;
-    const auto tiny = x < 0x1p-126F;
-    const U32 bits = U32(tiny ? x * 0x1p24F : x) - kRootOfHalf;
-    const I32 exponent = (I32(bits) >> 23) - (tiny ? I32{} + 24 : I32{});
-    const F32 f = F32((bits & 0x7FFFFF) + kRootOfHalf) - 1;
-    // log(1 + f) = 2 atanh(s), whose series is taken as f less a small rest.
-    const F32 s = f / (2 + f), z = s * s;
-    const F32 rest = s * (f - z * (2.F / 3 + z * (2.F / 5 + z * (2.F / 7 + z * (2.F / 9)))));
-    // Products of leading halves are exact, and the small terms are added first.
-    const F32 whole = __builtin_convertvector(exponent, F32), f_high = F32(I32(f) & ~0xFFF);
-    constexpr Halved kOne(kScale), kTwo(kScale * std::numbers::ln2);
-    const F32 small = (f - f_high - rest) * float{kScale} + f_high * kOne.low + whole * kTwo.low;
-    F32 result = whole * kTwo.high + (f_high * kOne.high + small);
-    result = x < kInfinity ? result : x;
-    result = x == 0 ? F32{} - kInfinity : result;
-    return x < 0 ? F32{} + std::numeric_limits<float>::quiet_NaN() : result;
-  });
-}
-
 #define HR_UNARY(name, T) loop<name<T>, T, T>
 #define HR_BINARY(name, T) loop<name<T>, T, T, T>
 #define HR_COMPARISON(name, T) loop<name<T>, uint8_t, T, T>
@@ -251,17 +188,13 @@ Loop find_for_float(Op op) {
     case Op::quotient: return HR_BINARY(quotient, T);
     case Op::sqrt: return HR_UNARY(root, T);
     case Op::rsqrt: return HR_UNARY(inverse_root, T);
-    case Op::log: return sizeof(T) == 4 ? logarithms<Op::log> : nullptr;
-    case Op::log2: return sizeof(T) == 4 ? logarithms<Op::log2> : nullptr;
-    case Op::log10: return sizeof(T) == 4 ? logarithms<Op::log10> : nullptr;
-    case Op::floor: return sizeof(T) == 4 ? round_floats<false> : nullptr;
-    case Op::ceil: return sizeof(T) == 4 ? round_floats<true> : nullptr;
     default: return find_signless<T>(op) ? find_signless<T>(op) : find_ordered<T>(op);
   }
   // clang-format on
 }
 
 Loop find(Op op, DType type) {
+  if (type == DType::f32 && find_float_loop(op) != nullptr) return find_float_loop(op);
   if (op == Op::copy || op == Op::where) {
     const int64_t size = size_of(type);
     type = size == 1 ? DType::u8 : size == 2 ? DType::u16 : size == 4 ? DType::u32 : DType::u64;
@@ -302,8 +235,17 @@ void stutter(const uint8_t* from, uint8_t* to, int64_t count, int64_t size, int6
   run(from, to, count, times);
 }
 
+void stream_out(const uint8_t* from, uint8_t* to, int64_t bytes) {
+  // Only whole cache lines gain from streaming.
+  const auto head = minimum<int64_t>(bytes, -reinterpret_cast<uintptr_t>(to) % 64);
+  const int64_t end = bytes - (bytes - head) % 64;
+  std::memcpy(to, from, head);
+  for (int64_t at = head; at < end; at += kVectorBytes) stream(to + at, load<U8>(from + at));
+  std::memcpy(to + end, from + end, bytes - end);
+}
+
 }  // namespace
 
-const primitives::ExpressionLoops kExpressionLoops{find, find_cast, stutter};
+const primitives::ExpressionLoops kExpressionLoops{find, find_cast, stutter, stream_out};
 
 }  // namespace headrace::HR_TARGET

@@ -26,6 +26,8 @@ struct ExpressionLoops {
   Loop (*find_cast)(DType from, DType to);
   // Writes each of `count` elements of `size` bytes `times` times.
   void (*stutter)(const uint8_t* from, uint8_t* to, int64_t count, int64_t size, int64_t times);
+  // Copies past the cache. `end_streaming` must follow.
+  void (*stream_out)(const uint8_t* from, uint8_t* to, int64_t bytes);
 };
 
 // The loops that take one element at a time. Null where there is none.
@@ -75,4 +77,5 @@ Loop for_float(DType type, Body body) {
 
 namespace headrace {
 HR_PER_TARGET(extern const primitives::ExpressionLoops kExpressionLoops)
+HR_PER_TARGET(primitives::Loop find_float_loop(primitives::Op op))
 }  // namespace headrace

@@ -145,7 +145,8 @@ Status Sample::run(const CallStep& step) {
                          {numbers, step.numbers.size()},
                          step.key,
                          program_.positions.whole(job_row_),
-                         arena_});
+                         arena_,
+                         step.cold});
 }
 
 Status Sample::pack(Value& value) {

@@ -99,6 +99,7 @@ struct CallStep {
   std::vector<int> out;
   std::vector<Column> numbers;
   uint64_t key = 0;
+  bool cold = false;  // no later step reads `out`
 };
 
 // A row takes a step if all of the step's slots have that row.

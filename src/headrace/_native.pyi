@@ -105,6 +105,7 @@ class CallStep:
         results: Sequence[int],
         numbers: Sequence[Any],
         key: int,
+        cold: bool,
         /,
     ) -> None: ...
 

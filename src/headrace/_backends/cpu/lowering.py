@@ -71,7 +71,8 @@ class Program:
             self._decode(decoding, [passes[reader] for reader in decoding.readers])
         for place, step in enumerate(plan.steps):
             if isinstance(step, Group):
-                self._group([tape[member] for member in step.members])
+                cold = step.members[-1] not in plan.read
+                self._group([tape[member] for member in step.members], cold)
             else:
                 self._pass(step, passes[place], not step.links or step.result not in plan.read)
 
@@ -101,7 +102,7 @@ class Program:
         self._slot_of.setdefault(batch, slot)
         return slot
 
-    def _group(self, members: Sequence[Batch]) -> None:
+    def _group(self, members: Sequence[Batch], cold: bool) -> None:
         batch = members[-1]
         op = batch.op
         if isinstance(op, Link):
@@ -122,7 +123,9 @@ class Program:
         inputs = [self._input(x) for x in (batch.inputs if call.inputs is None else call.inputs)]
         for table in call.tables:
             inputs.append(self._add_slot(batch, table, _native.Samples.repeat(table, len(batch))))
-        self.steps.append(_native.CallStep(call.kernel, inputs, results, call.numbers, call.key))
+        self.steps.append(
+            _native.CallStep(call.kernel, inputs, results, call.numbers, call.key, cold)
+        )
         self.results.append(batch)
 
     def _decode(self, decoding: Decoding, readers: Sequence[Pass]) -> None:
