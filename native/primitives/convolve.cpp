@@ -3,7 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/loops.h"
 #include "primitives/neighbours.h"
 #include "primitives/planes.h"
 
@@ -64,14 +63,17 @@ void fold(Window& window, int64_t extent) {
 int64_t radius_of(const auto& window) { return std::ssize(window) - 1; }
 
 // As SymmetricTaps wants them, adding up to exactly 1. Nothing for a wide window: each tap's
-// rounding can cost 1/128 of a level, and the sum must stay under half of one.
+// rounding can cost 1/128 of a level, and with the cut tails both passes must stay under one.
 std::optional<std::vector<int16_t>> to_fixed(const Window& window) {
-  constexpr int64_t kMaxRadius = 20;
+  constexpr int64_t kMaxRadius = 40;
+  // Outer taps that add up to less join the next one in, which costs 1/16 of a level at most.
+  constexpr double kCutTail = 4;
   std::vector<int16_t> fixed(window.size());
   double exact = 0;
   int64_t given = 0;
   for (int64_t k = radius_of(window); k > 0; --k) {
     exact += window[k] * 0x1p15;
+    if (exact < kCutTail) continue;
     fixed[k] = static_cast<int16_t>(std::llround(exact) - given);
     given += fixed[k];
   }
@@ -122,7 +124,7 @@ class Blend {
  public:
   Blend(const Window& window, double factor, Arena& arena)
       : radius_(radius_of(window)),
-        rows_(arena.allocate<const uint8_t*>(2 * radius_ + 1)),
+        rows_(arena.allocate<const float*>(2 * radius_ + 1)),
         weights_(arena.allocate<float>(2 * radius_ + 1)) {
     for (int64_t k = -radius_; k <= radius_; ++k) {
       weights_[k + radius_] = static_cast<float>(window[std::abs(k)] * factor);
@@ -131,21 +133,21 @@ class Blend {
 
   int64_t radius() const { return radius_; }
 
-  // Around element `index` of an axis that starts at `first`, with `step` bytes between elements.
-  void aim(const void* first, int64_t step, int64_t index, int64_t extent) const {
+  // Around element `index` of an axis that starts at `first`, whose elements are `step` apart.
+  void aim(const float* first, int64_t step, int64_t index, int64_t extent) const {
     for (int64_t k = -radius_; k <= radius_; ++k) {
       const int64_t source = index_inside(index + k, extent, Border::reflect_101);
-      rows_[k + radius_] = static_cast<const uint8_t*>(first) + source * step;
+      rows_[k + radius_] = first + source * step;
     }
   }
 
-  void run(DType type, float* to, int64_t count) const {
-    HR_DISPATCH(kFloatLoops).floats.blend(type, rows_, weights_, 2 * radius_ + 1, to, count);
+  void run(float* to, int64_t count) const {
+    HR_DISPATCH(sum_floats)(rows_, weights_, 2 * radius_ + 1, to, count);
   }
 
  private:
   int64_t radius_;
-  const uint8_t** rows_;
+  const float** rows_;
   float* weights_;
 };
 
@@ -161,24 +163,22 @@ class TermRows {
                  Border::reflect_101, arena) {
     const int64_t side = across_.radius(), margin = side * shape.channels;
     line_ = Lines<float>(1, margin, shape.row() + margin, arena)[0];
-    across_.aim(line_ - margin, shape.channels * size_of(DType::f32), side, 2 * side + 1);
+    across_.aim(line_ - margin, shape.channels, side, 2 * side + 1);
     if (term.window[0] != Window{1}) plane_ = arena.allocate<float>(shape.slice());
   }
 
-  void start_slice(const uint8_t* volume, DType type, int64_t z) {
-    const int64_t step = shape_.slice() * size_of(type);
-    slice_ = plane_ != nullptr ? reinterpret_cast<uint8_t*>(plane_) : volume + z * step;
-    type_ = plane_ != nullptr ? DType::f32 : type;
+  void start_slice(const float* volume, int64_t z) {
+    slice_ = plane_ != nullptr ? plane_ : volume + z * shape_.slice();
     if (plane_ == nullptr) return;
-    deep_.aim(volume, step, z, shape_.extent[0]);
-    deep_.run(type, plane_, shape_.slice());
+    deep_.aim(volume, shape_.slice(), z, shape_.extent[0]);
+    deep_.run(plane_, shape_.slice());
   }
 
   void write_row(int64_t y, float* to) const {
-    down_.aim(slice_, shape_.row() * size_of(type_), y, shape_.extent[1]);
-    down_.run(type_, line_, shape_.row());
+    down_.aim(slice_, shape_.row(), y, shape_.extent[1]);
+    down_.run(line_, shape_.row());
     margins_.fill(line_);
-    across_.run(DType::f32, to, shape_.row());
+    across_.run(to, shape_.row());
   }
 
  private:
@@ -187,26 +187,19 @@ class TermRows {
   Margins margins_;
   float* line_ = nullptr;
   float* plane_ = nullptr;
-  const uint8_t* slice_ = nullptr;
-  DType type_ = DType::f32;
+  const float* slice_ = nullptr;
 };
 
 void convolve_floats(const uint8_t* from, DType type, uint8_t* to, DType out_type,
                      const Volumes& shape, const std::vector<Term>& terms, Arena& arena) {
-  const kernels::Casts<float>& casts = HR_DISPATCH(kCastLoops).floats;
-  if (type != DType::u8 && type != DType::u16 && type != DType::i16 && type != DType::f32) {
-    auto* const floats = arena.allocate<float>(shape.size());
-    casts.widen(type, from, floats, shape.size());
-    from = reinterpret_cast<const uint8_t*>(floats);
-    type = DType::f32;
-  }
+  const float* const volume = as_floats(from, type, shape.size(), arena);
   std::vector<TermRows> parts;
   parts.reserve(terms.size());
   for (const Term& term : terms) parts.emplace_back(term, shape, arena);
   const int64_t row = shape.row();
   const Lines<float> lines(2, 0, row, arena);
   for (int64_t z = 0; z < shape.extent[0]; ++z) {
-    for (TermRows& part : parts) part.start_slice(from, type, z);
+    for (TermRows& part : parts) part.start_slice(volume, z);
     for (int64_t y = 0; y < shape.extent[1]; ++y, to += row * size_of(out_type)) {
       float* const sum = out_type == DType::f32 ? reinterpret_cast<float*>(to) : lines[0];
       float* const share = lines[1];
@@ -215,7 +208,7 @@ void convolve_floats(const uint8_t* from, DType type, uint8_t* to, DType out_typ
         parts[i].write_row(y, share);
         for (int64_t x = 0; x < row; ++x) sum[x] += share[x];
       }
-      if (out_type != DType::f32) casts.narrow(out_type, sum, to, row);
+      if (out_type != DType::f32) from_floats(sum, out_type, row, to);
     }
   }
 }

@@ -1,26 +1,14 @@
 // Filters with any kernel, one output row at a time.
+#include "primitives/correlate.h"
+
 #include <cmath>
 #include <optional>
 #include <vector>
 
 #include "kernels/loops.h"
-#include "primitives/neighbours.h"
-#include "primitives/planes.h"
 
 namespace headrace::primitives {
 namespace {
-
-// One image or volume.
-struct Work {
-  const Volumes &in, &out;
-  const uint8_t* from;
-  uint8_t* to;
-  DType in_type, out_type;
-  Border border;
-  float fill = 0;
-  std::array<int64_t, 3> size{1, 1, 1};  // of the kernel
-  std::array<int64_t, 3> anchor{};
-};
 
 // An element of the kernel that is not zero.
 struct Tap {
@@ -44,7 +32,8 @@ std::vector<Tap> taps_of(const float* kernel, const std::array<int64_t, 3>& size
 // Keeps the input rows under the kernel as lines of T with their borders, in a ring for each of its
 // slices. For each output row, calls `write` with where each tap's values start.
 template <class T, class Widen, class Write>
-void slide(const Work& work, const std::vector<Tap>& taps, Arena& arena, Widen widen, Write write) {
+void slide(const Correlation& work, const std::vector<Tap>& taps, Arena& arena, Widen widen,
+           Write write) {
   const Volumes& in = work.in;
   const auto [depth, height, width] = work.size;
   const int64_t before = work.anchor[2] * in.channels,
@@ -101,7 +90,7 @@ std::optional<int> fraction_bits(const std::vector<Tap>& taps) {
   return std::nullopt;
 }
 
-void correlate_bytes(const Work& work, std::vector<Tap> taps, int bits, Arena& arena) {
+void correlate_bytes(const Correlation& work, std::vector<Tap> taps, int bits, Arena& arena) {
   for (Tap& tap : taps) tap.weight = std::round(std::ldexp(tap.weight, bits));
   std::ranges::sort(taps, {}, &Tap::weight);
   std::vector<int32_t> sizes;
@@ -130,12 +119,11 @@ void correlate_bytes(const Work& work, std::vector<Tap> taps, int bits, Arena& a
       });
 }
 
-void correlate_floats(const Work& work, const std::vector<Tap>& taps, Arena& arena) {
+void correlate_floats(const Correlation& work, const std::vector<Tap>& taps, Arena& arena) {
   const kernels::Casts<float>& casts = HR_DISPATCH(kCastLoops).floats;
   const int64_t row = work.out.row();
   auto* const weights = arena.allocate<float>(taps.size());
   std::ranges::transform(taps, weights, &Tap::weight);
-  auto* const bytes = arena.allocate<const uint8_t*>(taps.size());
   auto* const line = arena.allocate<float>(row);
   const bool narrows = work.out_type != DType::f32;
   slide<float>(
@@ -144,12 +132,9 @@ void correlate_floats(const Work& work, const std::vector<Tap>& taps, Arena& are
         casts.widen(work.in_type, from, to, count);
       },
       [&](const float* const* rows, uint8_t* to) {
-        for (size_t i = 0; i < taps.size(); ++i)
-          bytes[i] = reinterpret_cast<const uint8_t*>(rows[i]);
         float* const sum = narrows ? line : reinterpret_cast<float*>(to);
-        HR_DISPATCH(kFloatLoops)
-            .floats.blend(DType::f32, bytes, weights, std::ssize(taps), sum, row);
-        if (narrows) casts.narrow(work.out_type, sum, to, row);
+        HR_DISPATCH(sum_floats)(rows, weights, std::ssize(taps), sum, row);
+        if (narrows) from_floats(sum, work.out_type, row, to);
       });
 }
 
@@ -177,13 +162,13 @@ Status correlate(const Call& call) {
           "correlate's shape");
 
   for (int64_t index = 0; index < from.count; ++index) {
-    Work work{from,
-              to,
-              in.data + index * from.size() * size_of(in.dtype),
-              out.data + index * to.size() * size_of(out.dtype),
-              in.dtype,
-              out.dtype,
-              static_cast<Border>(border)};
+    Correlation work{from,
+                     to,
+                     in.data + index * from.size() * size_of(in.dtype),
+                     out.data + index * to.size() * size_of(out.dtype),
+                     in.dtype,
+                     out.dtype,
+                     static_cast<Border>(border)};
     work.size = window.extent;
     for (int64_t axis = 3 - axes; axis < 3; ++axis) {
       const double anchor = anchors.of(first, index)[axis - (3 - axes)];
@@ -196,6 +181,7 @@ Status correlate(const Call& call) {
     const std::vector<Tap> taps = taps_of(weights, work.size);
 
     const Arena::Scope scope(call.arena);
+    if (correlate_by_fft(work, weights, std::ssize(taps), call.arena)) continue;
     const bool bytes = in.dtype == DType::u8 && out.dtype == DType::u8;
     if (const std::optional<int> bits = bytes ? fraction_bits(taps) : std::nullopt) {
       correlate_bytes(work, taps, *bits, call.arena);

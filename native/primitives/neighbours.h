@@ -1,4 +1,4 @@
-// What filters share: borders, and the inner loops for bytes, which are compiled per target.
+// What filters share: borders, and the inner loops, which are compiled per target.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 
 #include "core/arena.h"
 #include "core/target.h"
+#include "core/tensor.h"
 
 namespace headrace::primitives {
 
@@ -24,6 +25,12 @@ inline int64_t index_inside(int64_t index, int64_t extent, Border border) {
   const int64_t phase = (index % period + period) % period;
   return phase < extent ? phase : period - phase - (border == Border::reflect_1001 ? 1 : 0);
 }
+
+// The elements themselves, or else a copy.
+const float* as_floats(const uint8_t* from, DType type, int64_t count, Arena& arena);
+
+// Rounds and saturates.
+void from_floats(const float* from, DType type, int64_t count, uint8_t* to);
 
 // Fills in the elements on both sides of rows. Indices are worked out once, since that divides.
 class Margins {
@@ -107,7 +114,10 @@ HR_PER_TARGET(
     void bytes_to_words(const uint8_t* from, int16_t* to, int64_t count, int shift);
     void blur_to_words(const primitives::SymmetricTaps&, int16_t* to, int64_t count);
     void blur_to_bytes(const primitives::SymmetricTaps&, uint8_t* to, int64_t count);
-    void sum_groups(const primitives::TapGroups&, uint8_t* to, int64_t count))
+    void sum_groups(const primitives::TapGroups&, uint8_t* to, int64_t count);
+    // to[x] is the sum of weight[k] * rows[k][x], in the order of k. It needs no slack.
+    void sum_floats(const float* const* rows, const float* weight, int64_t taps, float* to,
+                    int64_t count))
 // clang-format on
 
 }  // namespace headrace

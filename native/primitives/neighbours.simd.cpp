@@ -1,4 +1,4 @@
-// Filters of 8-bit images, in 16-bit fixed point.
+// Filters of 8-bit images in 16-bit fixed point, and of others in floats.
 #include "primitives/neighbours.h"
 
 #include "kernels/vectors.h"
@@ -82,6 +82,19 @@ HR_INLINE void sum_block(const TapGroups& taps, uint8_t* to, int64_t x, int64_t 
   }
 }
 
+// V is a vector or a float.
+template <class V, int kCount>
+HR_INLINE void weigh_block(const float* const* rows, const float* weight, int64_t taps, float* to,
+                           int64_t x) {
+  constexpr int kStep = sizeof(V) / sizeof(*to);
+  V sum[kCount];
+  for (int i = 0; i < kCount; ++i) sum[i] = load<V>(rows[0] + x + i * kStep) * weight[0];
+  for (int64_t k = 1; k < taps; ++k) {
+    for (int i = 0; i < kCount; ++i) sum[i] += load<V>(rows[k] + x + i * kStep) * weight[k];
+  }
+  for (int i = 0; i < kCount; ++i) store(to + x + i * kStep, sum[i]);
+}
+
 }  // namespace
 
 void bytes_to_words(const uint8_t* from, int16_t* to, int64_t count, int shift) {
@@ -124,6 +137,16 @@ void sum_groups(const TapGroups& shared, uint8_t* to, int64_t count) {
   int64_t x = 0;
   for (; x + 2 * kWords < count; x += 4 * kWords) sum_block<4>(taps, to, x, count);
   if (x < count) sum_block<2>(taps, to, x, count);
+}
+
+void sum_floats(const float* const* rows, const float* weight, int64_t taps, float* to,
+                int64_t count) {
+  int64_t x = 0;
+  for (; x + 8 * kFloats <= count; x += 8 * kFloats) weigh_block<F32, 8>(rows, weight, taps, to, x);
+  for (; x < count && count >= 2 * kFloats; x += 2 * kFloats) {
+    weigh_block<F32, 2>(rows, weight, taps, to, std::min(x, count - 2 * kFloats));
+  }
+  for (; x < count; ++x) weigh_block<float, 1>(rows, weight, taps, to, x);
 }
 
 }  // namespace headrace::HR_TARGET

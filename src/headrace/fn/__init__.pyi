@@ -981,6 +981,22 @@ def jitter(
     Outside the image lies `fill_value`, which for an integer type loses its fraction and saturates.
     """
 
+def jpeg_compression_distortion(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    quality: int | DataNode | None = 50,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Give uint8 RGB images or videos the artefacts of being saved as JPEG.
+
+    The result is what libjpeg decodes after encoding at `quality`, with chroma at half the width
+    and height. Qualities run from 1 (worst) to 100, and others count as the nearest of those.
+    """
+
 def laplacian(
     data: DataNode | ArrayLike,
     /,

@@ -25,6 +25,30 @@ def audio_resample(
 ) -> DataNode:
     """Deprecated. Use `fn.audio_resample`."""
 
+def debayer(
+    images: DataNode | ArrayLike,
+    /,
+    *,
+    blue_position: Sequence[int] | int | DataNode,
+    algorithm: str | None = None,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Make RGB images from uint8 or uint16 Bayer mosaics: HW or FHW, or those with one channel.
+
+    `blue_position` is the row and column of blue in the 2x2 tile that starts at pixel (1, 1), as
+    OpenCV counts. So (0, 0) means that the image's first pixel is red, and (1, 1) that it is blue.
+    It may be given per frame. `algorithm` is one of:
+
+    - "bilinear_ocv", the default: a missing colour is the mean of the nearest pixels that have it.
+    - "edgeaware_ocv": green is the mean along the axis on which it changes less.
+    - "default_npp", the default on a GPU: the same, by the axis on which red or blue changes less.
+    - "vng_ocv": a variable number of gradients. It is for uint8 only, and needs OpenCV.
+    - "gray_ocv": one channel, the luma of the bilinear result.
+    """
+
 def equalize(
     images: DataNode | ArrayLike,
     /,
