@@ -1,7 +1,7 @@
 // The loops of the warp kernel, which works on runs of consecutive output pixels.
 //
-// Coordinates are those of the source, in which the first pixel spans 0 to 1. Their arrays are
-// kLongestRun long, and may hold any number, NaN included.
+// Coordinates are those of the source, in which the first pixel spans 0 to 1. They may be any
+// number, NaN included.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,24 @@
 namespace headrace::primitives::warping {
 
 inline constexpr int kLongestRun = 256;
+inline constexpr int kOverrun = 16;  // coordinates past the end of a run that the loops may touch
 
 // An image whose pixels are `pixel` bytes each. The loops take one of less than 2 GiB, with sides
-// that float32 counts exactly.
+// below 2^16.
 struct Plane {
   const uint8_t* data;
   int32_t height, width, pixel;
   const uint8_t* fill;  // one pixel, or null to repeat the border
+};
+
+// A weighted sum of rows of bytes. The weights add up to kOne at most, give or take their rounding.
+struct Blend {
+  static constexpr int kOne = 1 << 15;
+
+  int count = 0;
+  const uint8_t* rows[4]{};
+  uint16_t weights[4]{};
+  int base = 0;  // to add, in 128ths of a level
 };
 
 }  // namespace headrace::primitives::warping
@@ -38,6 +49,8 @@ HR_PER_TARGET(void warp_grid(float* x, float* y, int count, float first, float r
 
 HR_PER_TARGET(void warp_nearest(const primitives::warping::Plane& in, const float* x,
                                 const float* y, int count, uint8_t* out))
+
+HR_PER_TARGET(void warp_blend(const primitives::warping::Blend& blend, int count, uint8_t* out))
 
 // For one to four uint8 channels with one fill value, at least 2 rows and at least 6 columns.
 HR_PER_TARGET(void warp_linear(const primitives::warping::Plane& in, const float* x, const float* y,

@@ -14,6 +14,7 @@ using primitives::warping::Plane;
 
 constexpr int kPixels = kVectorBytes / 4;
 constexpr int kWeightBits = 14;
+constexpr int kOne = 1 << kWeightBits;
 
 HR_INLINE F32 splat(float value) { return value - F32{}; }
 
@@ -46,31 +47,67 @@ HR_INLINE F32 count_from(int first) {
   return widen(load<I32>(kCounts) + first);
 }
 
-// Two neighbours that are both inside the image, and their weights. Near or past the
-// border these add up to less than one, and the fill value has the rest.
+template <class Function>
+HR_INLINE U8 each_lane(Function byte) {
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return U8{static_cast<uint8_t>(byte(static_cast<int>(kIndex % 16)))...};
+  }(std::make_index_sequence<kVectorBytes>());
+}
+
+// The low or high 16 bits of each word, in both its halves.
+template <int kHalf>
+HR_INLINE U16 twice(U32 words) {
+#if defined(HR_BASELINE)
+  return U16(kHalf ? (words & 0xFFFF0000) | words >> 16 : (words & 0xFFFF) | words << 16);
+#else
+  return U16(
+      shuffle_bytes(U8(words), each_lane([](int i) { return i / 4 * 4 + 2 * kHalf + i % 2; })));
+#endif
+}
+
+HR_INLINE I16 magnitude(I16 value) {
+#if defined(HR_AVX2) || defined(HR_AVX512)
+  return I16(HR_X86(abs_epi16)(Raw(value)));
+#else
+  return value > 0 ? value : I16(-U16(value));
+#endif
+}
+
+// For each position, two neighbours that are both inside the image, and their weights. Near or past
+// the border these add up to less than one, and the fill value has the rest.
 struct Taps {
   I32 first;
-  I32 weights;  // two of 16 bits
+  U16 weights;
 };
 
-constexpr int kOne = 1 << kWeightBits;
+struct Axis {
+  F32 low, high;
+  I32 last_first;
 
-HR_INLINE I16 at_least_zero(I16 value) { return value > 0 ? value : I16{}; }
+  Axis(int32_t extent, bool fills)
+      : low(splat(fills ? -0.5F : 0.5F)),
+        high(static_cast<float>(extent) - low),
+        last_first(I32{} + (extent - 2)) {}
 
-HR_INLINE Taps taps_of(F32 position, F32 low, F32 high, F32 last_first) {
-  position = at_most(at_least(position - 0.5F, low), high);
-  const I32 first = truncate(at_most(at_least(position, F32{}), last_first));
-  // From -1 to 2 pixels past the first tap. 2 wraps around in 16 bits, and so does its weight.
-  const I32 past = truncate((position - widen(first)) * kOne + (kOne + 0.5F)) - kOne;
-  const I16 away = I16((U32(past) & 0xFFFF) | U32(past - kOne) << 16);
-  return {first, I32(at_least_zero(I16(kOne - U16(away > 0 ? away : I16(-U16(away))))))};
-}
+  HR_INLINE Taps taps(F32 position) const {
+    const I32 fixed = truncate(at_most(at_least(position, low), high) * kOne) - kOne / 2;
+    I32 first = fixed >> kWeightBits;
+    first = first > 0 ? first : I32{};
+    first = first < last_first ? first : last_first;
+    // From -1 to 2 pixels past the first tap. 2 wraps around in 16 bits, and so does its weight.
+    const U16 away = twice<0>(U32(fixed - (first << kWeightBits))) - U16(U32{} + (kOne << 16));
+    const I16 weights = I16(kOne - U16(magnitude(I16(away))));
+    return {first, U16(weights > 0 ? weights : I16{})};
+  }
+};
+
+#if !defined(HR_BASELINE)
 
 // Eight bytes for each of half a vector's pixels: the first or second two of every four.
 template <int kHalf>
 HR_INLINE U8 fetch(const uint8_t* data, const uint32_t* offsets) {
   const auto at = [&](int slot) { return data + offsets[slot / 2 * 4 + kHalf * 2 + slot % 2]; };
-#if defined(HR_AVX2) || defined(HR_AVX512)
+#if defined(HR_X86)
   // Loads broadcast for free, and blends run on any port, unlike inserts.
   const auto four = [&](int slot) {
     const auto one = [&](int i) { return _mm256_set1_epi64x(load<int64_t>(at(slot + i))); };
@@ -85,13 +122,6 @@ HR_INLINE U8 fetch(const uint8_t* data, const uint32_t* offsets) {
 #else
   return U8(U64{load<uint64_t>(at(0)), load<uint64_t>(at(1))});
 #endif
-}
-
-template <class Function>
-HR_INLINE U8 each_lane(Function byte) {
-  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return U8{static_cast<uint8_t>(byte(static_cast<int>(kIndex % 16)))...};
-  }(std::make_index_sequence<kVectorBytes>());
 }
 
 // The low or high half of each of a's lanes, and then that of b's.
@@ -144,42 +174,85 @@ HR_INLINE void store_pixels(uint8_t* to, U32 words) {
 #endif
 }
 
+// Has `pixels(i)` make the words for a vector of pixels from i on, and stores `count` in all.
+template <int kChannels, class Pixels>
+HR_INLINE void store_run(uint8_t* out, int count, Pixels pixels) {
+  alignas(64) uint8_t last[2 * kVectorBytes];
+  int i = 0;
+  for (; (count - i) * kChannels >= kVectorBytes; i += kPixels) {
+    store_pixels<kChannels>(out + i * kChannels, pixels(i));
+  }
+  for (int j = i; j < count; j += kPixels) {
+    store_pixels<kChannels>(last + (j - i) * kChannels, pixels(j));
+  }
+  std::memcpy(out + i * kChannels, last, static_cast<size_t>(count - i) * kChannels);
+}
+
+// Reads a word for each pixel of three bytes: for the image's last, the one that ends with it.
+void copy_triples(const Plane& in, const int32_t* offsets, int count, uint8_t* out) {
+  alignas(64) uint32_t starts[kLongestRun];
+  const int32_t last = in.height * in.width * 3 - 4;
+  for (int i = 0; i < count; i += kPixels) {
+    const U32 wanted = load<U32>(offsets + i), limit = U32{} + static_cast<uint32_t>(last);
+    store(starts + i, wanted < limit ? wanted : limit);
+  }
+  const uint8_t* const data = in.data;
+  uint32_t fill = 0;
+  if (in.fill) std::memcpy(&fill, in.fill, 3);
+  store_run<3>(out, count, [&](int i) __attribute__((always_inline)) {
+    const U32 words = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return U32{load<uint32_t>(data + starts[i + kIndex])...};
+    }(std::make_index_sequence<kPixels>());
+    const I32 wanted = load<I32>(offsets + i);
+    return wanted < 0 ? U32{} + fill : wanted > last ? words >> 8 : words;
+  });
+}
+
+#endif
+
 template <int kChannels>
 void linear(const Plane& in, const float* x, const float* y, int count, uint8_t* out) {
   alignas(64) uint32_t offsets[kLongestRun];
-  alignas(64) int32_t upper[kLongestRun], lower[kLongestRun];
-  alignas(64) uint8_t run[kLongestRun * kChannels + kVectorBytes];
+  alignas(64) int16_t upper[kLongestRun][2], lower[kLongestRun][2];
   const int32_t stride = in.width * kChannels;
-  const float beyond = in.fill ? 1 : 0;
-  const float width = static_cast<float>(in.width), height = static_cast<float>(in.height);
-  const F32 low = splat(-beyond);
-  const U8 firsts = each_lane([](int i) { return i / 4 * 4 + i % 2; });
+  const Axis columns(in.width, in.fill), rows(in.height, in.fill);
   for (int i = 0; i < count; i += kPixels) {
-    const Taps across = taps_of(load<F32>(x + i), low, splat(width - 1 + beyond), splat(width - 2));
-    const Taps down = taps_of(load<F32>(y + i), low, splat(height - 1 + beyond), splat(height - 2));
+    const Taps across = columns.taps(load<F32>(x + i)), down = rows.taps(load<F32>(y + i));
     store(offsets + i, down.first * stride + across.first * kChannels);
     // The product drops 15 bits, so one factor is doubled, short of overflowing.
-    const I16 doubled = I16(U16(across.weights) * 2 - (U16(across.weights) >> kWeightBits));
-    store(upper + i, multiply_round(doubled, I16(shuffle_bytes(U8(down.weights), firsts))));
-    store(lower + i, multiply_round(doubled, I16(shuffle_bytes(U8(down.weights), firsts + 2))));
+    const I16 doubled = I16(across.weights * 2 - (across.weights >> kWeightBits));
+    store(upper + i, multiply_round(doubled, I16(twice<0>(U32(down.weights)))));
+    store(lower + i, multiply_round(doubled, I16(twice<1>(U32(down.weights)))));
   }
 
   const uint8_t* const data = in.data;
-  const int16_t level = in.fill ? *in.fill : 0;
-  const I16 fill = I16{} + level;
-  const int32_t base = level * kOne + kOne / 2;
-  for (int i = 0; i < count; i += kPixels) {
+  const int16_t fill = in.fill ? *in.fill : 0;
+  const int32_t base = fill * kOne + kOne / 2;
+#if defined(HR_BASELINE)
+  // Without byte shuffles, vectors do not pay.
+  for (int i = 0; i < count; ++i) {
+    const int a = upper[i][0], b = upper[i][1], c = lower[i][0], d = lower[i][1];
+    const int rest = base - (a + b + c + d) * fill;
+    const uint8_t *top = data + offsets[i], *bottom = top + stride;
+    for (int k = 0; k < kChannels; ++k) {
+      const int sum =
+          a * top[k] + b * top[k + kChannels] + c * bottom[k] + d * bottom[k + kChannels];
+      *out++ = static_cast<uint8_t>((sum + rest) >> kWeightBits);
+    }
+  }
+#else
+  store_run<kChannels>(out, count, [&](int i) __attribute__((always_inline)) {
     const I16 above = load<I16>(upper + i), below = load<I16>(lower + i);
     I32 sums[kChannels];
-    std::fill_n(sums, kChannels, base - multiply_add_pairs(above + below, fill));
+    std::fill_n(sums, kChannels, base - multiply_add_pairs(above + below, I16{} + fill));
     // The lower pair ends what is fetched, so that nothing past the image is read.
     add_row<kChannels, 0>(data, offsets + i, above, sums);
     add_row<kChannels, 8 - 2 * kChannels>(data + stride, offsets + i, below, sums);
     U32 words = U32(sums[0]) >> kWeightBits;
     for (int c = 1; c < kChannels; ++c) words |= U32(sums[c]) >> kWeightBits << 8 * c;
-    store_pixels<kChannels>(run + i * kChannels, words);
-  }
-  std::memcpy(out, run, static_cast<size_t>(count) * kChannels);
+    return words;
+  });
+#endif
 }
 
 // A size of 0 stands for any. Negative offsets stand for the fill value.
@@ -233,6 +306,9 @@ void warp_nearest(const Plane& in, const float* x, const float* y, int count, ui
     const I32 inside = (across >= 0) & (across < width) & (down >= 0) & (down < height);
     store(offsets + i, (row * in.width + column) * in.pixel | (~inside & outside));
   }
+#if !defined(HR_BASELINE)
+  if (in.pixel == 3 && in.height * in.width > 1) return copy_triples(in, offsets, count, out);
+#endif
   switch (in.pixel) {
     case 1:
       return copy_pixels<1>(in, offsets, count, out);

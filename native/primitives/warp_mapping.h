@@ -16,7 +16,7 @@ using Extents = std::array<int64_t, 3>;
 struct Run {
   Extents start{};
   int count = 0;
-  alignas(64) float source[3][kLongestRun]{};
+  alignas(64) float source[3][kLongestRun + kOverrun]{};
 };
 
 class Mapping {
@@ -26,6 +26,9 @@ class Mapping {
 
   // Moves to one of the sample's images. False if its matrix has no inverse, and needs one.
   bool select(int64_t plane);
+
+  // Whether a step along an output row is a step along an input row.
+  bool keeps_rows() const { return matrix_[0][0] == 1 && matrix_[1][0] == 0; }
 
   void locate(Run& run);
 

@@ -53,7 +53,6 @@ def _pairs(*values):
     return Each(values, "int32")
 
 
-# DALI keeps a kernel for each frame of a batch, and has room for as many as it has samples.
 ALIKE = [noise((6, 7, 3), seed=seed) for seed in range(3)]
 TWO = {
     "in_anchors": _pairs(*[[[0, 1], [2, 0]]] * 3),
@@ -93,5 +92,5 @@ TABLE.program(
     [noise((3, 6, 7, 3))],
     [np.int32([[[1, 2]], [[5, 3]], [[2, 7]]])],
     layout="FHWC",
-    batch_size=4,
+    batch_size=4,  # DALI needs room for a sample for each frame
 )
