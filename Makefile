@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-NATIVE := CMakeLists.txt $(shell find native -type f)
+NATIVE := CMakeLists.txt $(shell find native src/headrace/include -type f)
 # Two builds must not share the build folder. Systems without flock go without.
 LOCK := $(if $(shell command -v flock),flock $(VENV)/.lock)
 

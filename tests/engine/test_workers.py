@@ -142,7 +142,30 @@ def test_a_deep_queue_of_long_answers_does_not_jam():
 def test_forked_workers_draw_different_random_numbers():
     np.random.seed(0)  # noqa: NPY002
     pipe = piped(lambda info: np.random.rand(), 3, batch=False)  # noqa: NPY002
+    with np.random.get_bit_generator().lock:  # as when another thread is drawing
+        forker = threading.Thread(target=pipe.start_py_workers)
+        forker.start()
+        forker.join()
     assert len(set(take(pipe, 1))) == 3
+
+
+def test_a_fork_of_the_users_leaves_the_workers_alone():
+    result = run_python("""
+        import os, sys, warnings
+        import headrace
+        from support.pipes import make, take
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        pipe = make(lambda: headrace.fn.external_source(lambda i: [i], parallel=True))
+        pipe.run()
+        if not os.fork():
+            try:
+                pipe.run()
+            except headrace.Error:
+                sys.exit()
+        print(os.wait()[1], take(pipe, 9)[-1])
+    """)
+    assert (result.stdout, result.stderr) == ("0 9\n", "")
 
 
 def test_an_error_keeps_its_type_and_traceback_and_costs_one_batch():
@@ -358,3 +381,16 @@ def test_a_pickler_of_ones_own(monkeypatch):
 def test_wrong_settings(setting):
     with pytest.raises(headrace.ArgumentError, match=next(iter(setting))):
         headrace.Pipeline(1, **setting)
+
+
+def test_a_source_from_a_function_with_conditionals_can_be_spawned():
+    @headrace.pipeline_def(batch_size=3, enable_conditionals=True, py_start_method="spawn")
+    def graph(step):
+        def source(info):
+            if info.idx_in_batch:
+                return step
+            return 0
+
+        return fn.external_source(source, batch=False, parallel=True)
+
+    assert take(graph(5), 1).tolist() == [0, 5, 5]

@@ -131,6 +131,24 @@ def test_an_error_on_a_thread_names_its_sample():
         run_op(lambda: invert(each(1, 0, 2)))
 
 
+@pytest.mark.parametrize("pure", [False, True])
+def test_in_a_branch_a_sample_draws_as_it_would_outside(pure):
+    @custom.operator(pure=pure)
+    def noise(x, *, rng: np.random.Generator):
+        return rng.random() if x else -1.0
+
+    @headrace.pipeline_def(batch_size=3, enable_conditionals=True)
+    def graph():
+        x = each(1, 0, 1, dtype=float)
+        everywhere = noise(x, seed=1)
+        if x:
+            x = noise(x, seed=1)
+        return x, everywhere
+
+    inside, outside = (output.as_array() for output in graph().run())
+    assert inside.tolist() == [outside[0], 0, outside[2]]
+
+
 def test_it_is_known_by_name():
     @custom.operator(name="times")
     def multiply(x, *, factor: float = 2.0):

@@ -1,5 +1,6 @@
 """`fn.python_function` and its variants."""
 
+import gc
 import sys
 import threading
 import time
@@ -118,6 +119,18 @@ def test_capsules_come_and_go():
 
     got = run_op(lambda x: fn.dl_tensor_python_function(x, function=reverse), RAGGED)
     assert lists(got) == lists(RAGGED[::-1])
+
+
+def test_batches_go_back_to_the_pool_without_a_garbage_collection():
+    images = list(np.ones((4, 1 << 18), np.uint8))
+    pipe = make(lambda x: fn.python_function(x, function=np.invert), images)
+    gc.disable()
+    try:
+        for _ in range(30):
+            pipe.run()
+    finally:
+        gc.enable()
+    assert pipe.profile().to_dict()["memory"]["peak"] < 10 << 20
 
 
 def test_the_next_batch_is_computed_while_the_loop_is_away():

@@ -84,13 +84,16 @@ class Mapped:
     def __init__(
         self, function: Callable[[int], Any], rows: int, signal: Callable[[], None]
     ) -> None:
-        self.task = self
         self.results: dict[int, Any] = {}
         self.errors: dict[int, Exception] = {}
         self.cpu: list[int] = []
         self._function = function
         self._rows = rows
         self._signal = signal
+
+    @property
+    def task(self) -> Mapped:
+        return self  # as an attribute, it would keep the results until a garbage collection
 
     @property
     def done(self) -> bool:

@@ -116,8 +116,12 @@ def _leave_parent(number: int) -> None:
     gc.freeze()  # collecting would copy the parent's pages, and finalise its objects
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # its thread pool stayed behind, and would be waited for
-    if number and "numpy.random" in sys.modules:  # or all workers would draw the same numbers
-        np.random.seed([np.random.randint(2**31), number])  # noqa: NPY002
+    if random := sys.modules.get("numpy.random"):
+        # A copy has a lock that no lost thread holds. The jump gives each worker its own numbers.
+        inherited = random.get_bit_generator()
+        own = type(inherited)(0)
+        own.state = inherited.state
+        random.set_bit_generator(own.jumped(number) if number and hasattr(own, "jumped") else own)
 
 
 class _Worker:

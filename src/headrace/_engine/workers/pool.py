@@ -22,6 +22,16 @@ from headrace._engine.workers.pickler import Pickler
 from headrace._errors import ArgumentError, Error
 
 _CHECK_MILLISECONDS = 100
+_NAME = "headrace-source"
+
+
+def _disown() -> None:
+    """Or a process that the user forks would, at its exit, end its parent's workers."""
+    children: set[BaseProcess] = getattr(multiprocessing.process, "_children", set())
+    children -= {child for child in children if child.name.startswith(_NAME)}
+
+
+os.register_at_fork(after_in_child=_disown)
 
 
 class Worker:
@@ -85,7 +95,7 @@ class Pool:
             warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
             arguments = theirs, number, os.getpid(), sources, batch_size
             process = context.Process(
-                target=serve, args=arguments, name=f"headrace-source-{number}", daemon=True
+                target=serve, args=arguments, name=f"{_NAME}-{number}", daemon=True
             )
             process.start()
         self.workers.append(Worker(process, ours))

@@ -82,58 +82,51 @@ def _batch(ctx: Context, data: HostData, index: int, layout: str | None) -> Batc
     return ctx.batch(data, layout or "")
 
 
-def _in_turn(
-    ctx: Context, step: Callable[[int, list[Collector]], None], steps: int, count: int
-) -> list[Any]:
-    """What `step` collected for each of `count` outputs."""
-    if not len(ctx):
-        raise Undetermined
-    collectors = [Collector(len(ctx), ctx.allocator()) for _ in range(count)]
-
-    # The operator may be called again meanwhile, so the collectors come back as the results.
-    def run(number: int) -> list[Collector]:
-        step(number, collectors)
-        return collectors
-
-    return [collector.data() for collector in ctx.in_turn(run, steps)[0]]
-
-
 def in_order(ctx: Context, call: Callable[[int], Any], layouts: Sequence[str | None]) -> Outputs:
     """`call(row)` runs once for each sample, in the order of the pipeline's stream."""
+    if not len(ctx):
+        raise Undetermined
+    collectors = [Collector(len(ctx), ctx.allocator()) for _ in layouts]
 
-    def step(row: int, collectors: list[Collector]) -> None:
+    # The operator is called again meanwhile, so the collectors in use come back as the results.
+    def step(row: int) -> list[Collector]:
         for index, value in enumerate(_split(_guard(call, row), len(layouts))):
             collectors[index].append(_array(value, index))
+        return collectors
 
-    results = _in_turn(ctx, step, len(ctx), len(layouts))
-    return tuple(_batch(ctx, data, i, layouts[i]) for i, data in enumerate(results))
+    filled = ctx.in_turn(step, len(ctx))[0]
+    return tuple(_batch(ctx, one.data(), i, layouts[i]) for i, one in enumerate(filled))
 
 
-def at_once(ctx: Context, call: Callable[[], Any], layouts: Sequence[str | None]) -> Outputs:
+def at_once(
+    ctx: Context, call: Callable[[], Any], layouts: Sequence[str | None], copy: bool = True
+) -> Outputs:
     """`call()` runs once for each batch, in order, and gives a sequence of samples an output."""
-    size = len(ctx)
+    if not (size := len(ctx)):
+        raise Undetermined
+    empty = ctx.allocator()
 
-    def step(_: int, collectors: list[Collector]) -> None:
+    def collect(index: int, batch: Any) -> HostData:
+        listed = isinstance(batch, (list, tuple)) or hasattr(batch, "is_dense_tensor")
+        samples = batch if listed else np.atleast_1d(_array(batch, index))
+        if len(samples) != size:
+            raise DataError(f"output {index} has {len(samples)} samples, not {size}.")
+        collector = Collector(size, empty)
+        for sample in samples:
+            collector.append(_array(sample, index))
+        return collector.data()
+
+    def step(_: int) -> Sequence[HostData] | str:
         try:
-            for index, batch in enumerate(_split(_guard(call), len(layouts))):
-                listed = isinstance(batch, (list, tuple)) or hasattr(batch, "is_dense_tensor")
-                samples = batch if listed else np.atleast_1d(_array(batch, index))
-                if len(samples) != size:
-                    raise DataError(f"output {index} has {len(samples)} samples, not {size}.")
-                for sample in samples:
-                    collectors[index].append(_array(sample, index))
+            batches = _split(_guard(call), len(layouts))
+            return [collect(*one) for one in enumerate(batches)] if copy else batches
         except DataError as error:
-            raise _WholeBatch(error.reason) from None
+            return error.reason  # raised here, it would be blamed on the first sample
 
-    try:
-        results = _in_turn(ctx, step, 1, len(layouts))
-    except _WholeBatch as failed:
-        raise DataError(str(failed)) from None
+    (results,) = ctx.in_turn(step, 1)
+    if isinstance(results, str):
+        raise DataError(results)
     return tuple(_batch(ctx, data, i, layouts[i]) for i, data in enumerate(results))
-
-
-class _WholeBatch(Exception):
-    """A failure that is no single sample's."""
 
 
 def on_threads(ctx: Context, call: Callable[[int], Any], layouts: Sequence[str | None]) -> Outputs:

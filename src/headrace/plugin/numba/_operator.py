@@ -15,7 +15,7 @@ from headrace._operators.schema import Operator
 from headrace._operators.users import calling
 from headrace._operators.users.compiled import columns_of
 from headrace._tape import xp
-from headrace._tape.batch import Batch, Result
+from headrace._tape.batch import Batch, HostData, Result
 from headrace._tape.foreign import MAX_RANK
 from headrace._tape.primitives.compiled import call_compiled
 from headrace.plugin.numba import _compile
@@ -63,20 +63,21 @@ def numba_function(
     if not batch_processing:
         return call_compiled(_compile.for_samples(run_fn, outs, ins).address, inputs, results)
 
-    run, rows = _compile.for_batches(run_fn, outs + ins), range(len(ctx))
-    getters = [calling.copier(ctx, batch) for batch in inputs]
+    run, size, empty = _compile.for_batches(run_fn, outs, ins), len(ctx), ctx.allocator()
+    given = [ctx.demand(batch) for batch in inputs if size]
 
-    empty = ctx.allocator()
+    def allocate(result: Result) -> HostData:
+        shapes = [tuple(int(xp.at(n, row)) for n in result.shape) for row in range(size)]
+        if len(set(shapes)) == 1:
+            return empty((size, *shapes[0]), result.dtype)
+        return [empty(shape, result.dtype) for shape in shapes]
 
-    def call() -> tuple[Any, ...]:
-        outputs = tuple(
-            [empty(tuple(int(xp.at(n, row)) for n in x.shape), x.dtype) for row in rows]
-            for x in results
-        )
-        run(*outputs, *[[get(row) for row in rows] for get in getters])
+    def call() -> tuple[HostData, ...]:
+        outputs = tuple(map(allocate, results))
+        run(outputs, given)
         return outputs
 
-    return calling.at_once(ctx, call, [None] * len(results))
+    return calling.at_once(ctx, call, [None] * len(results), copy=False)
 
 
 def _set_up(ctx: Context, setup_fn: Any, inputs: Sequence[Batch], outs: Types) -> list[Result]:
