@@ -1,6 +1,5 @@
-import itertools
-
 import functools
+import itertools
 
 import numpy as np
 import pytest

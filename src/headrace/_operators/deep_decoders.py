@@ -54,21 +54,20 @@ class DeepPixels:
         pixels = Pixels(self.output_type, self.adjust_orientation)
         headers = decoders.read_headers(ctx, encoded)
         files = ctx.demand(encoded)
-        deep = np.zeros(len(ctx), bool)
-        for row, header in headers.library.items():
-            deep[row] = codecs.is_deep(files[row].data, header)
-        rows, others = _native.partition(deep, len(ctx))
-        if not len(rows):
+        deep = {row: x for row, x in headers.library.items() if codecs.is_deep(files[row].data, x)}
+        if not deep:
             # In this order, only the window is decoded.
             return _stretch(cut(pixels.record(encoded, headers)), dtype)
 
         def decode(row: int) -> Array | None:
-            return self._decode(files[row].data, headers.library[row], dtype) if deep[row] else None
+            return self._decode(files[row].data, deep[row], dtype) if row in deep else None
 
         decoded = [image for image in ctx.each(decode) if image is not None]
-        if not len(others):
+        if len(deep) == len(ctx):
             return cut(ctx.batch(decoded, "HWC"))
         # Files of 8 bits go their usual way, so that their values do not depend on their batch.
+        rows = np.array(sorted(deep))
+        others = np.array([row for row in range(len(ctx)) if row not in deep])
         shallow = links.select(encoded, links.take(ctx.positions, others))
         usual = _stretch(pixels.record(shallow, _select(headers, others)), dtype)
         precise = from_data(decoded, links.take(ctx.positions, rows), "HWC")

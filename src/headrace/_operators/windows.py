@@ -181,7 +181,7 @@ def view(
     """`primitives.view`, but small data in memory is copied at once, and so stays known."""
     result = primitives.view(data, window=window, order=order, layout=layout)
     values: Any = data.data
-    if len(data) and links.is_small(values):
+    if links.is_known(data):
         index = [slice(None)] * (1 + data.ndim)
         for axis, (start, extent) in window.items():
             if not (xp.is_uniform(start) and xp.is_uniform(extent)):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from headrace._tape.batch import Batch, Primitive, Result, record
-from headrace._tape.primitives.links import is_small
+from headrace._tape.primitives.links import is_known
 
 
 @dataclass(slots=True)
@@ -28,8 +28,8 @@ def concat(inputs: Sequence[Batch], axis: int, layout: str, *, new: bool = False
     else:
         shape[axis] = sum([x.shape[axis] for x in inputs[1:]], shape[axis])
     batch = record(Concat(axis, new), inputs, Result(inputs[0].dtype, tuple(shape), layout))
-    parts: list[Any] = [x.data for x in inputs]
-    if len(batch) and all(map(is_small, parts)):
+    if all(map(is_known, inputs)):
+        parts: list[Any] = [x.data for x in inputs]
         if new:
             index = (*[slice(None)] * (axis + 1), None)
             parts = [part[index] for part in parts]

@@ -6,6 +6,7 @@ They let a sample run through its own side of a conditional without leaving its 
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,7 +58,14 @@ def take(array: Array, rows: Array) -> Array:
 
 def is_small(data: HostData | None) -> bool:
     """Whether `data` is one array in memory, which NumPy had better handle at once."""
-    return isinstance(data, np.ndarray) and data.nbytes <= _SMALL_BYTES * len(data)
+    if not isinstance(data, np.ndarray):
+        return False
+    return math.prod(data.shape[1:], start=data.itemsize) <= _SMALL_BYTES
+
+
+def is_known(x: Batch) -> bool:
+    """Whether `x` is small, and has the shape of its array: that of an empty batch may be open."""
+    return is_small(x.data) and (len(x) > 0 or all(map(xp.is_uniform, x.shape)))
 
 
 def select(x: Batch, positions: Array) -> Batch:
