@@ -1,4 +1,4 @@
-// Histogram equalisation, with the results of OpenCV's equalizeHist.
+// Curves from histograms. Equalisation has the results of OpenCV's equalizeHist.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -51,7 +51,36 @@ void flatten(const Histogram& histogram, int64_t pixels, uint8_t* table) {
   }
 }
 
-// In: the data. Numbers: the first of the two spatial axes.
+// `(level - origin) * scale + offset`, rounded and saturated.
+void line(float origin, float scale, float offset, uint8_t* table) {
+  for (int level = 0; level < 256; ++level) {
+    const float value = (static_cast<float>(level) - origin) * scale + offset;
+    table[level] = value > 0 ? static_cast<uint8_t>(std::lround(std::min(value, 255.0F))) : 0;
+  }
+}
+
+void stretch(const Histogram& histogram, uint8_t* table) {
+  int low = 0, high = 255;
+  while (low < high && histogram[low] == 0) ++low;
+  while (low < high && histogram[high] == 0) --high;
+  if (low == high) return line(0, 1, 0, table);
+  line(static_cast<float>(low), 255.0F / static_cast<float>(high - low), 0, table);
+}
+
+float mean_luma(const Histogram* histograms, int64_t channels, int64_t pixels) {
+  constexpr std::array kWeights{0.299F, 0.587F, 0.114F};
+  double luma = 0;
+  for (size_t c = 0; c < kWeights.size(); ++c) {
+    const Histogram& histogram = histograms[channels == 3 ? c : 0];
+    int64_t sum = 0;
+    for (int level = 0; level < 256; ++level) sum += level * histogram[level];
+    const double mean = static_cast<double>(sum) / static_cast<double>(pixels);
+    luma += static_cast<float>(mean) * kWeights[c];
+  }
+  return static_cast<float>(luma);
+}
+
+// In: the data. Numbers: the first of the two spatial axes, the method and its factor.
 Status equalise(const Call& call) {
   require(call.in.size() == 1 && call.out.size() == 1, "equalise's operands");
   const Tensor &in = call.in[0], &out = call.out[0];
@@ -59,12 +88,22 @@ Status equalise(const Call& call) {
           "equalise's data");
   const Volumes images(in, call.whole(0), 2);
   const int64_t channels = images.channels, size = images.size(), pixels = size / channels;
+  const int64_t method = call.whole(1);
   auto* const histograms = call.arena.allocate<Histogram>(channels);
   auto* const tables = call.arena.allocate<uint8_t>(256 * channels);
   for (int64_t image = 0; image < images.count; ++image) {
     std::fill_n(histograms, channels, Histogram{});
     count_levels(in.data + image * size, size, channels, histograms);
-    for (int64_t c = 0; c < channels; ++c) flatten(histograms[c], pixels, tables + 256 * c);
+    const float centre = method == 2 ? mean_luma(histograms, channels, pixels) : 0;
+    for (int64_t c = 0; c < channels; ++c) {
+      if (method == 0) {
+        flatten(histograms[c], pixels, tables + 256 * c);
+      } else if (method == 1) {
+        stretch(histograms[c], tables + 256 * c);
+      } else {
+        line(centre, static_cast<float>(call.number(2)), centre, tables + 256 * c);
+      }
+    }
     look_up_bytes(in.data + image * size, tables, 1, channels, out.data + image * size, size);
   }
   return {};

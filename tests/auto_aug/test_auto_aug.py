@@ -11,6 +11,8 @@ from headrace.auto_aug.core import Policy, _Augmentation, augmentation, select, 
 
 RNG = np.random.default_rng(0)
 IMAGES = [RNG.integers(30, 200, (9 + i % 3, 14 - i % 2, 3), np.uint8) for i in range(200)]
+for flat in IMAGES[4::2]:
+    flat[..., 1] = 77
 
 
 def _inside(image):
@@ -177,11 +179,20 @@ def test_a_vector_of_signs_can_be_indexed():
     assert records(apply, 1) == [(0, 1, 0, -3)]
 
 
+def test_a_scheme_can_be_stored():
+    @pipeline_def(batch_size=32, seed=1)
+    def pipe():
+        return auto_augment.auto_augment(types.Constant(IMAGES[0], layout="HWC"), shape=(9, 14))
+
+    restored = headrace.Pipeline.deserialize(pipe().serialize())
+    np.testing.assert_array_equal(restored.run()[0].as_array(), pipe().run()[0].as_array())
+
+
 def test_a_sample_takes_one_trip_and_few_calls():
     pipe = make(lambda x: rand_augment.rand_augment(x, 2, 9, shape=(9, 14)), IMAGES, layout="HWC")
     plan = pipe.explain()
     assert plan.count("For each sample") == 1
-    assert plan.count(". warp ->") == plan.count(". lookup ->") == 2
+    assert plan.count(". warp ->") == plan.count(". lookup ->") == plan.count(". equalise ->") == 2
 
 
 @pytest.mark.parametrize(

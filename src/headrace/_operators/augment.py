@@ -14,9 +14,11 @@ from headrace._operators.warps import Canvas
 from headrace._tape import xp
 from headrace._tape.batch import Batch
 from headrace._tape.primitives import reduce
+from headrace._tape.primitives.colour import Equalise
 from headrace._tape.primitives.expression import apply, cast, where
 from headrace._tape.primitives.lookup import lookup
 from headrace._tape.primitives.warp import Affine
+from headrace._tape.xp import Column
 
 _F32 = np.dtype(np.float32)
 _LUMA = np.array([0.299, 0.587, 0.114], _F32)
@@ -51,6 +53,23 @@ def _plane(images: Batch) -> tuple[int, int]:
     return images.ndim - 3, images.ndim - 2
 
 
+def _require_luma(ctx: Context, images: Batch, needed: Column = True) -> None:
+    channels = images.shape[-1]
+    ctx.reject(
+        xp.both(xp.both(channels != 3, channels != 1), needed),
+        lambda row: f"contrast needs 1 or 3 channels, not {xp.at(channels, row)}.",
+    )
+
+
+@operator("_augment.histogram")
+def histogram(ctx: Context, images: Batch, rows: Batch, /) -> Batch:
+    """Equalise, stretch or change the contrast. Each of `rows` is a method and a factor."""
+    require_type(images, "uint8")
+    first_axis, (method, factor) = _plane(images)[0], vectors(ctx, "rows", rows).T
+    _require_luma(ctx, images, method == 2)
+    return images.then(Equalise(first_axis, method, factor))
+
+
 def _require_scalar(parameter: Batch) -> None:
     if parameter.ndim:
         raise ArgumentError(f"the parameter must be a scalar, not {parameter.ndim}-D data.")
@@ -59,12 +78,9 @@ def _require_scalar(parameter: Batch) -> None:
 @operator("_augment.contrast")
 def contrast(ctx: Context, images: Batch, factor: Batch, /) -> Batch:
     """Scale the distance from each frame's mean luma."""
-    axes, channels = _plane(images), images.shape[-1]
+    axes = _plane(images)
     _require_scalar(factor)
-    ctx.reject(
-        xp.both(channels != 3, channels != 1),
-        lambda row: f"contrast needs 1 or 3 channels, not {xp.at(channels, row)}.",
-    )
+    _require_luma(ctx, images)
     count = reduce.count(images, axes)
     means = reduce.reduce(images, "sum", axes, keep_dims=True, dtype=_F32, divisor=count)
     centre = reduce.reduce(apply("multiply", means, _LUMA), "sum", [axes[1] + 1], keep_dims=True)

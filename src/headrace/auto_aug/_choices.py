@@ -1,8 +1,8 @@
 """Applies the step that each sample drew.
 
 A branch costs the planner as much however few samples take it. So the built-in steps that are an
-affine warp share one branch, and those that are a curve of levels another, with each choice's
-matrix or curve worked out here, once.
+affine warp share one branch, as do those that are a fixed curve of levels, and those whose curve
+follows from the histogram. Each choice's matrix or curve is worked out here, once.
 """
 
 from __future__ import annotations
@@ -77,6 +77,9 @@ def _recipes(options: Mapping[str, Any]) -> dict[object, _Recipe]:
         ),
         steps.solarize_add: _Recipe("curve", byte, lambda x: _LEVELS + (_LEVELS < 128) * x),
         steps.invert: _Recipe("curve", "", lambda _: ~_LEVELS),
+        steps.equalize: _Recipe("histogram", "", lambda _: [0.0, 1.0]),
+        steps.auto_contrast: _Recipe("histogram", "", lambda _: [1.0, 1.0]),
+        steps.contrast: _Recipe("histogram", number, lambda x: [2.0, x]),
     }
     if options.get("rotate_keep_size", True):
         recipes[steps.rotate] = _Recipe("warp", number, _turn)
@@ -132,7 +135,7 @@ def apply_choice(
             step = converted(owner)
             return step(data=data, magnitude_bin=level, num_magnitude_bins=bins, **options)
         table = entry([rows[choice][1] for choice in seen], index)
-        if owner == "curve":
+        if owner != "warp":
             return private(owner, data, table)
         fill, interpolation = options.get("fill_value", 128), options.get("interp_type")
         return private(owner, data, table, fill_value=fill, interp_type=interpolation)

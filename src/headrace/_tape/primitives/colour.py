@@ -9,6 +9,7 @@ import numpy as np
 
 from headrace._tape.batch import Array, Batch, Primitive, Result, record
 from headrace._tape.primitives.per_frame import Numbers, Parameters, split
+from headrace._tape.xp import Column
 
 
 @dataclass(slots=True)
@@ -26,9 +27,15 @@ class ColourMatrix(Primitive):
 
 @dataclass(slots=True)
 class Equalise(Primitive):
-    """Flattens the histogram of each uint8 plane of the two axes from `first_axis`."""
+    """Maps each uint8 plane of the two axes from `first_axis` by a curve from its histogram.
+
+    `method` 0 flattens the histogram, and 1 stretches it to [0, 255]; a plane of one level stays.
+    2 scales by `factor` about the image's mean: that of its luma, if it has three channels.
+    """
 
     first_axis: int
+    method: Column = 0
+    factor: Column = 1.0
 
 
 def colour_matrix(

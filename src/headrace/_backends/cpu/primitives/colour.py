@@ -14,4 +14,4 @@ def _colour_matrix(op: ColourMatrix, batches: Sequence[Batch]) -> KernelCall:
 
 @lowers(Equalise)
 def _equalise(op: Equalise, batches: Sequence[Batch]) -> KernelCall:
-    return KernelCall("equalise", [op.first_axis])
+    return KernelCall("equalise", [op.first_axis, op.method, op.factor])
