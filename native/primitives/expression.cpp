@@ -105,13 +105,14 @@ class Interpreter {
     for (int64_t first = 0; first < total; first += kBlock) {
       const int64_t count = std::min(kBlock, total - first);
       uint8_t* const to = out_.data + first * size;
-      if (result.period == 0 && !streams) result.buffer = to;
-      for (size_t i = 0; i < values_.size(); ++i) {
+      for (size_t i = 0; i + 1 < values_.size(); ++i) {
         if (values_[i].period == 0) compute(i, first, count);
       }
       if (streams) {
-        HR_DISPATCH(kExpressionLoops).stream_out(result.buffer, to, count * size);
-      } else if (result.buffer != to) {
+        stream_result(to, count);
+      } else if (result.period == 0) {
+        run_step(result, 0, count, to);
+      } else {
         std::memcpy(to, result.buffer, count * size);
       }
     }
@@ -198,10 +199,32 @@ class Interpreter {
       value.block.data = value.input.read(first, count, value.buffer);
       return;
     }
+    run_step(value, 0, count, value.buffer);
+  }
+
+  // On the block's elements from `skipped` on, which is a whole number of chunks.
+  void run_step(const Value& step, int64_t skipped, int64_t count, uint8_t* to) {
     std::array<Operand, 3> in;
-    for (int i = 0; i < value.arity; ++i) in[i] = values_[value.operands[i]].block;
-    if (value.loop != nullptr) return value.loop(in.data(), value.buffer, count);
-    cast(values_[value.operands[0]].type, in[0].data, value.type, value.buffer, count, arena_);
+    for (int i = 0; i < step.arity; ++i) {
+      in[i] = values_[step.operands[i]].block;
+      in[i].data += skipped / kChunk * in[i].step;
+    }
+    if (step.loop != nullptr) return step.loop(in.data(), to, count);
+    cast(values_[step.operands[0]].type, in[0].data, step.type, to, count, arena_);
+  }
+
+  // In pieces, so that the memory takes one while the next is computed.
+  void stream_result(uint8_t* to, int64_t count) {
+    const Value& result = values_.back();
+    const auto stream_out = HR_DISPATCH(kExpressionLoops).stream_out;
+    const int64_t size = size_of(result.type);
+    const bool in_pieces = result.period == 0 && reinterpret_cast<uintptr_t>(to) % 64 == 0;
+    const int64_t piece = in_pieces ? 512 / size : count;
+    for (int64_t done = 0; done < count; done += piece) {
+      const int64_t length = std::min(piece, count - done);
+      if (result.period == 0) run_step(result, done, length, result.buffer);
+      stream_out(result.buffer, to + done * size, length * size);
+    }
   }
 
   Arena& arena_;

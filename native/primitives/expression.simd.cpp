@@ -239,9 +239,9 @@ void stream_out(const uint8_t* from, uint8_t* to, int64_t bytes) {
   // Only whole cache lines gain from streaming.
   const auto head = minimum<int64_t>(bytes, -reinterpret_cast<uintptr_t>(to) % 64);
   const int64_t end = bytes - (bytes - head) % 64;
-  std::memcpy(to, from, head);
+  if (head != 0) std::memcpy(to, from, head);
   for (int64_t at = head; at < end; at += kVectorBytes) stream(to + at, load<U8>(from + at));
-  std::memcpy(to + end, from + end, bytes - end);
+  if (end != bytes) std::memcpy(to + end, from + end, bytes - end);
 }
 
 }  // namespace

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import builtins
-import numbers
 from typing import Any
 
 import numpy as np
 
 from headrace._enums import DALI_TYPES, DALIDataType, to_dali_type, to_numpy_type
 from headrace._errors import ArgumentError
+from headrace._tape.primitives.expression import constant
 
 
 class ScalarConstant:
@@ -25,11 +25,14 @@ class ScalarConstant:
         if hasattr(value, "dtype") and hasattr(value, "item") and np.prod(value.shape) == 1:
             dtype = to_dali_type(value.dtype) if dtype is None else dtype
             value = value.item()
-        if not isinstance(value, numbers.Real):
-            raise ArgumentError(f"A scalar constant is a bool, int or float, not {value!r:.80}.")
+        if not isinstance(value, (int, float)) or not (
+            isinstance(value, float) or -(2**63) <= value < 2**64
+        ):
+            raise ArgumentError(
+                f"A scalar constant is a bool, int or float of 64 bits, not {value!r:.80}."
+            )
         if dtype is None:
-            usual = "?" if isinstance(value, bool) else "i4" if isinstance(value, int) else "f4"
-            dtype = DALI_TYPES[np.dtype(usual)]
+            dtype = DALI_TYPES[constant(value).dtype]
         self.dtype = DALIDataType(dtype) if isinstance(dtype, int) else to_dali_type(dtype)
         self.shape: list[int] = []
         self._stored = np.dtype(to_numpy_type(self.dtype))

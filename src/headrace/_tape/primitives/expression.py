@@ -97,8 +97,8 @@ def _compute(how: Recipe, operands: Sequence[Batch | Array], shape: Sequence[Col
         return None
     arrays, rows = [], 0
     for operand in operands:
-        if type(operand) is not Batch:
-            arrays.append(operand[None] if operand.ndim else operand)  # type: ignore[index]
+        if not isinstance(operand, Batch):
+            arrays.append(np.ascontiguousarray(operand)[None] if operand.ndim else operand)
         elif type(operand.data) is np.ndarray and (rows := len(operand.data)):
             arrays.append(operand.data)
         else:
@@ -106,6 +106,26 @@ def _compute(how: Recipe, operands: Sequence[Batch | Array], shape: Sequence[Col
     result = np.empty((rows, *shape), how.dtype)
     _native.evaluate(how.code, arrays, result)
     return result
+
+
+def scalars_now(op: str, operands: Sequence[Batch | Array]) -> Batch | None:
+    """`apply`, if all operands are scalars in memory. Policies of augmentation have hundreds."""
+    arrays, types, last = [], [], None
+    for operand in operands:
+        if operand.shape:
+            return None
+        array: Any = operand
+        if type(operand) is Batch:
+            last, array = operand, operand.data
+            if type(array) is not np.ndarray:
+                return None
+        arrays.append(array)
+        types.append(operand.dtype)
+    assert last is not None
+    _, dtype, code = recipe(op, *types)
+    result = np.empty(len(last.positions), dtype)
+    _native.evaluate(code, arrays, result)
+    return Batch(None, (), dtype, (), "", last.positions, last.source, result)
 
 
 def _record(
@@ -132,6 +152,13 @@ def _take_cast(batch: Batch) -> Batch:
     return joined
 
 
+def _known_shape(value: Batch | Array) -> tuple[Column, ...]:
+    """Samples that might have differed in shape may have turned out equal."""
+    if isinstance(value, Batch) and type(value.data) is np.ndarray and len(value.data):
+        return value.data.shape[1:]
+    return value.shape
+
+
 def apply(op: str, *operands: Operand) -> Batch:
     """At least one operand is a batch, and no two shapes `clash`.
 
@@ -142,7 +169,8 @@ def apply(op: str, *operands: Operand) -> Batch:
     layout = ""
     for value in values:
         if value.shape:
-            shape = broadcast(shape, value.shape) if shape else value.shape
+            own = _known_shape(value)
+            shape = broadcast(shape, own) if shape else own
             if type(value) is Batch and len(value.layout) > len(layout):
                 layout = value.layout
     return _record(op, values, shape, layout if len(layout) == len(shape) else "")

@@ -144,6 +144,6 @@ def recipe(op: str | Type, *types: Type) -> Recipe:
         writer.operation(_MIRRORED[op], (1, 0))
     else:
         writer.operation(op, range(len(types)))
-    numbers = [DALI_TYPES[dtype] for dtype in types]
+    numbers = [int(DALI_TYPES[dtype]) for dtype in types]
     numbers += [number for step in writer.steps for number in encode(step)]
     return Recipe(tuple(writer.steps), writer.types[-1], np.array(numbers, float).tobytes())
