@@ -90,7 +90,10 @@ class Analyser {
     const float* window = frames_.window;
     const auto weigh = [window](int64_t i, V x) { return window != nullptr ? x * window[i] : x; };
     if (paired) {
-      each([=](int64_t i, V x) { ((i & 1) != 0 ? z.im : z.re)[i >> 1] = weigh(i, x); });
+      each([=](int64_t i, V x) {
+        V* part = (i & 1) != 0 ? z.im : z.re;
+        part[i >> 1] = weigh(i, x);
+      });
     } else {
       each([=](int64_t i, V x) { z.re[i] = weigh(i, x); });
     }
