@@ -18,6 +18,16 @@ double draw_gamma(Normals& normals, double shape) {
   }
 }
 
+// Jöhnk's method, which for parameters up to 1 accepts at least every second try.
+double draw_small_beta(Normals& normals, double alpha, double beta) {
+  while (true) {
+    const double log_x = std::log(normals.uniform()) / alpha;
+    const double log_y = std::log(normals.uniform()) / beta;
+    const double x = std::exp(log_x), sum = x + std::exp(log_y);
+    if (sum <= 1) return sum > 1e-200 ? x / sum : 1 / (1 + std::exp(log_y - log_x));
+  }
+}
+
 // ln(k!) by Stirling's series. std::lgamma writes to a global.
 double log_factorial(double k) {
   constexpr std::array<double, 8> kSmall{1, 1, 2, 6, 24, 120, 720, 5040};
@@ -56,6 +66,7 @@ double Normals::next() {
 }
 
 double draw_beta(Normals& normals, double alpha, double beta) {
+  if (alpha <= 1 && beta <= 1) return draw_small_beta(normals, alpha, beta);
   // Below 1, gamma(a) is gamma(a + 1) * u^(1 / a). Those powers underflow, but not their
   // logarithms.
   const double x = draw_gamma(normals, alpha < 1 ? alpha + 1 : alpha);

@@ -30,15 +30,15 @@ _ONES, _ZEROS = (1, 1, 1), (0, 0, 0)
 class Search:
     """Each side of a window is a share of the image's, drawn from the range `scaling`. Its width
     over its height must lie in the range `aspect_ratio`; for volumes, three ranges may stand for
-    x/y, x/z and y/z. Both are (1, 1) by default. Ratios are between shares, so that 1 is the image's
-    own, unless `input_shape` is given. A range of one ratio is met by changing the shorter side, in
-    pixels if there are any, and the window may then reach outside the image.
+    x/y, x/z and y/z. Both are (1, 1) by default. Ratios are between shares, so that 1 is the
+    image's own, unless `input_shape` is given. A range of one ratio is met by keeping the length of
+    the longest side; with `input_shape`, the window may then reach outside the image.
 
     The search goes in rounds. Each draws one of `thresholds`, or with `allow_no_crop` (the default)
     as one more choice, to leave the sample as it is. It then tries up to `num_attempts` windows for
     one that all boxes overlap by that much, or one box if `all_boxes_above_threshold` is False. The
     `threshold_type` "iou" measures intersection over union, and "overlap" the share of the box that
-    is inside. If that window keeps no box, the next round begins. With no boxes, any window will do.
+    is inside. If that window keeps no box, the next round begins. With no boxes, any will do.
 
     After `total_num_attempts` the best window so far is taken. Without it the search ends after
     100,000 attempts: with no crop if that is allowed, and otherwise with the best window.
@@ -241,6 +241,8 @@ def roi_random_crop(
     if stops is None:
         raise ArgumentError("the region needs `roi_end` or `roi_shape`.")
     bounds = in_shape if input is None else input.shape
+    for extent in in_shape or ():
+        checks.require_extent(ctx, "in_shape", extent)
     rank = len(crop_shape)
     for label, values in {"roi_start": roi_start, name: stops, "in_shape": bounds}.items():
         if values is not None and len(values) != rank:
@@ -250,26 +252,29 @@ def roi_random_crop(
     starts = []
     for axis, (size, begin, stop) in enumerate(zip(crop_shape, roi_start, stops, strict=True)):
         for label, value in ("crop_shape", size), ("roi_start", begin), (name, stop):
-            checks.require_extent(ctx, label, value)
-        end = stop if roi_shape is None else begin + stop
+            checks.require(ctx, label, value, abs(value) < checks.MAX_EXTENT, "an int32")
         checks.require(ctx, "crop_shape", size, size >= 0, "0 or more")
-        checks.require(ctx, name, stop, end >= begin, "such that the region ends after its start")
-        low, high = xp.minimum(begin, end - size), xp.maximum(begin, end - size)
+        length = stop - begin if roi_shape is None else stop
+        checks.require(ctx, name, stop, length >= 0, "such that the region ends after its start")
+        slack = length - size
+        low, choices = begin + xp.minimum(slack, 0), abs(slack) + 1
         if bounds is not None:
-            _require_inside(ctx, axis, bounds[axis], size, begin, end)
-            low, high = xp.maximum(low, 0), xp.minimum(high, bounds[axis] - size)
-        starts.append(low + xp.int64(units[:, axis] * (high - low + 1)))
+            _require_inside(ctx, axis, bounds[axis], size, begin, length)
+            end = xp.minimum(low + choices, bounds[axis] - size + 1)
+            low = xp.maximum(low, 0)
+            choices = end - low
+        starts.append(low + xp.int64(units[:, axis] * choices))
     return ctx.stack(starts, np.dtype(np.int64))
 
 
 def _require_inside(
-    ctx: Context, axis: int, extent: Column, size: Column, begin: Column, end: Column
+    ctx: Context, axis: int, extent: Column, size: Column, begin: Column, length: Column
 ) -> None:
     ctx.reject(
-        (size > extent) | (begin < 0) | (end > extent),
+        xp.either(size > extent, (begin < 0) | (begin > extent - length)),
         lambda row: (
             f"axis {axis} has {xp.at(extent, row)} elements, which must hold both the window's "
-            f"{xp.at(size, row)} and the region [{xp.at(begin, row)}, {xp.at(end, row)}). "
-            "Pad the input first, or give no shape for it."
+            f"{xp.at(size, row)} and the region [{xp.at(begin, row)}, "
+            f"{xp.at(begin + length, row)}). Pad the input first, or give no shape for it."
         ),
     )

@@ -39,7 +39,7 @@ def bb_flip(
 ) -> Batch:
     """Mirror boxes as `fn.flip` mirrors their image, where `horizontal` or `vertical` is not 0.
 
-    A box is (x, y, width, height), or with `ltrb` (left, top, right, bottom), in shares of the image.
+    Boxes are shares of the image: (x, y, width, height), or with `ltrb` (left, top, right, bottom).
     """
     x, y = ((1 - 2 * (flag != 0), flag != 0) for flag in (horizontal, vertical))
     return read_boxes(ctx, input)[0].then(prim.ScaleBoxes(not ltrb, x, y), layout="")
@@ -59,7 +59,7 @@ def bbox_paste(
     """Move boxes as `fn.paste` moves their image, onto a canvas `ratio` times as wide and high.
 
     `paste_x` and `paste_y` place the image, from 0 at the left or top to 1 at the right or bottom.
-    A box is (x, y, width, height), or with `ltrb` (left, top, right, bottom), in shares of the image.
+    Boxes are shares of the image: (x, y, width, height), or with `ltrb` (left, top, right, bottom).
     """
     checks.require(ctx, "ratio", ratio, (ratio > 1e-30) & (ratio < 1e30), "more than 0, and finite")
     scale = 1 / xp.float32(ratio)

@@ -92,11 +92,11 @@ def random_object_bbox(
 
     By `format`, the outputs are the box's start and shape, its start and end, or ("box") one vector
     with start and end. `output_class` adds the label, which for the whole mask is the background.
-    `cache_objects` is a tuning hint with no effect: a search costs about as much as a look-up would.
+    `cache_objects` is a tuning hint with no effect: a search costs little more than a look-up.
     """
     if input.dtype.kind == "f" or input.ndim == 0:
         raise ArgumentError(
-            f"the mask is {input.ndim}-D {input.dtype}. Give it integer labels and at least one axis."
+            f"the mask is {input.ndim}-D {input.dtype}. Give it integer labels and an axis."
         )
     if ignore_class and (classes is not None or class_weights is not None or output_class):
         raise ArgumentError(
@@ -136,7 +136,7 @@ def random_object_bbox(
         least,
         ctx.key,
     )
-    # One result with views of it, so that the mask is searched once, whichever output is needed first.
+    # The outputs are views of one result, so that the mask is searched only once.
     picked = record(op, inputs, Result(_INT32, (2 * rank + 1,)))
     spans = [(0, 2 * rank)] if format == "box" else [(0, rank), (rank, rank)]
     outputs = [prim.view(picked, window={0: span}) for span in spans]
@@ -158,8 +158,8 @@ def select_masks(
     """Keep the polygons of the masks in `mask_ids`, in that order, and only their vertices.
 
     As `fn.readers.coco` gives them, `vertices` has a row for each point, and `polygons` has rows of
-    (mask id, first vertex, end of its vertices). A mask may have several. Each id must occur, and be
-    listed once. With `reindex_masks`, a mask's new id is its place in `mask_ids`.
+    (mask id, first vertex, end of its vertices). A mask may have several. Each id must occur, and
+    be listed once. With `reindex_masks`, a mask's new id is its place in `mask_ids`.
     """
     for name, batch, rank in ("mask_ids", mask_ids, 1), ("polygons", polygons, 2):
         if batch.ndim != rank or batch.dtype.kind not in "iu":

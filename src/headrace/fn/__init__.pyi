@@ -93,7 +93,7 @@ def bb_flip(
 ) -> DataNode:
     """Mirror boxes as `fn.flip` mirrors their image, where `horizontal` or `vertical` is not 0.
 
-    A box is (x, y, width, height), or with `ltrb` (left, top, right, bottom), in shares of the image.
+    Boxes are shares of the image: (x, y, width, height), or with `ltrb` (left, top, right, bottom).
     """
 
 def bbox_paste(
@@ -112,7 +112,7 @@ def bbox_paste(
     """Move boxes as `fn.paste` moves their image, onto a canvas `ratio` times as wide and high.
 
     `paste_x` and `paste_y` place the image, from 0 at the left or top to 1 at the right or bottom.
-    A box is (x, y, width, height), or with `ltrb` (left, top, right, bottom), in shares of the image.
+    Boxes are shares of the image: (x, y, width, height), or with `ltrb` (left, top, right, bottom).
     """
 
 def bbox_rotate(
@@ -1475,15 +1475,15 @@ def random_bbox_crop(
 
     Each side of a window is a share of the image's, drawn from the range `scaling`. Its width
     over its height must lie in the range `aspect_ratio`; for volumes, three ranges may stand for
-    x/y, x/z and y/z. Both are (1, 1) by default. Ratios are between shares, so that 1 is the image's
-    own, unless `input_shape` is given. A range of one ratio is met by changing the shorter side, in
-    pixels if there are any, and the window may then reach outside the image.
+    x/y, x/z and y/z. Both are (1, 1) by default. Ratios are between shares, so that 1 is the
+    image's own, unless `input_shape` is given. A range of one ratio is met by keeping the length of
+    the longest side; with `input_shape`, the window may then reach outside the image.
 
     The search goes in rounds. Each draws one of `thresholds`, or with `allow_no_crop` (the default)
     as one more choice, to leave the sample as it is. It then tries up to `num_attempts` windows for
     one that all boxes overlap by that much, or one box if `all_boxes_above_threshold` is False. The
     `threshold_type` "iou" measures intersection over union, and "overlap" the share of the box that
-    is inside. If that window keeps no box, the next round begins. With no boxes, any window will do.
+    is inside. If that window keeps no box, the next round begins. With no boxes, any will do.
 
     After `total_num_attempts` the best window so far is taken. Without it the search ends after
     100,000 attempts: with no crop if that is allowed, and otherwise with the best window.

@@ -59,7 +59,7 @@ def random_object_bbox(
 
     By `format`, the outputs are the box's start and shape, its start and end, or ("box") one vector
     with start and end. `output_class` adds the label, which for the whole mask is the background.
-    `cache_objects` is a tuning hint with no effect: a search costs about as much as a look-up would.
+    `cache_objects` is a tuning hint with no effect: a search costs little more than a look-up.
     """
 
 def select_masks(
@@ -77,6 +77,6 @@ def select_masks(
     """Keep the polygons of the masks in `mask_ids`, in that order, and only their vertices.
 
     As `fn.readers.coco` gives them, `vertices` has a row for each point, and `polygons` has rows of
-    (mask id, first vertex, end of its vertices). A mask may have several. Each id must occur, and be
-    listed once. With `reindex_masks`, a mask's new id is its place in `mask_ids`.
+    (mask id, first vertex, end of its vertices). A mask may have several. Each id must occur, and
+    be listed once. With `reindex_masks`, a mask's new id is its place in `mask_ids`.
     """
