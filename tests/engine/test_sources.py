@@ -4,6 +4,8 @@ import threading
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support.pipes import make, run_op, samples_of, take
 
 import headrace
@@ -296,3 +298,17 @@ def test_the_class_takes_each_argument_in_one_step_or_the_other():
         Labels()(dtype=types.FLOAT)
     with pytest.raises(headrace.ArgumentError, match="Did you mean `cycle`"):
         ExternalSource(cycles=True)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from([0, 3, 5001, 9000, 700_000]), min_size=1, max_size=8))
+def test_samples_of_any_sizes_are_copied_out_of_one_buffer(sizes):
+    buffer = np.empty(max(sizes), np.int32)
+
+    def source(info):
+        buffer[:] = info.idx_in_batch
+        return buffer[: sizes[info.idx_in_batch]]
+
+    (output,) = piped(source, len(sizes), batch=False).run()
+    for row, size in enumerate(sizes):
+        np.testing.assert_array_equal(output.at(row), np.full(size, row, np.int32), strict=True)

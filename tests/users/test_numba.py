@@ -56,7 +56,8 @@ def test_shapes_come_from_the_setup_function(plugin, batched):
     assert large == [True, False, False]
 
 
-def test_a_compiled_function_may_write_to_its_input(plugin):
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_compiled_function_may_write_to_its_input(plugin, batched):
     import numba
 
     @numba.njit
@@ -64,8 +65,13 @@ def test_a_compiled_function_may_write_to_its_input(plugin):
         image += np.uint8(1)
         out[:] = image
 
+    def spoil_all(outs, images):
+        for row in range(len(outs)):
+            spoil(outs[row], images[row])
+
     apply = plugin.fn.experimental.numba_function
-    after, before = run_op(lambda x: [apply(x, run_fn=spoil, **PLAIN), x], RAGGED)
+    options = {"run_fn": spoil_all if batched else spoil, "batch_processing": batched}
+    after, before = run_op(lambda x: [apply(x, **options, **PLAIN), x], RAGGED)
     assert [x.tolist() for x in after] == [(x + 1).tolist() for x in RAGGED]
     assert [x.tolist() for x in before] == [x.tolist() for x in RAGGED]
 

@@ -12,6 +12,8 @@ from headrace._errors import ArgumentError
 from headrace._tape.batch import Array, HostData
 
 MAX_RANK = 8  # as in native/core/tensor.h
+_SHARED_FROM_BYTES = 1 << 14
+_MOST_ROOM_BYTES = 1 << 21
 
 # Like `np.empty`. It may be called from any thread.
 Allocator: TypeAlias = Callable[[tuple[int, ...], np.dtype[Any]], Array]
@@ -85,6 +87,7 @@ class Collector:
         self._dense: Array | None = None
         self._filled = 0  # rows of the dense array
         self._loose: list[Array] = []  # the samples after those
+        self._room: Array = np.empty(0, np.uint8)  # for more of them
 
     def append(self, sample: Array) -> None:
         dense, loose = self._dense, self._loose
@@ -92,10 +95,24 @@ class Collector:
             dense = self._dense = self._empty((self._count, *sample.shape), sample.dtype)
             dense[0], self._filled = loose.pop(), 1
         if dense is None or loose or dense.shape[1:] != sample.shape or dense.dtype != sample.dtype:
-            loose.append(sample if type(sample.base) is bytes else copy_of(sample, self._empty))
+            loose.append(sample if type(sample.base) is bytes else self._copy(sample))
         else:
             dense[self._filled] = sample
             self._filled += 1
+
+    def _copy(self, sample: Array) -> Array:
+        """Large ones share allocations, since each costs as much as copying 50 kB."""
+        size = sample.nbytes
+        if size < _SHARED_FROM_BYTES or not (self._loose or self._filled):
+            return copy_of(sample, self._empty)
+        if size > len(self._room):
+            left = self._count - self._filled - len(self._loose)
+            room = max(size, min(size * left, _MOST_ROOM_BYTES))
+            self._room = self._empty((room,), self._room.dtype)
+        made: Array = np.ndarray(sample.shape, sample.dtype, self._room)
+        made[...] = sample
+        self._room = self._room[size + -size % 64 :]
+        return made
 
     def data(self) -> HostData:
         dense = self._dense

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from headrace._errors import ArgumentError
+from headrace._tape.batch import Array, HostData
 
 try:
     import numba
@@ -73,6 +74,14 @@ def _compile(what: str, make: Callable[[], Any]) -> Any:
         raise ArgumentError(f"Numba cannot compile `{what}`: {error}") from None
 
 
+def _sparing_inputs(make: Callable[[bool], Any]) -> Any:
+    """`make(copy)`, with copies only for a function that does not compile for read-only inputs."""
+    try:
+        return make(False)
+    except Exception:
+        return _compile("run_fn", lambda: make(True))
+
+
 def _arrays(types: Types, readonly: bool = False) -> list[Any]:
     return [numba.types.Array(numba.from_dtype(x), n, "C", readonly=readonly) for x, n in types]
 
@@ -89,43 +98,54 @@ def for_samples(function: Callable[..., Any], outputs: Types, inputs: Types) -> 
         signature = numba.boolean(*_arrays(outputs), *_arrays(inputs, readonly=True))
         return numba.njit(signature)(_define(source, run=run))
 
-    def make() -> Any:
-        try:
-            succeeds = guarded(copy=False)
-        except Exception:  # it may write to its inputs, which other operators read too
-            succeeds = guarded(copy=True)
-        arrays = [
-            f"carray(pointer({table}[{i}, 0]), "
-            f"({''.join(f'{table}[{i}, {1 + axis}], ' for axis in range(ndim))}), np.{dtype.name})"
-            for table, types in (("outs", outputs), ("ins", inputs))
-            for i, (dtype, ndim) in enumerate(types)
-        ]
-        entry = _define(
-            _ENTRY.format(inputs=len(inputs), outputs=len(outputs), arrays=", ".join(arrays)),
-            np=np,
-            carray=numba.carray,
-            pointer=_pointer,
-            succeeds=succeeds,
-            MESSAGE=np.frombuffer(_MESSAGE, np.uint8),
-        )
-        # The pointer is taken as a number, which is passed in the same way.
-        return numba.cfunc(numba.int32(numba.int64))(entry)
-
-    return _compile("run_fn", make)
+    succeeds = _sparing_inputs(guarded)
+    arrays = [
+        f"carray(pointer({table}[{i}, 0]), "
+        f"({''.join(f'{table}[{i}, {1 + axis}], ' for axis in range(ndim))}), np.{dtype.name})"
+        for table, types in (("outs", outputs), ("ins", inputs))
+        for i, (dtype, ndim) in enumerate(types)
+    ]
+    entry = _define(
+        _ENTRY.format(inputs=len(inputs), outputs=len(outputs), arrays=", ".join(arrays)),
+        np=np,
+        carray=numba.carray,
+        pointer=_pointer,
+        succeeds=succeeds,
+        MESSAGE=np.frombuffer(_MESSAGE, np.uint8),
+    )
+    # The pointer is taken as a number, which is passed in the same way.
+    return numba.cfunc(numba.int32(numba.int64))(entry)
 
 
 @functools.cache
-def for_batches(function: Callable[..., Any], types: Types) -> Callable[..., None]:
-    """Takes a list of arrays for each of `types`, and runs without the GIL."""
-    names = ", ".join(f"x{i}" for i in range(len(types)))
+def for_batches(
+    function: Callable[..., Any], outputs: Types, inputs: Types
+) -> Callable[[Sequence[HostData], Sequence[HostData]], None]:
+    """Takes the outputs and the inputs, and runs without the GIL."""
+    names = ", ".join(f"x{i}" for i in range(len(outputs + inputs)))
     caller = _define(f"def caller({names}):\n    run({names})", run=_jit(function))
-    signature = numba.void(*map(numba.types.ListType, _arrays(types)))
-    compiled = _compile("run_fn", lambda: numba.njit(signature, nogil=True)(caller))
 
-    def run(*lists: Sequence[Any]) -> None:
+    def make(copy: bool) -> tuple[Any, bool]:
+        lists = map(numba.types.ListType, _arrays(outputs) + _arrays(inputs, readonly=not copy))
+        return numba.njit(numba.void(*lists), nogil=True)(caller), copy
+
+    compiled, copy = _sparing_inputs(make)
+
+    def run(outs: Sequence[HostData], ins: Sequence[HostData]) -> None:
+        lists = [_views(data) for data in (*outs, *ins)]
+        for samples in lists[len(outs) :]:
+            for row, sample in enumerate(samples):
+                sample.flags.writeable = False
+                samples[row] = sample.copy() if copy else sample
         compiled(*map(numba.typed.List, lists))
 
     return run
+
+
+def _views(data: HostData) -> list[Array]:
+    if isinstance(data, np.ndarray):
+        return [data[row, ...] for row in range(len(data))]
+    return [sample.view() for sample in data]
 
 
 @functools.cache
