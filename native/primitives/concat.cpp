@@ -8,7 +8,7 @@ namespace headrace::primitives {
 namespace {
 
 // Of the output, which every input visits in turn while it is in the first-level cache.
-constexpr int64_t kStripBytes = 16 << 10;
+constexpr int64_t kStripBytes = 16384;
 
 // In: the parts, with or without the axis. Numbers: the axis.
 Status concat(const Call& call) {

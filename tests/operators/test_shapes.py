@@ -1,6 +1,7 @@
 """Reshaping, joining, slicing, padding and reordering, beside NumPy."""
 
 import functools
+import io
 
 import numpy as np
 import pytest
@@ -204,6 +205,18 @@ def test_two_reshapes_of_one_result_have_their_own_memory():
     assert not np.shares_memory(flat, rows)
 
 
+def test_a_slice_reaches_the_decoder():
+    file = io.BytesIO()
+    Image.fromarray(noise((40, 50, 3))).save(file, "JPEG")
+    pipe = make(
+        lambda x: fn.slice(fn.reshape(fn.decoders.image(x), layout="YXC"), start=20, axes=[0, 1]),
+        [np.frombuffer(file.getvalue(), np.uint8)],
+    )
+
+    assert_same(samples_of(pipe.run()[0]), [np.array(Image.open(file))[20:, 20:]])
+    assert "window_into_decode" in pipe.explain() and "merge_views" in pipe.explain()
+
+
 def test_parameters_are_put_together_with_no_job():
     with Pipeline(4, 1, seed=1) as pipe:
         pair = fn.stack(fn.random.uniform(), fn.random.uniform())
@@ -288,13 +301,11 @@ def test_dump_image_writes_files_that_pillow_reads(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     images = [noise((3, 4, 5)), noise((1, 2, 3))]
 
-    got = run_op(
-        lambda x: fn.dump_image(x, suffix="seen", input_layout="CHW"),
-        images,
-        prefetch_queue_depth=1,
-        exec_pipelined=False,
-        exec_async=False,
-    )
+    def graph():
+        # One batch only, since the next would overwrite the files.
+        return fn.dump_image(fn.external_source([images]), suffix="seen", input_layout="CHW")
+
+    got = run_op(graph, batch_size=2)
 
     assert_same(got, images)
     assert_same([np.array(Image.open("0-seen-0.ppm"))], [images[0].transpose(1, 2, 0)])

@@ -33,7 +33,7 @@ def convert(samples: DeepSamples, colour: int, dtype: np.dtype[Any]) -> NDArray[
     work = np.float64 if wide or (dtype.itemsize > 2 and dtype != np.float32) else np.float32
     with np.errstate(all="ignore"):  # floats may be NaN or infinite
         if ink and colour != ANY_DATA:
-            light = white - values.astype(work)
+            light: NDArray[Any] = white - values.astype(work)
             values = light[..., :3] * (light[..., 3:4] / white)
         values = _in_colour(values, colour, work, white, dtype)
         if values.dtype == dtype and white == full_scale(dtype):

@@ -107,14 +107,15 @@ def _rescale_last(
     if not shape:
         raise ArgumentError(f"a scalar of {old} is not one of {new} in size. Pass `shape`.")
     size = shape[-1] * old.itemsize
+    count = size // new.itemsize
     ctx.reject(
-        size % new.itemsize != 0,
+        count * new.itemsize != size,
         lambda row: (
             f"the last axis has {xp.at(size, row)} bytes, which is no whole number of {new} "
             "values. Pad it, or pass `shape`."
         ),
     )
-    return [*shape[:-1], size // new.itemsize]
+    return [*shape[:-1], count]
 
 
 def _fit(ctx: Context, data: Batch, shape: Sequence[Column], dtype: np.dtype[Any]) -> list[Column]:

@@ -45,9 +45,9 @@ def numpy(ctx: Context, encoded: Batch, /, *, dtype: DType | None = None) -> Bat
     common = np.result_type(*types)
     # An array in Fortran order is a plain one transposed, which the kernels can undo.
     turned = not first.flags.c_contiguous
-    stored = [array.T for array in arrays] if turned else arrays
+    stored = given = [array.T for array in arrays] if turned else arrays
     if kinds != {common} or not all(x.flags.c_contiguous and x.flags.aligned for x in stored):
-        stored = ctx.each(lambda row, given=stored: np.array(given[row], common, order="C"))
+        stored = ctx.each(lambda row: np.array(given[row], common, order="C"))
     batch = ctx.batch(stored)
     if turned:
         batch = primitives.view(batch, order=range(first.ndim)[::-1])
