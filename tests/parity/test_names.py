@@ -1,5 +1,6 @@
 """Every call that DALI's schemas allow is allowed here, with the same defaults."""
 
+import operator
 import os
 import subprocess
 from pathlib import Path
@@ -19,6 +20,29 @@ shared = pytest.mark.parametrize("name", sorted(OURS.keys() & DALI.keys()))
 
 # DALI keeps `constant` out of its manual, and has no `barrier`.
 ADDED = {"barrier", "constant"}
+_READERS = (
+    "caffe",
+    "caffe2",
+    "coco",
+    "mxnet",
+    "nemo_asr",
+    "numpy",
+    "sequence",
+    "tfrecord",
+    "video",
+)
+NOT_YET = {
+    *(f"readers.{name}" for name in (*_READERS, "video_resize", "webdataset")),
+    *(f"{name}_reader" for name in _READERS),
+    "video_reader_resize",
+    "experimental.readers.fits",
+    "experimental.readers.video",
+    "io.file.read",
+    "audio_decoder",
+    "decoders.audio",
+    "experimental.decoders.video",
+    "experimental.inputs.video",
+}
 # The defaults that DALI really uses, where its schemas state others.
 MISSTATED = {("dl_tensor_python_function", "batch_processing"): True, ("noise.shot", "factor"): 12}
 
@@ -79,3 +103,8 @@ def alike(ours, theirs):
     if ours.shape != theirs.shape or "U" in (ours.dtype.kind, theirs.dtype.kind):
         return ours.tolist() == theirs.tolist()
     return np.allclose(ours, theirs, rtol=1e-6, atol=5e-7)  # the schemas print six decimals
+
+
+@pytest.mark.parametrize("name", sorted(DALI.keys() - NOT_YET))
+def test_we_have_each_of_dalis_operators(name):
+    assert callable(operator.attrgetter(name)(fn))
