@@ -10,13 +10,44 @@ namespace {
 
 using kernels::Filter;
 
+void fill_around(const Plane& in, Span kept, int count, uint8_t* out) {
+  std::fill_n(out, kept.begin * in.pixel, *in.fill);
+  std::fill_n(out + ptrdiff_t{kept.end} * in.pixel, (count - kept.end) * in.pixel, *in.fill);
+}
+
+// A run of uint8 pixels along a straight line. What holds for two of its points then holds between
+// them, so a few tests find the parts that are all fill, and the part that meets no border.
+void follow(const Plane& in, const Run& run, uint8_t* out) {
+  constexpr int kStep = 8;
+  const float *const xs = run.source[0], *const ys = run.source[1];
+  const float width = static_cast<float>(in.width), height = static_cast<float>(in.height);
+  const auto outside = [&](int a, int b) {
+    return (xs[a] <= -0.5F && xs[b] <= -0.5F) || (xs[a] >= width + 0.5F && xs[b] >= width + 0.5F) ||
+           (ys[a] <= -0.5F && ys[b] <= -0.5F) || (ys[a] >= height + 0.5F && ys[b] >= height + 0.5F);
+  };
+  const auto inside = [&](int i) {
+    return xs[i] >= 0.5F && xs[i] < width - 0.5F && ys[i] >= 0.5F && ys[i] < height - 0.5F;
+  };
+  int first = 0, last = run.count;
+  if (in.fill) {
+    while (last - first >= kStep && outside(first, first + kStep - 1)) first += kStep;
+    while (last - first >= kStep && outside(last - kStep, last - 1)) last -= kStep;
+    fill_around(in, {first, last}, run.count, out);
+  }
+  int begin = first, end = last;
+  while (begin < end && !inside(begin)) begin = std::min(begin + kStep, end);
+  while (begin < end && !inside(end - 1)) end = std::max(end - kStep, begin);
+  HR_DISPATCH(warp_linear)(in, xs + first, ys + first, last - first, {begin - first, end - first},
+                           out + ptrdiff_t{first} * in.pixel);
+}
+
 // A run of uint8 pixels that lie side by side in the source too. They share their weights, so those
 // that are clear of its left and right borders are blended as rows of bytes.
 void slide(const Plane& in, const Run& run, uint8_t* out) {
   const float *const xs = run.source[0], *const ys = run.source[1];
   const auto general = [&](int begin, int end) {
     if (begin == end) return;
-    HR_DISPATCH(warp_linear)(in, xs + begin, ys + begin, end - begin,
+    HR_DISPATCH(warp_linear)(in, xs + begin, ys + begin, end - begin, {},
                              out + ptrdiff_t{begin} * in.pixel);
   };
   const float x = xs[0] - 0.5F, y = ys[0] - 0.5F;
@@ -31,8 +62,7 @@ void slide(const Plane& in, const Run& run, uint8_t* out) {
   if (in.fill) {
     first = pixel_of(-reach);
     last = pixel_of(in.width);
-    std::fill_n(out, first * in.pixel, *in.fill);
-    std::fill_n(out + ptrdiff_t{last} * in.pixel, (run.count - last) * in.pixel, *in.fill);
+    fill_around(in, {first, last}, run.count, out);
   }
   general(first, begin);
   general(end, last);
@@ -52,6 +82,12 @@ void slide(const Plane& in, const Run& run, uint8_t* out) {
     }
   }
   HR_DISPATCH(warp_blend)(blend, (end - begin) * in.pixel, out + ptrdiff_t{begin} * in.pixel);
+}
+
+void linear_bytes(const Plane& in, const Mapping& mapping, const Run& run, uint8_t* out) {
+  if (mapping.keeps_rows()) return slide(in, run, out);
+  if (mapping.is_affine()) return follow(in, run, out);
+  HR_DISPATCH(warp_linear)(in, run.source[0], run.source[1], run.count, {}, out);
 }
 
 // In: the data, then the mapping's matrices or maps, if it has any. Numbers: the first spatial
@@ -105,7 +141,6 @@ Status warp(const Call& call) {
   const bool bytes = in.dtype == DType::u8 && out.dtype == DType::u8 && source.channels <= 4;
   const bool fast = dims == 2 && plane_bytes < INT32_MAX && std::max(width, height) < 1 << 16 &&
                     (!smooth || (filter == Filter::linear && bytes && height >= 2 && width >= 6));
-  const auto loop = smooth ? HR_DISPATCH(warp_linear) : HR_DISPATCH(warp_nearest);
   const int64_t longest = std::min<int64_t>(size[0], kLongestRun);
   auto* scratch = call.arena.allocate<double>(smooth && !fast ? longest * source.channels : 0);
 
@@ -121,17 +156,16 @@ Status warp(const Call& call) {
     source.data = in.data + plane * plane_bytes;
     const Plane image{source.data, static_cast<int32_t>(height), static_cast<int32_t>(width),
                       static_cast<int32_t>(source.pixel), source.fill_pixel};
-    const bool slides = fast && smooth && mapping.keeps_rows();
     auto& [left, row, slice] = run.start;
     for (slice = 0; slice < size[2]; ++slice) {
       for (row = 0; row < size[1]; ++row) {
         for (left = 0; left < size[0]; left += longest, to += run.count * out_pixel) {
           run.count = static_cast<int>(std::min(longest, size[0] - left));
           mapping.locate(run);
-          if (slides) {
-            slide(image, run, to);
+          if (fast && smooth) {
+            linear_bytes(image, mapping, run, to);
           } else if (fast) {
-            loop(image, run.source[0], run.source[1], run.count, to);
+            HR_DISPATCH(warp_nearest)(image, run.source[0], run.source[1], run.count, to);
           } else if (smooth) {
             filtered(call, source, filter, run, scratch, to);
           } else {

@@ -21,6 +21,10 @@ struct Plane {
   const uint8_t* fill;  // one pixel, or null to repeat the border
 };
 
+struct Span {
+  int begin = 0, end = 0;
+};
+
 // A weighted sum of rows of bytes. The weights add up to kOne at most, give or take their rounding.
 struct Blend {
   static constexpr int kOne = 1 << 15;
@@ -52,8 +56,9 @@ HR_PER_TARGET(void warp_nearest(const primitives::warping::Plane& in, const floa
 
 HR_PER_TARGET(void warp_blend(const primitives::warping::Blend& blend, int count, uint8_t* out))
 
-// For one to four uint8 channels with one fill value, at least 2 rows and at least 6 columns.
+// For one to four uint8 channels with one fill value, at least 2 rows and at least 6 columns. The
+// `inner` points are known to lie from the first pixel's centre up to, but not at, the last one's.
 HR_PER_TARGET(void warp_linear(const primitives::warping::Plane& in, const float* x, const float* y,
-                               int count, uint8_t* out))
+                               int count, primitives::warping::Span inner, uint8_t* out))
 
 }  // namespace headrace

@@ -4,48 +4,18 @@
 
 #include <utility>
 
-#include "core/simd.h"
+#include "primitives/warp_vectors.h"
 
 namespace headrace::HR_TARGET {
 namespace {
 
+using namespace warp_vectors;
 using primitives::warping::kLongestRun;
 using primitives::warping::Plane;
+using primitives::warping::Span;
 
-constexpr int kPixels = kVectorBytes / 4;
 constexpr int kWeightBits = 14;
 constexpr int kOne = 1 << kWeightBits;
-
-HR_INLINE F32 splat(float value) { return value - F32{}; }
-
-// These two give `limit` for a NaN.
-HR_INLINE F32 at_least(F32 value, F32 limit) {
-#if defined(HR_AVX512)
-  return F32(_mm512_maskz_max_ps(0xFFFF, __m512(value), __m512(limit)));
-#elif defined(HR_X86)
-  return HR_X86(max_ps)(value, limit);
-#else
-  return value > limit ? value : limit;
-#endif
-}
-
-HR_INLINE F32 at_most(F32 value, F32 limit) {
-#if defined(HR_AVX512)
-  return F32(_mm512_maskz_min_ps(0xFFFF, __m512(value), __m512(limit)));
-#elif defined(HR_X86)
-  return HR_X86(min_ps)(value, limit);
-#else
-  return value < limit ? value : limit;
-#endif
-}
-
-HR_INLINE I32 truncate(F32 value) { return __builtin_convertvector(value, I32); }
-HR_INLINE F32 widen(I32 value) { return __builtin_convertvector(value, F32); }
-
-HR_INLINE F32 count_from(int first) {
-  constexpr int32_t kCounts[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return widen(load<I32>(kCounts) + first);
-}
 
 template <class Function>
 HR_INLINE U8 each_lane(Function byte) {
@@ -73,6 +43,9 @@ HR_INLINE I16 magnitude(I16 value) {
 #endif
 }
 
+// Counts from the first pixel's centre.
+HR_INLINE I32 to_fixed(F32 position) { return truncate(position * kOne) - kOne / 2; }
+
 // For each position, two neighbours that are both inside the image, and their weights. Near or past
 // the border these add up to less than one, and the fill value has the rest.
 struct Taps {
@@ -90,7 +63,7 @@ struct Axis {
         last_first(I32{} + (extent - 2)) {}
 
   HR_INLINE Taps taps(F32 position) const {
-    const I32 fixed = truncate(at_most(at_least(position, low), high) * kOne) - kOne / 2;
+    const I32 fixed = to_fixed(at_most(at_least(position, low), high));
     I32 first = fixed >> kWeightBits;
     first = first > 0 ? first : I32{};
     first = first < last_first ? first : last_first;
@@ -211,19 +184,34 @@ void copy_triples(const Plane& in, const int32_t* offsets, int count, uint8_t* o
 #endif
 
 template <int kChannels>
-void linear(const Plane& in, const float* x, const float* y, int count, uint8_t* out) {
+void linear(const Plane& in, const float* x, const float* y, int count, Span inner, uint8_t* out) {
   alignas(64) uint32_t offsets[kLongestRun];
   alignas(64) int16_t upper[kLongestRun][2], lower[kLongestRun][2];
   const int32_t stride = in.width * kChannels;
   const Axis columns(in.width, in.fill), rows(in.height, in.fill);
-  for (int i = 0; i < count; i += kPixels) {
+  // Products drop 15 bits, so one factor is doubled, short of overflowing.
+  const auto doubled = [](U16 weights) { return I16(weights * 2 - (weights >> kWeightBits)); };
+  const auto anywhere = [&](int i) __attribute__((always_inline)) {
     const Taps across = columns.taps(load<F32>(x + i)), down = rows.taps(load<F32>(y + i));
     store(offsets + i, down.first * stride + across.first * kChannels);
-    // The product drops 15 bits, so one factor is doubled, short of overflowing.
-    const I16 doubled = I16(across.weights * 2 - (across.weights >> kWeightBits));
-    store(upper + i, multiply_round(doubled, I16(twice<0>(U32(down.weights)))));
-    store(lower + i, multiply_round(doubled, I16(twice<1>(U32(down.weights)))));
+    const U16 above = twice<0>(U32(down.weights)), below = twice<1>(U32(down.weights));
+    const I16 second = multiply_round(I16(across.weights), doubled(below));
+    store(upper + i, multiply_round(I16(across.weights), doubled(above + below)) - second);
+    store(lower + i, second);
+  };
+  int at = 0;
+  for (; at < inner.begin; at += kPixels) anywhere(at);
+  // The same bits, in half the steps.
+  for (; at + kPixels <= inner.end; at += kPixels) {
+    const I32 across = to_fixed(load<F32>(x + at)), down = to_fixed(load<F32>(y + at));
+    store(offsets + at, (down >> kWeightBits) * stride + (across >> kWeightBits) * kChannels);
+    const I32 right = across & (kOne - 1);
+    const I16 weights = I16((kOne - right) | right << 16);
+    const I16 second = multiply_round(weights, I16(twice<0>(U32(down & (kOne - 1)) * 2)));
+    store(upper + at, weights - second);
+    store(lower + at, second);
   }
+  for (; at < count; at += kPixels) anywhere(at);
 
   const uint8_t* const data = in.data;
   const int16_t fill = in.fill ? *in.fill : 0;
@@ -267,33 +255,6 @@ void copy_pixels(const Plane& in, const int32_t* offsets, int count, uint8_t* ou
 
 }  // namespace
 
-void warp_ramp(float* to, int count, float first, float slope, float offset) {
-  for (int i = 0; i < count; i += kPixels) store(to + i, (count_from(i) + first) * slope + offset);
-}
-
-void warp_bulge(float* x, float* y, int count, float first, float dy, float radius, float middle_x,
-                float middle_y) {
-  for (int i = 0; i < count; ++i) {
-    const float dx = first + static_cast<float>(i);
-    const float scale = __builtin_sqrtf(dx * dx + dy * dy) / radius;
-    x[i] = middle_x + scale * dx;
-    y[i] = middle_y + scale * dy;
-  }
-}
-
-void warp_grid(float* x, float* y, int count, float first, float row, float tile, float side) {
-  const auto covered = [&](F32 place) {
-    const F32 tiles = at_most(at_least(place / tile, splat(-0x1p30F)), splat(0x1p30F));
-    const I32 toward_zero = truncate(tiles);
-    return place - widen(toward_zero + (widen(toward_zero) > tiles)) * tile < side;
-  };
-  for (int i = 0; i < count; i += kPixels) {
-    const I32 masked = covered(load<F32>(x + i)) & covered(load<F32>(y + i));
-    store(x + i, masked ? splat(-1) : count_from(i) + first);
-    store(y + i, splat(row));
-  }
-}
-
 void warp_nearest(const Plane& in, const float* x, const float* y, int count, uint8_t* out) {
   alignas(64) int32_t offsets[kLongestRun];
   const F32 width = splat(static_cast<float>(in.width));
@@ -323,16 +284,17 @@ void warp_nearest(const Plane& in, const float* x, const float* y, int count, ui
   }
 }
 
-void warp_linear(const Plane& in, const float* x, const float* y, int count, uint8_t* out) {
+void warp_linear(const Plane& in, const float* x, const float* y, int count, Span inner,
+                 uint8_t* out) {
   switch (in.pixel) {
     case 1:
-      return linear<1>(in, x, y, count, out);
+      return linear<1>(in, x, y, count, inner, out);
     case 2:
-      return linear<2>(in, x, y, count, out);
+      return linear<2>(in, x, y, count, inner, out);
     case 3:
-      return linear<3>(in, x, y, count, out);
+      return linear<3>(in, x, y, count, inner, out);
     default:
-      return linear<4>(in, x, y, count, out);
+      return linear<4>(in, x, y, count, inner, out);
   }
 }
 

@@ -27,6 +27,7 @@ class Mapping {
   // Moves to one of the sample's images. False if its matrix has no inverse, and needs one.
   bool select(int64_t plane);
 
+  bool is_affine() const { return kind_ == Kind::affine; }
   // Whether a step along an output row is a step along an input row.
   bool keeps_rows() const { return matrix_[0][0] == 1 && matrix_[1][0] == 0; }
 

@@ -56,7 +56,7 @@ def points_of(matrix, size):
 @pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
 def test_bytes_match_float64_sampling(target, channels, fill):
     # Around a vector's and a run's length, and the least that the vector loops take.
-    sizes = [(1, 9), (2, 5), (2, 6), (9, 15), (7, 16), (5, 65), (4, 259)]
+    sizes = [(1, 9), (2, 5), (2, 6), (9, 15), (7, 16), (5, 65), (4, 259), (40, 67)]
     pairs = list(itertools.product(sizes, MATRICES.values()))
     images = [noise((*size, channels)) for size, _ in pairs]
     matrices = [np.float32(matrix) for _, matrix in pairs]
@@ -77,7 +77,7 @@ def test_bytes_match_float64_sampling(target, channels, fill):
 
 @pytest.mark.parametrize("interp_type", [NEAREST, LINEAR])
 def test_every_target_gives_the_same_bits(target, interp_type):
-    images = [noise((23, 70, 3))] * len(MATRICES)
+    images = [noise((53, 70, 3))] * len(MATRICES)
     matrices = list(np.float32([*MATRICES.values()]))
 
     def graph(x, matrix):

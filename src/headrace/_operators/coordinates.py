@@ -90,7 +90,8 @@ def _rows(entries: Entries, name: str, value: Ragged[Floats], count: int, width:
     if not numbers or len(numbers) % width or (len(shape) > 1 and xp.at(shape[-1], 0) != width):
         given = tuple(xp.at(extent, 0) for extent in shape) or (len(numbers),)
         raise ArgumentError(
-            f"`{name}` has the shape {given}, but points of {count} coordinates need rows of {width}."
+            f"`{name}` has the shape {given}, but points of {count} coordinates need rows of "
+            f"{width}."
         )
     return [numbers[start : start + width] for start in range(0, len(numbers), width)]
 

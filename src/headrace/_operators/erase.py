@@ -119,7 +119,7 @@ def _fill(ctx: Context, values: Ragged[Floats], data: Batch, layout: str) -> Bat
         xp.both(count != 1, count != channels),
         lambda row: (
             f"`fill_value` has {xp.at(count, row)} values, but the number of channels is "
-            f'{xp.at(channels, row)} in the layout "{layout}". Give it one, or one for each channel.'
+            f'{xp.at(channels, row)} in the layout "{layout}". Give it one, or one for each.'
         ),
     )
     return values if isinstance(values, Batch) else ctx.stack(values, np.dtype(np.float32))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import importlib
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from headrace._enums import DALIImageType
-from headrace._errors import ArgumentError, Error
+from headrace._errors import ArgumentError
+from headrace._extras import need
 from headrace._operators import axes, checks
 from headrace._operators.context import Context
 from headrace._operators.schema import operator
@@ -22,12 +22,7 @@ _CHANNELS = {DALIImageType.RGB: 3, DALIImageType.BGR: 3, DALIImageType.GRAY: 1}
 
 
 def _opencv() -> Any:
-    try:
-        return importlib.import_module("cv2")
-    except ImportError:
-        raise Error(
-            "fn.optical_flow needs OpenCV. Run: pip install opencv-python-headless"
-        ) from None
+    return need("cv2", "fn.optical_flow", "opencv-python-headless")
 
 
 def _cells(extent: Any, grid: int) -> Any:

@@ -18,7 +18,7 @@ class Paste(Primitive):
     """The inputs are the boxes, the fill, and the sources, which have the result's rank.
 
     A box is a row of int64: its source, then for each axis its start there, its start in the result
-    and its extent. It is empty or lies inside both, except that a source's axis of extent 1 repeats.
+    and its extent. It is empty or lies inside both, but a source's axis of extent 1 repeats.
     Later boxes cover earlier ones, and are cast to the result's type.
 
     The fill covers the rest. It is float32, with one value or one for each index of `fill_axis`,

@@ -47,7 +47,7 @@ class Bulge(NamedTuple):
 
 
 class Jitter(NamedTuple):
-    """Pixels at random whole offsets, `degree` of them from `-(degree // 2)` on, but inside the image."""
+    """Pixels at one of `degree` random offsets from `-(degree // 2)` on, but inside the image."""
 
     degree: int
     key: int
