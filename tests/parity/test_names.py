@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from parity import signatures
 
+from headrace import fn
 from headrace._enums import DALI_TYPES
 from headrace._graph.calls import COMMON_ARGUMENTS
 from headrace._operators.schema import REQUIRED, all_operators
