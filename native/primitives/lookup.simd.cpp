@@ -1,7 +1,8 @@
 // Looks bytes up in tables of 256 bytes, on the targets whose shuffles reach that far.
 #include "primitives/lookup.h"
 
-#include "core/simd.h"
+#include "kernels/loops.h"
+#include "kernels/vectors.h"
 
 namespace headrace::HR_TARGET {
 
@@ -54,6 +55,60 @@ int64_t permute_bytes(const uint8_t* in, const uint8_t* tables, int64_t channels
   if (channels == 2) return permute<2>(in, tables, out, count);
   if (channels == 3) return permute<3>(in, tables, out, count);
   return channels == 4 ? permute<4>(in, tables, out, count) : 0;
+}
+#elif defined(HR_AVX2)
+namespace {
+
+// A shuffle gives zero for a negative index. So as 16 is taken off again and again, an index
+// collects the differences between the sixteenths of its half of the table, up to its own.
+class Steps {
+ public:
+  void set(const uint8_t* table) {
+    const auto part = [&](int at) { return load_lanes<U8>([&](int) { return table + 16 * at; }); };
+    for (int i = 0; i < 16; ++i) step_[i] = i % 8 != 0 ? part(i) ^ part(i - 1) : part(i);
+  }
+
+  // `count` is a whole number of vectors.
+  void apply(const uint8_t* in, uint8_t* out, int64_t count) const {
+    for (int64_t at = 0; at < count; at += kVectorBytes) {
+      const U8 bytes = load<U8>(in + at);
+      U8 index = bytes & 127, low{}, high{};
+      for (int i = 0; i < 8; ++i, index -= 16) {
+        low ^= shuffle_bytes(step_[i], index);
+        high ^= shuffle_bytes(step_[8 + i], index);
+      }
+      store(out + at, _mm256_blendv_epi8(Raw(low), Raw(high), Raw(bytes)));
+    }
+  }
+
+ private:
+  U8 step_[16];
+};
+
+}  // namespace
+
+// That costs too much to do for every channel in every lane, so pixels are split into planes.
+int64_t permute_bytes(const uint8_t* in, const uint8_t* tables, int64_t channels, uint8_t* out,
+                      int64_t count) {
+  const int64_t pixels = count / channels / kVectorBytes * kVectorBytes;
+  if (channels > kernels::kMaxChannels || pixels == 0) return 0;
+  Steps steps[kernels::kMaxChannels];
+  for (int64_t c = 0; c < channels; ++c) steps[c].set(tables + 256 * c);
+  if (channels == 1) {
+    steps[0].apply(in, out, pixels);
+    return pixels;
+  }
+  constexpr int64_t kChunk = 1024 + 64;  // no power of two, so that planes share no cache sets
+  alignas(64) uint8_t planes[kernels::kMaxChannels][kChunk];
+  const kernels::WritablePlanes to{{planes[0], planes[1], planes[2], planes[3]}};
+  const kernels::Planes from{{planes[0], planes[1], planes[2], planes[3]}};
+  for (int64_t x = 0; x < pixels; x += kChunk) {
+    const kernels::Extent extent{1, std::min(kChunk, pixels - x)};
+    kByteLoops.split[channels - 1](in + x * channels, 0, to, extent);
+    for (int64_t c = 0; c < channels; ++c) steps[c].apply(planes[c], planes[c], extent.columns);
+    kByteLoops.merge[channels - 1](from, out + x * channels, 0, extent);
+  }
+  return pixels * channels;
 }
 #else
 int64_t permute_bytes(const uint8_t* /*in*/, const uint8_t* /*tables*/, int64_t /*channels*/,
