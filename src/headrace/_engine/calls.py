@@ -48,6 +48,7 @@ class CallContext(Context):
         self.positions = positions
         self.batch_size = program.batch_size
         self.key = call.key
+        self.device = call.node.device
         self.waiting: Reading | Computation | Mapped | None = None
         self.iteration: Iteration  # only while the operator runs, so that there is no cycle
         self.done = False

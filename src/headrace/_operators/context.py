@@ -34,6 +34,7 @@ class Context(ABC):
 
     positions: Array  # of the samples in the pipeline's stream
     batch_size: int  # the pipeline's; this batch may be smaller
+    device = "cpu"  # that the user asked for, where DALI's defaults depend on it
     key: int  # of a random operator; every draw is a function of it, a position and a counter
     source: Callable[[int], str] | None = None  # the file that a row of the inputs came from
 
