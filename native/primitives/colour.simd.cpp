@@ -110,7 +110,7 @@ int64_t mix_to_three(const uint8_t* from, uint8_t* to, int64_t pixels, const Fix
 
 int64_t mix_to_one(const uint8_t* from, uint8_t* to, int64_t pixels, const FixedMap& map) {
   const Mixer mixer(map);
-  I32 order{};
+  [[maybe_unused]] I32 order{};
   for (int i = 0; i < kFloats; ++i) order[i] = i % kLanes * 4 + i / kLanes;
   int64_t x = 0;
   for (; x + 2 * kVectorBytes <= pixels; x += kVectorBytes) {

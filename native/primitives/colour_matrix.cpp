@@ -33,7 +33,7 @@ std::optional<FixedMap> to_fixed(const FloatMap& map) {
   fixed.inputs = map.inputs;
   fixed.outputs = map.outputs;
   for (fixed.fraction_bits = 15; fixed.fraction_bits >= 11; --fixed.fraction_bits) {
-    const auto unit = static_cast<float>(1 << fixed.fraction_bits);
+    const auto unit = std::ldexp(1.0F, fixed.fraction_bits);
     bool fits = true;
     for (int c = 0; c < 3; ++c) {
       fits &= std::abs(map.offset[c]) < 0x1p14F;
@@ -53,7 +53,7 @@ std::optional<FixedMap> to_fixed(const FloatMap& map) {
 
 // Whether each of three outputs is a copy of an input, which `source` then names.
 bool only_copies(const FixedMap& map, int (&source)[3]) {
-  const int unit = 1 << map.fraction_bits;
+  const auto unit = static_cast<int>(std::ldexp(1, map.fraction_bits));
   for (int c = 0; c < 3; ++c) {
     source[c] = static_cast<int>(std::ranges::find(map.factor[c], unit) - map.factor[c]);
     const bool alone = std::ranges::count(map.factor[c], 0) == 2;

@@ -9,7 +9,7 @@
 namespace headrace::primitives {
 namespace {
 
-constexpr int64_t kMaxWindow = (1 << 20) + 1;
+constexpr int64_t kMaxWindow = (1U << 20U) + 1;
 
 // The values are those of `Window` in _tape/primitives/convolve.py.
 enum class Shape : uint8_t { gaussian, binomial, curvature };
@@ -77,7 +77,7 @@ std::optional<std::vector<int16_t>> to_fixed(const Window& window) {
     fixed[k] = static_cast<int16_t>(std::llround(exact) - given);
     given += fixed[k];
   }
-  fixed[0] = static_cast<int16_t>((1 << 14) - given);
+  fixed[0] = static_cast<int16_t>((1U << 14U) - given);
   while (fixed.size() > 1 && fixed.back() == 0) fixed.pop_back();
   if (radius_of(fixed) > kMaxRadius) return std::nullopt;
   return fixed;

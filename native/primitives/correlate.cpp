@@ -79,7 +79,7 @@ std::optional<int> fraction_bits(const std::vector<Tap>& taps) {
     total += std::abs(tap.weight);
   }
   for (int bits = 22; bits >= 0; --bits) {
-    const double unit = 1 << bits;
+    const double unit = std::ldexp(1, bits);
     const double most = (total * unit + static_cast<double>(taps.size())) * 255 + unit;
     if (!(largest * unit < 32767 && most < 0x1p31)) continue;
     double error = 0;

@@ -39,8 +39,8 @@ int64_t choose_side(const Correlation& work, int64_t taps) {
 
 // Beyond this a spectrum might overflow, and a NaN or an infinity would spread over its tile.
 bool is_moderate(const float* values, int64_t count) {
-  int beyond = 0;
-  for (int64_t i = 0; i < count; ++i) beyond |= std::abs(values[i]) < 0x1p36F ? 0 : 1;
+  unsigned beyond = 0;
+  for (int64_t i = 0; i < count; ++i) beyond |= std::abs(values[i]) < 0x1p36F ? 0U : 1U;
   return beyond == 0;
 }
 

@@ -44,7 +44,7 @@ void interpolate(const Level* from, Level* to, const Mosaic& mosaic, Arena& aren
   const int64_t pitch = width * channels;
   std::array<Wide*, 5> rows{ring[0], ring[1], ring[2], ring[3], ring[4]};
   for (int64_t y = -4; y < height; ++y) {
-    std::ranges::rotate(rows, rows.begin() + 1);
+    std::rotate(rows.begin(), rows.begin() + 1, rows.end());
     widen(from + index_inside(y + 2, height, Border::reflect_101) * width, rows[4], width);
     margins.fill(rows[4]);
     if (y < 0) continue;

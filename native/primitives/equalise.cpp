@@ -16,7 +16,7 @@ using Histogram = std::array<int64_t, 256>;
 constexpr int64_t kPeriod = 12;
 
 void count_levels(const uint8_t* from, int64_t size, int64_t channels, Histogram* histograms) {
-  constexpr int64_t kLongestRun = int64_t{1} << 30;
+  constexpr int64_t kLongestRun = 1U << 30U;
   int64_t at = 0;
   while (kPeriod % channels == 0 && size - at >= 256 * kPeriod) {
     // The padding keeps equal levels out of the same set of the cache.

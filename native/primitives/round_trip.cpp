@@ -151,7 +151,7 @@ Status jpeg_round_trip(const Call& call) {
   require(in.dtype == DType::u8 && out.dtype == DType::u8 && in.count() == out.count() &&
               images.channels == 3 && quality >= 1 && quality <= 100,
           "jpeg_round_trip's data");
-  if (images.extent[2] > 1 << 30) return {Fault::too_large, "the image is over 2^30 pixels wide"};
+  if (images.extent[2] > 1U << 30U) return {Fault::too_large, "the image is over 2^30 pixels wide"};
   const RoundTrip trip(images.extent[1], images.extent[2], static_cast<int>(quality), call.arena);
   for (int64_t index = 0; index < images.count; ++index) {
     trip.run(in.data + index * images.size(), out.data + index * images.size());

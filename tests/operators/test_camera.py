@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from support.pipes import run_op
+from support.pipes import make, run_op
 
 import headrace
 from headrace import fn
@@ -90,6 +90,17 @@ def test_a_flat_colour_comes_back(algorithm, tile):
     mosaic = np.roll(np.tile(np.uint8([[200, 90], [90, 10]]), (6, 8)), tile, (0, 1))
     (result,) = debayer([mosaic], [tile], algorithm)
     np.testing.assert_array_equal(result, np.broadcast_to([200, 90, 10], (12, 16, 3)))
+
+
+@pytest.mark.filterwarnings("ignore:This pipeline asks for a GPU")
+def test_the_default_algorithm_follows_the_device():
+    def graph(x):
+        return tuple(fn.experimental.debayer(y, blue_position=0) for y in (x, x.gpu()))
+
+    mosaic = noise(6, 8)
+    outputs = make(graph, [mosaic], device_id=0).run()
+    for output, algorithm in zip(outputs, ("bilinear_ocv", "default_npp"), strict=True):
+        np.testing.assert_array_equal(output.as_cpu().at(0), demosaiced(mosaic, (0, 0), algorithm))
 
 
 def test_vng_says_how_to_get_opencv(monkeypatch):

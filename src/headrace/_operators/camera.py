@@ -61,7 +61,7 @@ def debayer(
     - "vng_ocv": a variable number of gradients. It is for uint8 only, and needs OpenCV.
     - "gray_ocv": one channel, the luma of the bilinear result.
     """
-    default = "default_npp" if images.device == "gpu" else "bilinear_ocv"
+    default = "default_npp" if ctx.device == "gpu" else "bilinear_ocv"
     name = default if algorithm is None else algorithm.lower()
     if name != _VNG and name not in _METHODS:
         known = ", ".join(f'"{known}"' for known in (*_METHODS, _VNG))

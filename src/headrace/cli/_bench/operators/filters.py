@@ -15,7 +15,7 @@ def cases(dali: Any, x: Any) -> dict[str, Callable[[], Any]]:
         return fn.gaussian_blur(images, sigma=fn.random.uniform(range=(0.1, 2)), **more)
 
     def sharpen() -> Any:
-        kernel = np.float32([[-1, -1, -1], [-1, 21, -1], [-1, -1, -1]]) / 13
+        kernel = np.array([[-1, -1, -1], [-1, 21, -1], [-1, -1, -1]], "float32") / 13
         return fn.experimental.filter(x.crops(), x.feed(lambda rng: kernel))
 
     def any_filter(size: int, dtype: str = "uint8") -> Any:
