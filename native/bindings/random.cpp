@@ -1,4 +1,5 @@
-// Runs the random kernel at once, for draws that are too few to be worth a job.
+// Draws that are too few to be worth a job.
+#include "runtime/random.h"
 #include "bindings/casts.h"
 #include "core/call.h"
 
@@ -6,6 +7,7 @@ namespace headrace::bindings {
 namespace {
 
 using Positions = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
+using Columns = std::vector<runtime::Column>;
 using Input = std::pair<nb::object, int>;  // an array and its type
 
 DType type_of(int code) {
@@ -13,10 +15,10 @@ DType type_of(int code) {
   return static_cast<DType>(code);
 }
 
-// The bytes of `count` values for each sample, or None if some sample fails. Along its first axis,
-// an input has all samples or the one that they share.
+// The random kernel's bytes for `count` values in each sample, or None if some sample fails. Along
+// its first axis, an input has all samples or the one that they share.
 nb::object draw(uint64_t key, const Positions& positions, int dtype, int64_t count,
-                const std::vector<runtime::Column>& columns, const std::vector<Input>& inputs) {
+                const Columns& columns, const std::vector<Input>& inputs) {
   static const Kernel& kernel = *find_kernel("random");
   static auto& arena = *new Arena;  // only the GIL's holder uses it
   arena.reset();
@@ -52,8 +54,28 @@ nb::object draw(uint64_t key, const Positions& positions, int dtype, int64_t cou
   return to_array(std::move(bytes));
 }
 
+// All samples' starts end to end, and for each 0, or 1 + an axis that has none.
+nb::tuple starts_around(uint64_t key, const Positions& positions, const Columns& sizes,
+                        const Columns& begins, const Columns& ends, const Columns& extents) {
+  std::vector<int64_t> starts, faults(positions.size());
+  for (size_t row = 0; row < positions.size(); ++row) {
+    runtime::Draws draws(key, positions(row));
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      const auto extent = extents.empty() ? std::nullopt : std::optional(extents.at(axis)[row]);
+      const auto start =
+          start_around(draws, sizes[axis][row], begins.at(axis)[row], ends.at(axis)[row], extent);
+      if (!start) faults[row] = static_cast<int64_t>(axis) + 1;
+      starts.push_back(start.value_or(0));
+    }
+  }
+  return nb::make_tuple(to_array(std::move(starts)), to_array(std::move(faults)));
+}
+
 }  // namespace
 
-void bind_random(nb::module_& module) { module.def("draw", draw); }
+void bind_random(nb::module_& module) {
+  module.def("draw", draw);
+  module.def("starts_around", starts_around);
+}
 
 }  // namespace headrace::bindings

@@ -69,4 +69,16 @@ Window random_window(Draws draws, int64_t height, int64_t width, Range area, Ran
   return {top, draws.below(width - size.width + 1), size.height, size.width};
 }
 
+std::optional<int64_t> start_around(Draws& draws, double size, double begin, double end,
+                                    std::optional<double> extent) {
+  if (!(size >= 0 && size < 0x1p31 && -0x1p31 < begin && begin <= end && end < 0x1p31)) return {};
+  double low = std::min(begin, end - size), high = std::max(begin, end - size);
+  if (extent) {
+    if (!(size <= *extent && begin >= 0 && end <= *extent)) return {};
+    low = std::max(low, 0.0);
+    high = std::min(high, *extent - size);
+  }
+  return static_cast<int64_t>(low) + draws.below(static_cast<int64_t>(high - low) + 1);
+}
+
 }  // namespace headrace::runtime

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/hash.h"
 
@@ -55,5 +56,10 @@ struct Window {
 // The crop of Inception's training: a share of the area, at a log-uniform width-to-height ratio.
 Window random_window(Draws draws, int64_t height, int64_t width, Range area, Range aspect,
                      int attempts);
+
+// Along one axis, the start of a window of `size` that holds [begin, end) or lies inside it, and
+// lies in [0, extent) if there is one. Nothing if no window does, or if a number is past 32 bits.
+std::optional<int64_t> start_around(Draws& draws, double size, double begin, double end,
+                                    std::optional<double> extent);
 
 }  // namespace headrace::runtime

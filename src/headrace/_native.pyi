@@ -28,6 +28,14 @@ def draw(
     numbers: Sequence[Any],
     inputs: Sequence[tuple[npt.NDArray[Any], int]],
 ) -> npt.NDArray[np.uint8] | None: ...
+def starts_around(
+    key: int,
+    positions: _Ints,
+    sizes: Sequence[Any],
+    begins: Sequence[Any],
+    ends: Sequence[Any],
+    extents: Sequence[Any],
+) -> tuple[_Ints, _Ints]: ...
 def random_windows(
     key: int,
     positions: _Ints,

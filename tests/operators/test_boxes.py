@@ -233,5 +233,5 @@ def test_bad_boxes_name_their_sample(boxes, labels, message):
 def test_a_region_outside_the_input_is_refused():
     region = {"roi_start": [2], "roi_shape": [5], "crop_shape": [3]}
 
-    with pytest.raises(headrace.ShapeError, match=r"sample 1: axis 0 has 6 .* \[2, 7\)"):
+    with pytest.raises(headrace.ShapeError, match=r"sample 1: .* \[2, 7\), but .* \[0, 6\)"):
         run_op(lambda x: fn.roi_random_crop(x, **region), [np.zeros(7), np.zeros(6)])

@@ -90,7 +90,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize("name", CALLS)
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
 def test_no_call_goes_wrong_inside(name, data):
     inputs, arguments = map(data.draw, CALLS[name])

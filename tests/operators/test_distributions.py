@@ -110,8 +110,14 @@ def test_each_sample_chooses_from_its_own_options():
 
 @pytest.mark.parametrize(
     ("layout", "per_channel", "together"),
-    [("HWC", False, 2), ("CHW", False, 0), ("HCW", False, 1), ("", False, 2)]
-    + [("HWC", True, None), ("DHW", False, None)],
+    [
+        ("HWC", False, 2),
+        ("CHW", False, 0),
+        ("HCW", False, 1),
+        ("", False, 2),
+        ("HWC", True, None),
+        ("DHW", False, None),
+    ],
 )
 def test_salt_and_pepper_hits_whole_pixels(layout, per_channel, together):
     [got] = run_op(

@@ -241,40 +241,28 @@ def roi_random_crop(
     if stops is None:
         raise ArgumentError("the region needs `roi_end` or `roi_shape`.")
     bounds = in_shape if input is None else input.shape
-    for extent in in_shape or ():
-        checks.require_extent(ctx, "in_shape", extent)
     rank = len(crop_shape)
     for label, values in {"roi_start": roi_start, name: stops, "in_shape": bounds}.items():
         if values is not None and len(values) != rank:
             raise ArgumentError(f"`{label}` has {len(values)} axes, and `crop_shape` has {rank}.")
 
-    units = _native.uniform(ctx.key, ctx.positions, rank).reshape(len(ctx), rank)
-    starts = []
-    for axis, (size, begin, stop) in enumerate(zip(crop_shape, roi_start, stops, strict=True)):
-        for label, value in ("crop_shape", size), ("roi_start", begin), (name, stop):
-            checks.require(ctx, label, value, abs(value) < checks.MAX_EXTENT, "an int32")
-        checks.require(ctx, "crop_shape", size, size >= 0, "0 or more")
-        length = stop - begin if roi_shape is None else stop
-        checks.require(ctx, name, stop, length >= 0, "such that the region ends after its start")
-        slack = length - size
-        low, choices = begin + xp.minimum(slack, 0), abs(slack) + 1
-        if bounds is not None:
-            _require_inside(ctx, axis, bounds[axis], size, begin, length)
-            end = xp.minimum(low + choices, bounds[axis] - size + 1)
-            low = xp.maximum(low, 0)
-            choices = end - low
-        starts.append(low + xp.int64(units[:, axis] * choices))
-    return ctx.stack(starts, np.dtype(np.int64))
-
-
-def _require_inside(
-    ctx: Context, axis: int, extent: Column, size: Column, begin: Column, length: Column
-) -> None:
-    ctx.reject(
-        xp.either(size > extent, (begin < 0) | (begin > extent - length)),
-        lambda row: (
-            f"axis {axis} has {xp.at(extent, row)} elements, which must hold both the window's "
-            f"{xp.at(size, row)} and the region [{xp.at(begin, row)}, "
-            f"{xp.at(begin + length, row)}). Pad the input first, or give no shape for it."
-        ),
+    ends = stops if roi_shape is None else [a + b for a, b in zip(roi_start, stops, strict=True)]
+    starts, faults = _native.starts_around(
+        ctx.key, ctx.positions, crop_shape, roi_start, ends, bounds or ()
     )
+
+    def explain(row: int) -> str:
+        axis = faults[row] - 1
+        size, begin, end = (xp.at(values[axis], row) for values in (crop_shape, roi_start, ends))
+        given = (
+            f"along axis {axis} the window has {size} elements, and the region is [{begin}, {end})"
+        )
+        if bounds and 0 <= size < 2**31 and begin <= end:
+            return (
+                f"{given}, but the input has only [0, {xp.at(bounds[axis], row)}). "
+                "Pad it first, or give no shape for it."
+            )
+        return f"{given}. Neither may have a negative length, and all numbers must fit int32."
+
+    ctx.reject(faults, explain)
+    return ctx.batch(starts.reshape(len(ctx), rank))

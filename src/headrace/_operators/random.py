@@ -213,7 +213,7 @@ def choice(
     """
     if a.ndim == 0 and a.dtype.kind not in "iu":
         raise ArgumentError(
-            f"the input is a single {a.dtype}. Pass a list of options, or their number as an integer."
+            f"the input is a single {a.dtype}. Pass a list of options, or their whole number."
         )
     shape = (*sampling.extents(ctx, shape_like), *a.shape[1:])
     if isinstance(p, Batch):
