@@ -95,7 +95,9 @@ class Collector:
             dense = self._dense = self._empty((self._count, *sample.shape), sample.dtype)
             dense[0], self._filled = loose.pop(), 1
         if dense is None or loose or dense.shape[1:] != sample.shape or dense.dtype != sample.dtype:
-            loose.append(sample if type(sample.base) is bytes else self._copy(sample))
+            owner: object = sample.base
+            constant = type(owner) is bytes and not sample.flags.writeable
+            loose.append(sample if constant else self._copy(sample))
         else:
             dense[self._filled] = sample
             self._filled += 1
