@@ -12,8 +12,6 @@ namespace headrace::primitives {
 namespace {
 
 constexpr int64_t kBlock = 24 * kChunk;  // a multiple of the usual numbers of channels
-// Smaller results cost the cache little, and the fence after streaming would outweigh the gain.
-constexpr int64_t kStreamingBytes = 64 << 10;
 
 // An input, or the result of a step.
 struct Value {
@@ -272,7 +270,7 @@ void evaluate(std::span<const double> steps, std::span<const Tensor> in, const T
   }
   const Tensor table{arena.allocate<uint8_t>(256 * size), out.dtype, 1, {256}};
   Interpreter(steps, {operands, in.size()}, table, arena).run(false);
-  look_up_bytes(bytes->data, table.data, size, 1, out.data, out.count());
+  look_up_bytes(bytes->data, table.data, size, 1, out.data, out.count(), cold);
 }
 
 }  // namespace headrace::primitives

@@ -46,7 +46,7 @@ T power(T base, T exponent) {
       // The fraction is cut off, which leaves 0 of all but the powers of 1 and -1.
       if (exponent < 0 && base != 1 && base != -1) return 0;
     }
-    uint64_t product = 1, factor = uint64_t(base);
+    uint64_t product = 1, factor = std::make_unsigned_t<T>(base);
     for (auto bits = std::make_unsigned_t<T>(exponent); bits != 0; bits /= 2, factor *= factor) {
       if (bits % 2 != 0) product *= factor;
     }

@@ -4,10 +4,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/loops.h"
 #include "primitives/elements.h"
 
 namespace headrace::primitives {
 namespace {
+
+constexpr int64_t kWorthSplitting = 1024;  // elements, for which a table is split into its bytes
 
 // Calls `body` with the size of an entry as a constant.
 template <class Body>
@@ -64,7 +67,7 @@ Status lookup(const Call& call) {
     const uint8_t* own = table.data + first / run % tables * entries * size;
     uint8_t* to = out.data + first * size;
     if (in.dtype == DType::u8 && (entries == 256 || (entries > 256 && channels == 1))) {
-      look_up_bytes(from, own, size, channels, to, run);
+      look_up_bytes(from, own, size, channels, to, run, call.cold);
       continue;
     }
     with_type<uint8_t, uint16_t, uint32_t, uint64_t, int8_t, int16_t, int32_t, int64_t>(
@@ -81,11 +84,19 @@ HR_KERNEL(lookup);
 }  // namespace
 
 void look_up_bytes(const uint8_t* in, const uint8_t* tables, int64_t size, int64_t channels,
-                   uint8_t* out, int64_t count) {
-  const int64_t done = size == 1 ? HR_DISPATCH(permute_bytes)(in, tables, channels, out, count) : 0;
+                   uint8_t* out, int64_t count, bool cold) {
+  int64_t done = size == 1 ? HR_DISPATCH(permute_bytes)(in, tables, channels, out, count) : 0;
+  if (size == 4 && channels == 1 && count >= kWorthSplitting) {
+    const uintptr_t to_line = -reinterpret_cast<uintptr_t>(out) % 64;
+    const bool streams = cold && 4 * count >= kStreamingBytes && to_line % 4 == 0;
+    done = static_cast<int64_t>(to_line / 4);
+    copy_entries<4>(in, tables, 1, out, done);
+    done += HR_DISPATCH(permute_words)(in + done, tables, out + 4 * done, count - done, streams);
+    if (streams) HR_DISPATCH(kCastLoops).end_streaming();
+  }
   with_size(size, [&](auto bytes) {
     const auto rest = [&](auto interleaved) {
-      copy_entries<bytes>(in + done, tables, interleaved, out + done, count - done);
+      copy_entries<bytes>(in + done, tables, interleaved, out + done * size, count - done);
     };
     if (channels == 1) return rest(std::integral_constant<int64_t, 1>{});
     if (channels == 3) return rest(std::integral_constant<int64_t, 3>{});
@@ -95,7 +106,7 @@ void look_up_bytes(const uint8_t* in, const uint8_t* tables, int64_t size, int64
 
 int64_t lookup_cost(int64_t size) {
   const Target target = active_target();
-  if (target == Target::avx512) return size == 1 ? 2 : 32;
+  if (target == Target::avx512) return size == 1 ? 2 : size == 4 ? 4 : 32;
   return target == Target::avx2 ? 16 : 8;
 }
 

@@ -7,9 +7,13 @@
 
 namespace headrace::primitives {
 
+// Smaller results cost the cache little, and the fence after streaming would outweigh the gain.
+inline constexpr int64_t kStreamingBytes = 65536;
+
 // `tables` has 256 entries of `size` bytes for each of the `channels`, which `in` interleaves.
+// `cold` is as in Call.
 void look_up_bytes(const uint8_t* in, const uint8_t* tables, int64_t size, int64_t channels,
-                   uint8_t* out, int64_t count);
+                   uint8_t* out, int64_t count, bool cold = false);
 
 // Takes about as long as vector loops that store this many bytes for each element.
 int64_t lookup_cost(int64_t size);
@@ -20,4 +24,7 @@ namespace headrace {
 // The same for entries of one byte. Returns how many elements it did: a multiple of `channels`.
 HR_PER_TARGET(int64_t permute_bytes(const uint8_t* in, const uint8_t* tables, int64_t channels,
                                     uint8_t* out, int64_t count))
+// And for one table with entries of four bytes. To stream, `out` must start a cache line.
+HR_PER_TARGET(int64_t permute_words(const uint8_t* in, const uint8_t* table, uint8_t* out,
+                                    int64_t count, bool streams))
 }  // namespace headrace

@@ -117,4 +117,41 @@ int64_t permute_bytes(const uint8_t* /*in*/, const uint8_t* /*tables*/, int64_t 
 }
 #endif
 
+#if defined(HR_AVX512) || defined(HR_NEON)
+int64_t permute_words(const uint8_t* in, const uint8_t* table, uint8_t* out, int64_t count,
+                      bool streams) {
+  // Each byte of an entry has a table of its own, and zips put the four together again.
+  uint8_t planes[4][256];
+  for (int entry = 0; entry < 256; ++entry) {
+    for (int byte = 0; byte < 4; ++byte) planes[byte][entry] = table[4 * entry + byte];
+  }
+  int64_t done = 0;
+  for (; done + kVectorBytes <= count; done += kVectorBytes) {
+    U8 index = load<U8>(in + done);
+#if defined(HR_AVX512)
+    // Zips work within lanes, so each lane gets the indices of its part of each result.
+    const I32 indices = I32(index);
+    index = U8(__builtin_shufflevector(indices, indices, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3,
+                                       7, 11, 15));
+#endif
+    const U8 a = entries(planes[0], index), b = entries(planes[1], index);
+    const U8 c = entries(planes[2], index), d = entries(planes[3], index);
+    const U16 ab[] = {U16(zip<false>(a, b)), U16(zip<true>(a, b))};
+    const U16 cd[] = {U16(zip<false>(c, d)), U16(zip<true>(c, d))};
+    const U16 words[] = {zip<false>(ab[0], cd[0]), zip<true>(ab[0], cd[0]),
+                         zip<false>(ab[1], cd[1]), zip<true>(ab[1], cd[1])};
+    for (int64_t i = 0; i < 4; ++i) {
+      uint8_t* const to = out + 4 * done + i * kVectorBytes;
+      streams ? stream(to, words[i]) : store(to, words[i]);
+    }
+  }
+  return done;
+}
+#else
+int64_t permute_words(const uint8_t* /*in*/, const uint8_t* /*table*/, uint8_t* /*out*/,
+                      int64_t /*count*/, bool /*streams*/) {
+  return 0;
+}
+#endif
+
 }  // namespace headrace::HR_TARGET

@@ -150,11 +150,11 @@ def test_a_table_for_bytes_gives_what_the_steps_give(target, count):
         curve = (x / 255) ** gamma * 255
         return [fn.cast(curve, dtype=types.UINT8), math.sqrt(x) + gamma, x * 3 - 1]
 
-    data, gamma = noise(count), [np.float32(0.7)]
-    results = run_op(function, [data], gamma)
+    data, gamma = noise((2, count)), [np.float32(0.7)]
+    results = run_op(function, list(data), gamma * 2)
     tables = run_op(function, [np.arange(256, dtype=np.uint8)], gamma)
 
-    for (got,), (table,) in zip(results, tables, strict=True):
+    for got, (table,) in zip(results, tables, strict=True):
         np.testing.assert_array_equal(got, table[data])
 
 
