@@ -72,7 +72,7 @@ void slide(const Plane& in, const Run& run, uint8_t* out) {
   for (int corner = 0; corner < 4; ++corner) {
     const int row = top + corner / 2, kept = std::clamp(row, 0, in.height - 1);
     const float share = (corner % 2 ? across : 1 - across) * (corner / 2 ? down : 1 - down);
-    const auto weight = static_cast<uint16_t>(share * Blend::kOne + 0.5F);
+    const auto weight = static_cast<uint16_t>(std::lrint(share * Blend::kOne));
     if (in.fill && kept != row) {
       blend.base += *in.fill * weight >> 8;
     } else if (weight > 0) {

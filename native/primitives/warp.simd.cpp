@@ -174,6 +174,7 @@ void copy_triples(const Plane& in, const int32_t* offsets, int count, uint8_t* o
   if (in.fill) std::memcpy(&fill, in.fill, 3);
   store_run<3>(out, count, [&](int i) __attribute__((always_inline)) {
     const U32 words = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): set in whole vectors
       return U32{load<uint32_t>(data + starts[i + kIndex])...};
     }(std::make_index_sequence<kPixels>());
     const I32 wanted = load<I32>(offsets + i);
@@ -247,7 +248,7 @@ void linear(const Plane& in, const float* x, const float* y, int count, Span inn
 template <size_t kSize>
 void copy_pixels(const Plane& in, const int32_t* offsets, int count, uint8_t* out) {
   const size_t size = kSize ? kSize : static_cast<size_t>(in.pixel);
-  const uint8_t *const data = in.data, *const fill = in.fill;
+  const uint8_t *const data = in.data, *const fill = in.fill ? in.fill : data;
   for (int i = 0; i < count; ++i, out += size) {
     std::memcpy(out, offsets[i] < 0 ? fill : data + offsets[i], size);
   }

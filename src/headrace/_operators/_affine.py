@@ -69,7 +69,7 @@ class Entries(Frames):
         """The numbers of an argument of any shape, row by row."""
         value = self._arguments[name]
         if not isinstance(value, Batch):
-            return [np.float32(number) for number in (value if type(value) is tuple else [value])]
+            return [xp.float32(number) for number in (value if type(value) is tuple else [value])]
         values = self.values(name)
         return list(values.reshape(len(values), math.prod(values.shape[1:])).T)
 
@@ -85,8 +85,9 @@ class Entries(Frames):
         if xp.is_uniform(valid):
             if not valid:
                 raise ArgumentError(message)
-        elif np.count_nonzero(valid) < len(valid):
-            self._ctx.reject(self.rows(~valid), lambda row: message)
+        else:
+            wrong = xp.logical_not(valid)
+            self._ctx.reject(self.rows(wrong) if self.per_frame else wrong, lambda row: message)
 
     def direction(self, name: str) -> list[Column]:
         """A 3-D vector, scaled to length 1."""
