@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Callable, Sequence
 
 from headrace._codecs.bayer import load_vng
 from headrace._errors import ArgumentError
@@ -76,8 +74,10 @@ def debayer(
         given.require("blue_position", place, (place == 0) | (place == 1), "0 or 1 on each axis")
     shape = (*images.shape[: len(layout) - 1], 1 if name == "gray_ocv" else 3)
     result = Result(images.dtype, shape, layout)
-    if name == _VNG and (by_library := _vng(ctx, images, given, red, result)):
-        return ctx.batch(by_library, layout)
+    if name == _VNG:
+        library = load_vng()
+        if len(ctx):
+            return ctx.batch(_by_library(ctx, library, images, given, red, result), layout)
     # A batch with no samples has only its type, which every method gives.
     return demosaic(images, _METHODS.get(name, Method.BILINEAR), given.numbers(red), result)
 
@@ -97,13 +97,18 @@ def _mosaic_layout(ctx: Context, images: Batch) -> str:
     return layout.removesuffix("C") + "C"
 
 
-def _vng(
-    ctx: Context, images: Batch, given: FrameColumns, red: Sequence[Column], result: Result
+def _by_library(
+    ctx: Context,
+    library: Callable[[Array, int, int, Array], None],
+    images: Batch,
+    given: FrameColumns,
+    red: Sequence[Column],
+    result: Result,
 ) -> list[Array]:
-    library, data = load_vng(), ctx.demand(images)
+    data, empty = ctx.demand(images), ctx.allocator()
 
     def sample(row: int) -> Array:
-        out = np.zeros([xp.at(extent, row) for extent in result.shape], np.uint8)
+        out = empty(tuple(xp.at(extent, row) for extent in result.shape), result.dtype)
         if out.size:
             size, first = out.shape[-3:], given.first_entry(row)
             for frame, mosaic in enumerate(data[row].reshape(-1, *size[:2])):
