@@ -44,6 +44,25 @@ def distance(ours, theirs):
     return abs(gaps).max() / _STEPS
 
 
+def describe(outputs):
+    return [(out.layout, [(x.dtype, x.shape) for x in out.samples]) for out in outputs]
+
+
+def pairs(ours, theirs):
+    assert describe(ours) == describe(theirs), (describe(ours), describe(theirs))
+    for our_output, their_output in zip(ours, theirs, strict=True):
+        yield from zip(our_output.samples, their_output.samples, strict=True)
+
+
+def check_result(case, ours, theirs, name):
+    call, tolerance, _ = case
+    for got, expected in pairs(ours, theirs):
+        if allowed := tolerance(call, expected) if callable(tolerance) else tolerance:
+            np.testing.assert_allclose(got.astype(float), expected, 0, allowed, err_msg=name)
+        else:
+            np.testing.assert_array_equal(got, expected, name)
+
+
 class Table:
     """`tolerance` is for the cases that give none."""
 

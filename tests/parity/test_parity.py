@@ -2,11 +2,10 @@
 
 import functools
 
-import numpy as np
 import pytest
 from parity import recording
 from parity.runner import Call, run
-from parity.table import FAMILIES, MAX_DISTANCE, distance, table_of
+from parity.table import FAMILIES, MAX_DISTANCE, check_result, distance, pairs, table_of
 
 import headrace
 from headrace._operators.schema import all_operators
@@ -31,25 +30,11 @@ def dali(request):
     return functools.cache(recording.load if request.param == "recorded" else recording.ask_dali)
 
 
-def describe(outputs):
-    return [(out.layout, [(x.dtype, x.shape) for x in out.samples]) for out in outputs]
-
-
-def pairs(ours, theirs):
-    assert describe(ours) == describe(theirs)
-    for our_output, their_output in zip(ours, theirs, strict=True):
-        yield from zip(our_output.samples, their_output.samples, strict=True)
-
-
 @cases(random=False)
 def test_result_is_dalis(dali, family, name):
-    call, tolerance, _ = table_of(family).cases[name]
+    case = table_of(family).cases[name]
 
-    for got, expected in pairs(run(headrace, call), dali(family)[name]):
-        if allowed := tolerance(call, expected) if callable(tolerance) else tolerance:
-            np.testing.assert_allclose(got.astype(float), expected, rtol=0, atol=allowed)
-        else:
-            np.testing.assert_array_equal(got, expected)
+    check_result(case, run(headrace, case.call), dali(family)[name], name)
 
 
 @cases(random=False)

@@ -36,7 +36,21 @@ def pipeline_def(
     `and`, `or` and `not`, here and in the functions that this one calls. Each branch is computed
     for its own samples only. See `do_not_convert` for keeping a function as it is.
     """
-    settings = list(inspect.signature(Pipeline).parameters)
+    return maker(fn, pipeline_kwargs | {"enable_conditionals": enable_conditionals}, defined)
+
+
+def defined(define: Callable[[Pipeline], None], **settings: Any) -> Pipeline:
+    pipe = Pipeline(**settings)
+    define(pipe)
+    return pipe
+
+
+def maker(
+    fn: Callable[..., Any] | None, pipeline_kwargs: dict[str, Any], new: Factory, *more: str
+) -> Any:
+    """`new` takes a function that defines a pipeline, and the settings, which include `more`."""
+    enable_conditionals = pipeline_kwargs.pop("enable_conditionals", False)
+    settings = [*inspect.signature(Pipeline).parameters, *more]
     for name in pipeline_kwargs.keys() - settings:
         raise ArgumentError(f"A pipeline has no argument `{name}`.{nearest(name, settings)}")
 
@@ -54,12 +68,14 @@ def pipeline_def(
                     f"{nearest(name, [*parameters, *settings])}"
                 )
             shared: dict[str, Any] = {"batch_size": kwargs.get("batch_size")}
-            pipe = Pipeline(**shared | pipeline_kwargs | ours)
-            with pipe, conditionals() if branching else contextlib.nullcontext():
-                outputs = converted(define)(*args, **kwargs)
-                pipe.set_outputs(*(outputs if isinstance(outputs, tuple) else [outputs]))
-                check_outputs(pipe._graph_outputs)
-            return pipe
+
+            def fill(pipe: Pipeline) -> None:
+                with pipe, conditionals() if branching else contextlib.nullcontext():
+                    outputs = converted(define)(*args, **kwargs)
+                    pipe.set_outputs(*(outputs if isinstance(outputs, tuple) else [outputs]))
+                    check_outputs(pipe._graph_outputs)
+
+            return new(fill, **shared | pipeline_kwargs | ours)
 
         return make
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ from headrace._engine.folding import fold_constants
 from headrace._engine.iteration import Setup
 from headrace._engine.meter import Meter
 from headrace._engine.profile import Profile
-from headrace._engine.program import Program
+from headrace._engine.program import Program, warn_of_gpu
 from headrace._engine.scheduler import Scheduler
 from headrace._engine.sources import Feeder
 from headrace._engine.statistics import OutputSizes
@@ -223,10 +222,7 @@ class Pipeline(Configuration):
         graph = self._defined_graph()
         program = Program(*graph, self._max_batch_size, self._seed)  # checks the graph as written
         if program.wants_gpu or self._device_id is not None:
-            warnings.warn(
-                "This pipeline asks for a GPU, but headrace does all its work on the CPU.",
-                stacklevel=caller()[1],
-            )
+            warn_of_gpu()
         self._workers.start(program.sources, self._max_batch_size)
         backend = Backend(self._num_threads, _machine.own_cores() if self._set_affinity else [])
         if fusion.FOLD_CONSTANTS in self._rules:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from headrace import _native
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, Node, ancestors, edge_of
+from headrace._graph.nodes import DataNode, Node, ancestors, caller, edge_of
 from headrace._graph.nodes import Edge as Edge
 from headrace._operators.schema import Operator
 
@@ -30,6 +31,21 @@ class Call:
             self.keywords = None if node.per_sample else operator.bind(node.constants)
         except ArgumentError as error:
             raise ArgumentError(f"{node.label}: {error}") from None
+
+
+def random_key(node: Node, seed: int, ordinal: int) -> int:
+    """`ordinal` counts only random operators, which keeps their draws when others are added.
+
+    With a seed of their own, two operators draw alike, as for an image and its mask.
+    """
+    own = node.constants.get("seed", -1)
+    root, branch = (own, 0) if own >= 0 else (seed, ordinal)
+    return _native.derive_key(root % 2**64, branch)
+
+
+def warn_of_gpu() -> None:
+    message = "This pipeline asks for a GPU, but headrace does all its work on the CPU."
+    warnings.warn(message, stacklevel=caller()[1])
 
 
 class Program:
@@ -57,12 +73,8 @@ class Program:
                 continue
             key = 0
             if node.operation.random:
-                # Counting only random operators keeps their draws when others are added. With a
-                # seed of their own, two operators draw alike, as for an image and its mask.
                 ordinal += 1
-                own = node.constants.get("seed", -1)
-                root, branch = (own, 0) if own >= 0 else (seed, ordinal)
-                key = _native.derive_key(root % 2**64, branch)
+                key = random_key(node, seed, ordinal)
             self.calls.append(Call(node, node.operation, key))
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 from headrace._engine.arrays import as_array, as_batch
 from headrace._enums import DALI_TYPES, DALIDataType, to_numpy_type
 from headrace._errors import ArgumentError, Error, ShapeError
-from headrace._tape.batch import Array, Batch, HostData
+from headrace._tape.batch import Array, Batch, HostData, from_data
 
 
 def _check_layout(layout: str | None, ndim: int) -> str:
@@ -228,6 +228,14 @@ class TensorListCPU(_Exported):
         made._hold(batch.data, batch.dtype, batch.ndim, batch.layout, batch.source)
         made.device = device
         return made
+
+    def _as_batch(self, positions: Array) -> Batch:
+        return from_data(self._data, positions, self._layout, self._source)
+
+    def _make_copy(self) -> TensorListCPU:
+        twin, data = copy.copy(self), self._data
+        twin._data = data.copy() if isinstance(data, np.ndarray) else [np.array(x) for x in data]
+        return twin
 
     def _array(self) -> Array:
         if isinstance(self._data, np.ndarray):

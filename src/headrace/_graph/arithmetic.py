@@ -8,13 +8,14 @@ from typing import Any
 import headrace._operators.arithmetic  # noqa: F401
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode, caller, definitions
 from headrace._operators.constant import to_operand
 from headrace._operators.schema import OPERATORS
 
 
 def operate(op: str, shown: str, operands: Sequence[Any]) -> DataNode:
     """`op` is a name that `expression.apply` knows, and `shown` what errors call it."""
+    operands = list(map(definitions.adopt, operands))
     inputs = [x for x in operands if isinstance(x, DataNode)]
     try:
         constants = [None if isinstance(x, DataNode) else to_operand(x) for x in operands]

@@ -30,7 +30,7 @@ def nearest(name: str, names: Iterable[str]) -> str:
 
 def as_data_node(value: Any, label: str) -> DataNode:
     """`value` itself, or a constant that gives it for every sample."""
-    if isinstance(value, DataNode):
+    if isinstance(value := definitions.adopt(value), DataNode):
         return value
     constants = {"value": constant.to_array(value)}
     return announce(Node(OPERATORS["_constant"], label, constants=constants)).outputs(1)[0]
@@ -138,6 +138,7 @@ def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str,
     constants, per_sample = {}, {}
     for key, value in given.items():
         kind = operator.arguments[key].kind
+        value = definitions.adopt(value) if kind.per_sample and hasattr(value, "at") else value
         if kind.ragged and _rank(value) > 1:  # a plain vector would lose its shape
             per_sample[key] = as_data_node(value, label)
         elif not isinstance(value, DataNode):

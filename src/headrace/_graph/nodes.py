@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -55,6 +56,7 @@ class Node:
     per_sample: Mapping[str, DataNode] = field(default_factory=dict)
     serial: int = field(default_factory=_serials.__next__)  # so inputs always come earlier
     units: tuple[Unit, ...] = ()  # that it was made in, the outermost first
+    handle: Callable[[Node, int, str], DataNode] | None = None  # makes its outputs, in debug mode
 
     @property
     def needs(self) -> tuple[DataNode, ...]:
@@ -62,7 +64,7 @@ class Node:
 
     def outputs(self, count: int) -> list[DataNode]:
         device = "cpu" if self.device == "cpu" else "gpu"
-        return [DataNode(self, index, device) for index in range(count)]
+        return [(self.handle or DataNode)(self, index, device) for index in range(count)]
 
 
 class DataNode(Arithmetic):
@@ -81,11 +83,14 @@ class DataNode(Arithmetic):
 
     def gpu(self) -> DataNode:
         """The same data, on the GPU where there is one."""
-        return DataNode(self._node, self._index, "gpu")
+        return self._on("gpu")
 
     def cpu(self) -> DataNode:
         """The same data, in host memory."""
-        return DataNode(self._node, self._index, "cpu")
+        return self._on("cpu")
+
+    def _on(self, device: str) -> DataNode:
+        return (self._node.handle or DataNode)(self._node, self._index, device)
 
     @property
     def source(self) -> Node:
@@ -155,12 +160,18 @@ def ancestors(roots: Iterable[Node]) -> list[Node]:
     return sorted(found, key=lambda node: node.serial)
 
 
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
 class _Definitions(threading.local):
     def __init__(self) -> None:
         # The pipelines being defined, the innermost last, with the nodes that they must keep.
         self.stack: list[tuple[Any, list[Node]]] = []
         # Each sees every new node, the innermost first, and may change its inputs.
         self.hooks: list[Callable[[Node], None]] = []
+        # Turns a batch that stands in place of a node into one, in debug mode.
+        self.adopt: Callable[[Any], Any] = _as_it_is
         # The way out for the frame that took a node for a condition.
         self.advice: Callable[[FrameType], str] = lambda frame: (
             "For `if`, `and`, `or` and `not`, use @pipeline_def(enable_conditionals=True)."
@@ -168,6 +179,20 @@ class _Definitions(threading.local):
 
 
 definitions = _Definitions()
+
+
+@contextlib.contextmanager
+def isolated() -> Iterator[list[Node]]:
+    """The nodes made meanwhile are not the current pipeline's. Gives those that must be kept."""
+    kept: list[Node] = []
+    outer = definitions.hooks, definitions.adopt
+    definitions.hooks, definitions.adopt = [], _as_it_is
+    definitions.stack.append((None, kept))
+    try:
+        yield kept
+    finally:
+        definitions.stack.pop()
+        definitions.hooks, definitions.adopt = outer
 
 
 def announce(node: Node) -> Node:

@@ -62,6 +62,11 @@ def _key(value: Any) -> Hashable:
     return object, id(value)
 
 
+def constants_key(node: Node) -> Hashable:
+    """It holds only for as long as `node` lives."""
+    return frozenset((name, _key(value)) for name, value in node.constants.items())
+
+
 def merge_repeats(graph: Graph) -> Graph:
     """Let one node serve for all that make the same call on the same inputs."""
     seen: dict[Hashable, Node] = {}
@@ -76,7 +81,7 @@ def merge_repeats(graph: Graph) -> Graph:
             node.device,
             tuple(map(edge_of, copy.inputs)),
             frozenset((name, edge_of(data)) for name, data in copy.per_sample.items()),
-            frozenset((name, _key(value)) for name, value in node.constants.items()),
+            constants_key(node),
         )
         return seen.setdefault(key, copy)
 

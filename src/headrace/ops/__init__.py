@@ -1,15 +1,24 @@
 """The operators as classes, for pipelines in the older style: `ops.Resize(size=224)(images)`."""
 
-from __future__ import annotations
+import typing as _typing
 
-from typing import TYPE_CHECKING, Any
+from headrace._graph import mirror as _mirror
+from headrace.external_source import ExternalSource
+from headrace.ops._classes import Compose, cpu_ops, gpu_ops, mixed_ops
+from headrace.ops._classes import make_class as _make_class
 
-from headrace.ops._classes import Compose, cpu_ops, gpu_ops, mixed_ops, publish
+if _typing.TYPE_CHECKING:
 
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...
+    def __getattr__(name: str) -> _typing.Any: ...
 
 
-publish(globals(), Compose=Compose, cpu_ops=cpu_ops, gpu_ops=gpu_ops, mixed_ops=mixed_ops)
-del publish
+_mirror.mirror(
+    globals(),
+    _make_class,
+    _mirror.class_name_of,
+    Compose=Compose,
+    ExternalSource=ExternalSource,
+    cpu_ops=cpu_ops,
+    gpu_ops=gpu_ops,
+    mixed_ops=mixed_ops,
+)

@@ -2,32 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
-import pkgutil
-import sys
 from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any, ClassVar
 
-from headrace import fn
 from headrace._errors import ArgumentError
-from headrace._graph.calls import call, check_names, nearest
+from headrace._graph.calls import call, check_names
+from headrace._graph.mirror import class_name
 from headrace._graph.nodes import DataNode, caller
-from headrace._graph.publish import operators_in, signature_of
+from headrace._graph.publish import signature_of
 from headrace._operators.schema import Operator, all_operators
 
 _ROOT = "headrace.ops"
-# Where capitalising a word of the function's name does not give the class's.
-_SPELLINGS = {
-    word.lower(): word
-    for word in ("BBox", "COCO", "DL", "MFCC", "MXNet", "RMS", "ROI", "SSD", "TFRecord")
-}
-
-
-def class_name(name: str) -> str:
-    return "".join(_SPELLINGS.get(word, word.capitalize()) for word in name.split("_"))
 
 
 def _schema_name(operator: Operator) -> str:
@@ -109,42 +94,6 @@ def gpu_ops() -> set[str]:
 def mixed_ops() -> set[str]:
     """The names of the operators that take `device="mixed"`."""
     return _on("mixed")
-
-
-@functools.cache
-def _fn_modules() -> list[str]:
-    return [module.name for module in pkgutil.walk_packages(fn.__path__, f"{fn.__name__}.")]
-
-
-def publish(namespace: dict[str, Any], **others: object) -> None:
-    """Give a module the classes of its twin in `fn`, each made when first used, and its modules."""
-    module = namespace["__name__"]
-    twin = fn.__name__ + module.removeprefix(_ROOT)
-    for parent, _, name in (child.rpartition(".") for child in _fn_modules()):
-        if parent == twin and not name.startswith("_"):
-            child = sys.modules[f"{module}.{name}"] = ModuleType(f"{module}.{name}")
-            child.__spec__, child.__path__ = ModuleSpec(child.__name__, None, is_package=True), []
-            namespace[name] = others[name] = child
-            publish(vars(child))
-
-    def names() -> list[str]:
-        sources = ["ExternalSource"] if module == _ROOT else []
-        return sorted([*map(class_name, operators_in(twin)), *others, *sources])
-
-    def get(name: str) -> Any:
-        if name == "__all__":
-            return names()
-        if name.startswith("_"):
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        if (module, name) == (_ROOT, "ExternalSource"):
-            return importlib.import_module("headrace.external_source").ExternalSource
-        for short, operator in operators_in(twin).items():
-            if class_name(short) == name:
-                namespace[name] = make_class(operator, module, name)
-                return namespace[name]
-        raise AttributeError(f"{module} has no operator `{name}`.{nearest(name, names())}")
-
-    namespace.update(__getattr__=get, __dir__=names)
 
 
 def make_class(operator: Operator, module: str, name: str) -> type:

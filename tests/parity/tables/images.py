@@ -31,6 +31,7 @@ add, on_images = TABLE.add, TABLE.on_images
 for suffix in ("", "_crop", "_random_crop", "_slice"):
     TABLE.excuse(f"decoders.image{suffix}", "adjust_orientation", reason="new in DALI 2.2")
 TABLE.excuse("peek_image_shape", "adjust_orientation", reason="new in DALI 2.2")
+TABLE.excuse("barrier", reason="DALI has none")
 TABLE.excuse("readers.file", reason="compared epoch by epoch in the iterators' tests")
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from headrace._errors import DataError, Error
 from headrace._graph.calls import add_node, check_names
 from headrace._graph.external import external_source
-from headrace._graph.nodes import DataNode, Node, definitions
+from headrace._graph.nodes import DataNode, Node, isolated
 from headrace._graph.outlines import outline, path_of
 from headrace._graph.stored import values
 from headrace._operators.schema import find
@@ -69,18 +69,11 @@ def load(data: bytes | str, source: str = "") -> Stored:
             f"{values.VERSION}. Upgrade headrace."
         )
 
-    kept: list[Node] = []
-    hooks, definitions.hooks = definitions.hooks, []
-    definitions.stack.append((None, kept))
-    try:
-        with blamed(source):
-            try:
-                return Stored(_outputs(document), kept, _settings(document))
-            except Error as error:
-                raise refuse(f"cannot be opened. {error}") from None
-    finally:
-        definitions.stack.pop()
-        definitions.hooks = hooks
+    with isolated() as kept, blamed(source):
+        try:
+            return Stored(_outputs(document), kept, _settings(document))
+        except Error as error:
+            raise refuse(f"cannot be opened. {error}") from None
 
 
 def _outputs(document: Mapping[str, Any]) -> list[DataNode]:

@@ -4,5 +4,6 @@ from headrace._engine.decorator import pipeline_def
 from headrace._engine.pipeline import Pipeline
 from headrace._graph.conditionals.convert import do_not_convert
 from headrace._graph.nodes import DataNode
+from headrace.pipeline import experimental
 
-__all__ = ["DataNode", "Pipeline", "do_not_convert", "pipeline_def"]
+__all__ = ["DataNode", "Pipeline", "do_not_convert", "experimental", "pipeline_def"]

@@ -1,0 +1,136 @@
+"""Runs one node at a time, with the engine's own planner and workers."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+from headrace import _machine, _native
+from headrace._backends.cpu.backend import Backend
+from headrace._engine.iteration import Iteration, Setup
+from headrace._engine.meter import Meter
+from headrace._engine.program import Call, Program, warn_of_gpu
+from headrace._graph.nodes import DataNode, Edge, Node, ancestors, edge_of, isolated
+from headrace._graph.simplify import constants_key
+from headrace._operators.schema import OPERATORS, Operator
+from headrace._tape.batch import Array, Batch
+from headrace._tape.fusion import RULES
+
+_MOST_STATES = 256
+Give = Callable[[Batch, str], DataNode]  # makes a node that stands for a batch on a device
+
+
+@functools.lru_cache(maxsize=64)
+def positions_of(size: int) -> Array:
+    """Outside a pipeline there is no stream, so all batches of one size have the same."""
+    return _native.count_from(0, size)
+
+
+def stand_in(device: str = "cpu") -> DataNode:
+    """A node for data that is there already. It is never run."""
+    return Node(OPERATORS["_constant"], "the input", device).outputs(1)[0]
+
+
+class _Planning(Iteration):
+    """Computes what operators demand, and leaves the outputs on the tape."""
+
+    def _compute(self, tape: list[Batch], outputs: list[Batch], by: Node | None) -> None:
+        if by is not None:
+            super()._compute(tape, outputs, by)
+
+
+class Runner:
+    """Worker threads, which start when they are first needed and again after a fork."""
+
+    def __init__(
+        self, threads: int | None = None, rules: frozenset[str] = frozenset(RULES)
+    ) -> None:
+        self._threads = threads
+        self._rules = rules
+        self._backend: Backend | None = None
+        self._states: dict[Hashable, Call] = {}
+
+    @property
+    def backend(self) -> Backend:
+        if self._backend is None or self._backend.runtime.forked:
+            self._backend = Backend(self._threads or _machine.usable_cores(), [])
+            weakref.finalize(self, _close, self._backend)
+        return self._backend
+
+    def run(
+        self,
+        calls: Sequence[Call],
+        outputs: Sequence[Edge],
+        values: Mapping[Edge, Batch],
+        positions: Array,
+        *,
+        batch_size: int = 0,
+        lent: Sequence[Batch] = (),
+        lazy: bool = False,
+    ) -> list[Batch]:
+        """No output shares the memory of a batch in `lent`."""
+        program = Program((), (), batch_size or len(positions), 0)
+        program.calls, program.outputs = list(calls), list(outputs)
+        setup = Setup(program, self.backend, self._rules, Meter(program.batch_size))
+        iteration = (_Planning if lazy else Iteration)(setup, positions, dict(values), lent)
+        iteration.run_to_end()
+        setup.backend.runtime.tick()
+        return iteration.outputs
+
+    def compute(self, batches: Sequence[Batch]) -> list[Batch]:
+        """Batches of one size, each now in memory that may be written to."""
+        values = {edge_of(stand_in()): batch for batch in batches}
+        return self.run((), list(values), values, batches[0].positions)
+
+    def apply(
+        self,
+        build: Callable[[Give], Any],
+        size: int,
+        key_for: Callable[[Node], int],
+        *,
+        lazy: bool = False,
+    ) -> list[tuple[Batch, str]]:
+        """Run the small graph that `build` makes. Returns its outputs, with their devices."""
+        values: dict[Edge, Batch] = {}
+
+        def give(batch: Batch, device: str) -> DataNode:
+            data = stand_in(device)
+            values[edge_of(data)] = batch
+            return data
+
+        with isolated() as kept:
+            made = build(give)
+        outputs = [made] if isinstance(made, DataNode) else list(made or ())
+        nodes = ancestors([*(data._node for data in outputs), *kept])
+        calls = [self._call(node, values, key_for) for node in nodes if (node, 0) not in values]
+        if any(node.device != "cpu" for node in nodes):
+            warn_of_gpu()
+        edges, lent = list(map(edge_of, outputs)), list(values.values())
+        batches = self.run(calls, edges, values, positions_of(size), lent=lent, lazy=lazy)
+        return [(batch, data.device) for batch, data in zip(batches, outputs, strict=True)]
+
+    def _call(
+        self, node: Node, values: Mapping[Edge, Batch], key_for: Callable[[Node], int]
+    ) -> Call:
+        operator = node.operation
+        assert isinstance(operator, Operator)
+        call = Call(node, operator, key_for(node) if operator.random else 0)
+        inputs = [values.get(edge_of(data)) for data in node.needs]
+        if inputs and None not in inputs and not operator.stateful:
+            # A filter bank or a table of anchors is made once for all calls that are alike.
+            types = tuple((x.dtype, x.ndim, x.layout) for x in inputs if x is not None)
+            key = operator.name, constants_key(node), types, tuple(node.per_sample)
+            if len(self._states) >= _MOST_STATES:
+                self._states.clear()
+            call.state = self._states.setdefault(key, call).state
+        return call
+
+
+def _close(backend: Backend) -> None:
+    if not backend.runtime.forked:
+        backend.close()
+
+
+default_runner = Runner()
