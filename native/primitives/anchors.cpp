@@ -80,9 +80,9 @@ Status match_anchors(const Call& call) {
   }
 
   for (int64_t first = 0; first < count; first += kGroup) {
-    int32_t all = -1;
-    for (int i = 0; i < kGroup; ++i) all &= owners[first + i];
-    if (all < 0) continue;  // as most groups are
+    int32_t last = -1;
+    for (int i = 0; i < kGroup; ++i) last = std::max(last, owners[first + i]);
+    if (last < 0) continue;  // as most groups are
     for (int64_t anchor = first; anchor < std::min(first + kGroup, count); ++anchor) {
       const int64_t owner = owners[anchor];
       if (owner < 0) continue;

@@ -85,8 +85,9 @@ double draw_poisson(runtime::Draws& draws, double mean) {
   }
   if (mean >= 10) return draw_large_poisson(draws, mean);
   const double floor = std::exp(-mean);
-  double count = 0;
-  for (double product = draws.uniform(); product > floor; product *= draws.uniform()) ++count;
+  double product = draws.uniform();
+  int count = 0;
+  for (; product > floor; ++count) product *= draws.uniform();
   return count;
 }
 

@@ -32,7 +32,8 @@ std::optional<int64_t> pick_passing(const Tensor& mask, const Test& test, double
   const int64_t block = std::upper_bound(before, before + blocks, wanted) - before - 1;
   wanted -= before[block];
   for (int64_t i = block * kBlock; i < total; ++i) {
-    if ((wanted -= test(values[i])) < 0) return i;
+    wanted -= test(values[i]);
+    if (wanted < 0) return i;
   }
   return {};
 }
