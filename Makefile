@@ -14,7 +14,7 @@ demo: build
 	$(BIN)/headrace demo $(ARGS)
 
 test: build $(VENV)/.group-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 build: $(VENV)/.built
 

@@ -33,7 +33,9 @@ def test_all_is_every_extra_but_the_frameworks_and_the_gpu():
 
 @pytest.mark.install
 @pytest.mark.parametrize("route", ["sdist and wheel", "git"])
-def test_an_installed_package_works_outside_the_checkout(tmp_path, route):
+def test_an_installed_package_works_outside_the_checkout(tmp_path, monkeypatch, route):
+    # Without optimisation, which takes most of a build's time and which `make test` covers.
+    monkeypatch.setenv("SKBUILD_CMAKE_BUILD_TYPE", "None")
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     python = tmp_path / "env" / "bin" / "python"
     if route == "git":

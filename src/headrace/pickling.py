@@ -17,7 +17,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 def pickle_by_value(fun: _F) -> _F:
     """Send this function's code to the workers, instead of a name for them to import.
 
-    Lambdas, local functions and those of a notebook are sent so anyway. It needs cloudpickle.
+    Lambdas, local functions and those of a notebook are sent so anyway.
     """
     if not inspect.isfunction(fun):
         raise ArgumentError(f"pickle_by_value takes a function, not {fun!r:.80}.")

@@ -364,15 +364,12 @@ def test_spawned_workers_get_a_notebooks_classes():
     assert (result.stdout, result.stderr) == ("[0 1 2 3]\n", "")
 
 
-def test_a_pickler_of_ones_own(monkeypatch):
+def test_a_pickler_of_ones_own():
     spawn = {"py_start_method": "spawn"}
     own = spawn | {"py_callback_pickler": (pickle, {"protocol": 4})}
     assert take(piped([[5]], 1, own), 1) == [5]
     with pytest.raises(headrace.ArgumentError, match="cannot be pickled"):
         piped(lambda i: [i], 1, own).build()
-    monkeypatch.setitem(sys.modules, "cloudpickle", None)
-    with pytest.raises(headrace.ArgumentError, match="pip install cloudpickle"):
-        piped(lambda i: [i], 1, spawn).build()
 
 
 @pytest.mark.parametrize(

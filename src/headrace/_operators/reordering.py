@@ -115,7 +115,7 @@ def sequence_rearrange(ctx: Context, sequences: Batch, /, *, new_order: Ragged[I
     return gather(sequences, 0, indices)
 
 
-@operator("permute_batch")
+@operator("permute_batch", across_samples=True)
 def permute_batch(ctx: Context, data: Batch, /, *, indices: Ragged[Ints]) -> Batch:
     """Reorder the batch: sample `i` of the result is sample `indices[i]`.
 

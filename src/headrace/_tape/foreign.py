@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -95,8 +95,7 @@ class Collector:
             dense = self._dense = self._empty((self._count, *sample.shape), sample.dtype)
             dense[0], self._filled = loose.pop(), 1
         if dense is None or loose or dense.shape[1:] != sample.shape or dense.dtype != sample.dtype:
-            owner: object = sample.base
-            constant = type(owner) is bytes and not sample.flags.writeable
+            constant = isinstance(cast(object, sample.base), bytes) and not sample.flags.writeable
             loose.append(sample if constant else self._copy(sample))
         else:
             dense[self._filled] = sample

@@ -51,12 +51,9 @@ def _is_in_script(value: Any) -> bool:
 
 def _dumps(value: Any) -> bytes:
     """By name where a worker can import it, so that the globals that it uses need no pickling."""
+    import cloudpickle
+
     file = io.BytesIO()
-    try:
-        import cloudpickle
-    except ImportError:
-        _Plain(file).dump(value)
-        return file.getvalue()
 
     class Flexible(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, obj: Any) -> Any:
@@ -68,19 +65,6 @@ def _dumps(value: Any) -> bytes:
 
     Flexible(file).dump(value)
     return file.getvalue()
-
-
-class _Plain(pickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, (type, types.FunctionType)) and (
-            hasattr(obj, BY_VALUE)
-            or "<" in obj.__qualname__
-            or (obj.__module__ == "__main__" and not _is_in_script(obj))
-        ):
-            raise pickle.PicklingError(
-                f"{obj.__qualname__} needs cloudpickle. Run: pip install cloudpickle"
-            )
-        return NotImplemented
 
 
 def _twin(function: types.FunctionType) -> types.FunctionType:

@@ -38,6 +38,7 @@ class Project(Primitive):
 def project(x: Batch, axis: int, outputs: Column, matrix_for: Callable[[int], Matrix]) -> Batch:
     """`matrix_for` takes an extent of `axis`. The result is float32, with no layout."""
     extent = x.shape[axis]
+    which: xp.Column
     if xp.is_uniform(extent):
         extents, which = [int(extent)], 0
     else:
