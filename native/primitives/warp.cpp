@@ -10,6 +10,14 @@ namespace {
 
 using kernels::Filter;
 
+// A warp cuts across rows, which the hardware's prefetcher cannot follow. Reading in order first is
+// much faster for a source that is not in the cache, and next to free for one that is.
+void warm(const uint8_t* data, int64_t bytes) {
+  constexpr int64_t kLine = 64, kMost = 1'000'000;
+  for (int64_t at = 0; at < std::min(bytes, kMost); at += kLine)
+    __builtin_prefetch(data + at, 0, 2);
+}
+
 void fill_around(const Plane& in, Span kept, int count, uint8_t* out) {
   std::fill_n(out, kept.begin * in.pixel, *in.fill);
   std::fill_n(out + ptrdiff_t{kept.end} * in.pixel, (count - kept.end) * in.pixel, *in.fill);
@@ -156,6 +164,9 @@ Status warp(const Call& call) {
     source.data = in.data + plane * plane_bytes;
     const Plane image{source.data, static_cast<int32_t>(height), static_cast<int32_t>(width),
                       static_cast<int32_t>(source.pixel), source.fill_pixel};
+    if (!mapping.keeps_rows() && size[0] * size[1] * size[2] * 4 >= width * height * depth) {
+      warm(source.data, plane_bytes);
+    }
     auto& [left, row, slice] = run.start;
     for (slice = 0; slice < size[2]; ++slice) {
       for (row = 0; row < size[1]; ++row) {
