@@ -116,6 +116,51 @@ std::pair<double, bool> survey(const Column& column, size_t rows) {
   return {largest, equal};
 }
 
+template <class T>
+using Table = std::optional<nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>>;
+
+template <class T>
+std::span<const T> span_of(const Table<T>& table) {
+  return table ? std::span<const T>(table->data(), table->size()) : std::span<const T>();
+}
+
+void bind_order(nb::module_& module) {
+  using runtime::Order;
+  using Key = std::optional<uint64_t>;
+  nb::class_<runtime::Shard>(module, "Shard")
+      .def(nb::init<int64_t, int64_t, Key>(), "count"_a, "number"_a, "key"_a.none());
+  nb::class_<runtime::Run>(module, "Run").def(nb::init<runtime::Shard, int64_t, int64_t>());
+  nb::class_<runtime::Opening>(module, "Opening")
+      .def(nb::init<int64_t, int64_t, int64_t, std::vector<runtime::Run>>(), "position"_a,
+           "epoch"_a, "length"_a, "runs"_a);
+  nb::class_<runtime::Rules>(module, "Rules")
+      .def(nb::init<int64_t, runtime::Shard, bool, int64_t, bool, Key, int64_t>(), "size"_a,
+           "shard"_a, "stick_to_shard"_a, "padded_length"_a, "shuffle_after_epoch"_a,
+           "dealing_seed"_a.none(), "window"_a);
+  nb::class_<Order>(module, "Order")
+      .def(nb::init<runtime::Rules, runtime::Opening>())
+      .def("epochs",
+           [](const Order& self, const Numbers& positions) {
+             std::vector<int64_t> epochs(positions.size());
+             for (size_t row = 0; row < epochs.size(); ++row) {
+               epochs[row] = self.epoch_at(positions(row));
+             }
+             return to_array(std::move(epochs));
+           })
+      .def(
+          "indices",
+          [](Order& self, const Numbers& positions, const Table<int64_t>& chosen,
+             const Table<double>& totals, const Table<float>& lengths) {
+            const runtime::Tables tables{span_of(chosen), span_of(totals), span_of(lengths)};
+            std::vector<int64_t> indices(positions.size());
+            for (size_t row = 0; row < indices.size(); ++row) {
+              indices[row] = self.index_at(positions(row), tables);
+            }
+            return to_array(std::move(indices));
+          },
+          "positions"_a, "chosen"_a.none(), "totals"_a.none(), "lengths"_a.none());
+}
+
 }  // namespace
 
 void bind_planning(nb::module_& module) {
@@ -136,17 +181,7 @@ void bind_planning(nb::module_& module) {
     for (int64_t& number : numbers) number = first++;
     return to_array(std::move(numbers));
   });
-
-  nb::class_<runtime::Order>(module, "Order")
-      .def(nb::init<int64_t, int64_t, int64_t, bool, int64_t, std::optional<uint64_t>, bool>(),
-           "size"_a, "shards"_a, "shard"_a, "stick_to_shard"_a, "padded_length"_a, "key"_a.none(),
-           "shuffle_after_epoch"_a)
-      .def("indices", [](const runtime::Order& self, const Numbers& positions) {
-        std::vector<int64_t> indices(positions.size());
-        for (size_t row = 0; row < indices.size(); ++row)
-          indices[row] = self.index_at(positions(row));
-        return to_array(std::move(indices));
-      });
+  bind_order(module);
 }
 
 }  // namespace headrace::bindings

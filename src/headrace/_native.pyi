@@ -54,18 +54,37 @@ def interleave(positions: _Ints, groups: Sequence[_Ints], columns: Sequence[Any]
 def survey(column: Any, rows: int, /) -> tuple[float, bool]: ...
 def count_from(first: int, count: int, /) -> _Ints: ...
 
-class Order:
+class Shard:
+    def __init__(self, count: int, number: int, key: int | None) -> None: ...
+
+class Run:
+    def __init__(self, shard: Shard, begin: int, end: int, /) -> None: ...
+
+class Opening:
+    def __init__(self, position: int, epoch: int, length: int, runs: Sequence[Run]) -> None: ...
+
+class Rules:
     def __init__(
         self,
         size: int,
-        shards: int,
-        shard: int,
+        shard: Shard,
         stick_to_shard: bool,
         padded_length: int,
-        key: int | None,
         shuffle_after_epoch: bool,
+        dealing_seed: int | None,
+        window: int,
     ) -> None: ...
-    def indices(self, positions: _Ints, /) -> _Ints: ...
+
+class Order:
+    def __init__(self, rules: Rules, opening: Opening, /) -> None: ...
+    def epochs(self, positions: _Ints, /) -> _Ints: ...
+    def indices(
+        self,
+        positions: _Ints,
+        chosen: _Ints | None,
+        totals: npt.NDArray[np.float64] | None,
+        lengths: npt.NDArray[np.float32] | None,
+    ) -> _Ints: ...
 
 class Samples:
     @staticmethod

@@ -21,6 +21,11 @@ def file(
     pad_last_batch: bool | None = False,
     random_shuffle: bool | None = False,
     shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
     seed: int | None = -1,
     lazy_init: bool | None = False,
     initial_fill: int | None = 1024,
@@ -55,7 +60,20 @@ def file(
     `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
     Which samples a shard holds never depends on a seed, so ranks may use different ones.
     `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
-    same for every seed, and implies `stick_to_shard`.
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
 
     `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
     `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
