@@ -61,7 +61,10 @@ def _convert(callee: Any) -> Any:
 
 
 def _is_library(code: CodeType, namespace: dict[str, Any]) -> bool:
-    package = str(namespace.get("__name__")).partition(".")[0]
+    module = str(namespace.get("__name__"))
+    package = module.partition(".")[0]
+    if module.startswith("headrace.cli."):  # whose pipelines are written as a user's are
+        return False
     # A user's module may have the name of a standard one.
     standard = "<frozen ", sysconfig.get_path("stdlib") + os.sep
     return package in _LIBRARIES or (
