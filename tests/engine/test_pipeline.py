@@ -124,7 +124,6 @@ def test_a_graph_that_can_never_run_fails_at_build(photos):
         {"batch_size": 0},
         {"num_threads": 0},
         {"prefetch_queue_depth": {"size": 1}},
-        {"enable_checkpointing": True},
         {"output_dtype": [types.UINT8, None]},
         {"output_ndim": [3]},
         {"output_layout": "HWC"},

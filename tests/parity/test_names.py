@@ -19,8 +19,8 @@ DALI = signatures.parse(RECORDED)
 OURS = {name: x for name, x in all_operators().items() if "._" not in f".{name}"}
 shared = pytest.mark.parametrize("name", sorted(OURS.keys() & DALI.keys()))
 
-# DALI keeps `constant` out of its manual, and has no `barrier`.
-ADDED = {"barrier", "constant"}
+# DALI keeps `constant` out of its manual, and lacks the others.
+ADDED = {"barrier", "epoch", "step", "constant"}
 _READERS = (
     "caffe",
     "caffe2",

@@ -46,6 +46,8 @@ class DebugPipeline(Pipeline):
 
     def __init__(self, define: Callable[[Pipeline], None], **arguments: Any) -> None:
         super().__init__(**arguments)
+        if self._saved:
+            raise ArgumentError("Debug mode cannot resume from a checkpoint. Leave out debug=True.")
         self._define = define
         self._runner = Runner(self.num_threads, self._rules)
         self._position = 0

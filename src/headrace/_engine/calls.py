@@ -12,7 +12,8 @@ from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine.faults import Fault, Faulty, fault_of, source_at
 from headrace._engine.program import Call, Edge, Program
-from headrace._errors import DataError, ShapeError
+from headrace._errors import ArgumentError, DataError, ShapeError
+from headrace._graph.calls import nearest
 from headrace._graph.nodes import Node
 from headrace._operators.context import Context, Undetermined
 from headrace._readers.storage import Files
@@ -45,6 +46,7 @@ class CallContext(Context):
 
     def __init__(self, call: Call, program: Program, positions: Array) -> None:
         self.call = call
+        self._program = program
         self.positions = positions
         self.batch_size = program.batch_size
         self.key = call.key
@@ -165,6 +167,28 @@ class CallContext(Context):
         except Failed as failed:
             label = self.call.node.label
             raise Faulty([fault_of(one, self._first, label) for one in failed.failures]) from None
+
+    def step(self) -> int:
+        tick = self._program.clock.tick_of(self._first)
+        return tick.step if tick else super().step()
+
+    def epochs(self, reader_name: str | None, per_batch: bool) -> Array:
+        program = self._program
+        tick = program.clock.tick_of(self._first)
+        calls = [call for call in program.calls if call.operator.reads]
+        reader = next((call for call in calls if reader_name in (None, call.node.name)), None)
+        if reader is None and reader_name is not None:
+            hint = nearest(reader_name, [call.node.name for call in calls if call.node.name])
+            raise ArgumentError(f"no output depends on a reader named {reader_name!r}.{hint}")
+        if reader is None and not program.sources:
+            raise ArgumentError("there are no epochs, since there is no reader or external source.")
+        if reader is None or not len(self):
+            return np.full(len(self), tick.source_epoch if tick else 0, np.int64)
+        if not reader.state:  # it is lazy, and comes later in the graph
+            raise Pending
+        first = np.full(len(self), tick.first if tick else self._first, np.int64)
+        epochs: Array = reader.state[0].epochs_at(first if per_batch else self.positions)
+        return epochs
 
     def once(self, make: Callable[[], T]) -> T:
         if not self.call.state:

@@ -9,6 +9,7 @@ from typing import Any
 
 from headrace import _machine
 from headrace._engine import settings
+from headrace._engine.checkpoints import stored
 from headrace._engine.workers import Workers
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError
@@ -47,7 +48,7 @@ class Configuration:
         *,
         enable_memory_stats: bool = False,
         enable_checkpointing: bool = False,
-        checkpoint: str | bytes | None = None,
+        checkpoint: bytes | Sequence[bytes] | None = None,
         py_num_workers: int = 1,
         py_start_method: str = "fork",
         py_callback_pickler: object = None,
@@ -60,8 +61,6 @@ class Configuration:
         concurrency: OperatorConcurrency | None = None,
         disable_fusion: bool | str | Sequence[str] = False,
     ) -> None:
-        if enable_checkpointing or checkpoint is not None:
-            raise ArgumentError("`enable_checkpointing` and `checkpoint` are not supported.")
         if batch_size is None:
             raise ArgumentError("A pipeline needs a `batch_size`.")
         self._own_threads = num_threads not in (None, -1)
@@ -92,6 +91,8 @@ class Configuration:
         self._exec_dynamic = False not in (exec_dynamic, experimental_exec_dynamic)
         self._stream_policy = stream_policy
         self._concurrency = concurrency
+        self._enable_checkpointing = bool(enable_checkpointing)
+        self._saved = [] if checkpoint is None else stored.load_all(checkpoint)
         self._start_empty()
 
     def _start_empty(self) -> None:
@@ -190,4 +191,4 @@ class Configuration:
 
     @property
     def is_restored_from_checkpoint(self) -> bool:
-        return False
+        return bool(self._saved)

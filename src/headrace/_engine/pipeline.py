@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,6 +12,9 @@ from typing import Any, Self
 from headrace import _machine
 from headrace._backends.cpu.backend import Backend
 from headrace._engine import settings
+from headrace._engine.checkpoints import resuming
+from headrace._engine.checkpoints.stored import Checkpoint, Counting, dump
+from headrace._engine.clock import Mark
 from headrace._engine.configuration import Configuration
 from headrace._engine.explain import explain
 from headrace._engine.folding import fold_constants
@@ -44,6 +48,8 @@ class Pipeline(Configuration):
         exec_pipelined: False computes each batch only when it is asked for.
         set_affinity: Pin each worker to a core.
         enable_memory_stats: Collect `executor_statistics()`.
+        enable_checkpointing: Warn at once if `checkpoint()` would be refused. It works without.
+        checkpoint: What `checkpoint()` gave, to go on from there, or a list with every rank's.
         py_num_workers: The processes for external sources with `parallel=True`. With 0, those run
             in the calling thread.
         py_start_method: "fork", or "spawn" for fresh interpreters that get the sources pickled.
@@ -55,7 +61,6 @@ class Pipeline(Configuration):
 
     `exec_async`, `exec_dynamic`, `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`,
     `stream_policy` and `concurrency` are hints that change nothing here.
-    Checkpoints are not supported.
     """
 
     __module__ = "headrace"
@@ -65,6 +70,9 @@ class Pipeline(Configuration):
         self._kept: list[Node] = []
         self._scheduler: Scheduler | None = None
         self._closed = False
+        self._restored: Checkpoint | None = None
+        # An iterator's, which may hold a batch that the user has yet to get.
+        self._standing: Callable[[], tuple[Mark, Counting] | None] = lambda: None
 
     @property
     def num_outputs(self) -> int:
@@ -221,6 +229,10 @@ class Pipeline(Configuration):
             return
         graph = self._defined_graph()
         program = Program(*graph, self._max_batch_size, self._seed)  # checks the graph as written
+        if own := resuming.own(program, self._saved):
+            self._seed = own.seed
+        elif self._enable_checkpointing and not self._saved and resuming.obstacle(program):
+            warnings.warn(resuming.obstacle(program), stacklevel=caller()[1])
         if program.wants_gpu or self._device_id is not None:
             warn_of_gpu()
         self._workers.start(program.sources, self._max_batch_size)
@@ -238,6 +250,8 @@ class Pipeline(Configuration):
         try:
             if outputs := scheduler.dry_run().outputs:
                 settings.check_outputs(outputs, self._promises)
+            if self._saved:
+                self._restored = resuming.restore(scheduler, self._saved)
         except BaseException:
             scheduler.close()
             raise
@@ -289,6 +303,24 @@ class Pipeline(Configuration):
     def reset(self) -> None:
         """Start the external sources' next epoch, if one of them has ended."""
         self._built().reset()
+
+    def checkpoint(self, filename: FilePath | None = None) -> bytes:
+        """Return where the pipeline stands, and write that to `filename` if given, in one step.
+
+        A pipeline made with it as `checkpoint` gives the batches that follow the last one that you
+        received, from `run()` or an iterator. It takes over this one's seed. The threads,
+        prefetching, batch size and deterministic operators may differ; other data is refused.
+
+        With another `num_shards`, give every new rank the list of all old ranks' checkpoints, and
+        together they read the rest of the epoch, each sample once. Without `random_shuffle`, one
+        rank's is enough, if all had made as many steps.
+        """
+        scheduler = self._built()
+        mark, counting = self._standing() or (scheduler.program.clock.delivered, None)
+        data = dump(resuming.take(scheduler, self._seed, mark, counting))
+        if filename is not None:
+            write_whole(filename, data)
+        return data
 
     def feed_input(
         self,

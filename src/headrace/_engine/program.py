@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from headrace import _native
+from headrace._engine.clock import Clock, Mark
+from headrace._engine.sources import Cursor
 from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode, Node, ancestors, caller, edge_of
 from headrace._graph.nodes import Edge as Edge
@@ -76,6 +78,7 @@ class Program:
                 ordinal += 1
                 key = random_key(node, seed, ordinal)
             self.calls.append(Call(node, node.operation, key))
+        self.clock = Clock(Mark(cursors=(Cursor(),) * len(self.sources)))
 
     @property
     def wants_gpu(self) -> bool:

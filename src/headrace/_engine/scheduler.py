@@ -15,6 +15,7 @@ from collections.abc import Callable
 import numpy as np
 
 from headrace import _native
+from headrace._engine.clock import Mark
 from headrace._engine.explain import Stage
 from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
@@ -99,6 +100,7 @@ class Scheduler:
             self._work_until(head, lambda: head.finished)
             with self._planner:
                 self._queue.popleft()
+                self.program.clock.deliver()
             self._runtime.tick()
             self._adapt(head)
             self._call_for_help()
@@ -144,6 +146,17 @@ class Scheduler:
                     raise trial.error
         return {call.node.name or call.node.label: call.state[0] for call in calls}
 
+    def ordered_readers(self) -> list[Reader]:
+        self.readers()
+        return [call.state[0] for call in self.program.calls if call.operator.reads]
+
+    def start_at(self, mark: Mark) -> None:
+        """Before the first batch."""
+        self._position = mark.position
+        self.program.clock.delivered = mark
+        for feeder, cursor in zip(self.feeders, mark.cursors, strict=True):
+            feeder.at = cursor
+
     def profile(self, reset: bool) -> Profile:
         with self._caller, self._planner:
             self._meter.sort()
@@ -162,6 +175,7 @@ class Scheduler:
                 self._ended = False
                 for feeder in self.feeders:
                     feeder.restart()
+                self.program.clock.restart(tuple(feeder.at for feeder in self.feeders))
 
     def close(self) -> None:
         """May be called from any thread, by the garbage collector too, so it takes no lock."""
@@ -198,6 +212,7 @@ class Scheduler:
             if iteration := self._draw():
                 with self._planner:
                     self._queue.append(iteration)
+                    self.program.clock.admit(iteration.size, tuple(x.at for x in self.feeders))
                 if self.feeders:  # the workers start while the next batch is drawn
                     self._advance()
 

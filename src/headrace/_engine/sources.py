@@ -35,6 +35,19 @@ class BatchInfo(NamedTuple):
     epoch_idx: int
 
 
+class Cursor(NamedTuple):
+    """Where a source goes on."""
+
+    iteration: int = 0
+    epoch: int = 0
+    sample: int = 0  # in the epoch; the batch size may have changed since that began
+    item: int = 0  # of an iterable, whose passes need not be the epochs
+
+    def after(self, batches: int, batch_size: int) -> Cursor:
+        sample = self.sample + batches * batch_size
+        return Cursor(self.iteration + batches, self.epoch, sample, self.item)
+
+
 class Drawn(NamedTuple):
     """One output's batch."""
 
@@ -45,10 +58,10 @@ class Drawn(NamedTuple):
 class Supplier(Protocol):
     """Runs a source, here or in other processes."""
 
-    def draw(self, at: BatchInfo) -> list[Drawn]:
+    def draw(self, at: Cursor) -> list[Drawn]:
         """A batch for each output. Raises what the source raises."""
 
-    def expect(self, at: BatchInfo) -> None:
+    def expect(self, at: Cursor) -> None:
         """Take note of the next `draw`."""
 
 
@@ -96,11 +109,12 @@ class Callback:
         self._iterates = spec.iterates
         self._takes_info = not self._iterates and accepts(spec.source, 1)
         self._iterator = self._begin() if self._iterates else None
+        self._began = False
 
-    def draw(self, at: BatchInfo) -> list[Drawn]:
+    def draw(self, at: Cursor) -> list[Drawn]:
         spec, size = self.spec, self._batch_size
         if spec.batch:
-            entries = self._call(at if spec.batch_info else at.iteration)
+            entries = self._call(at, BatchInfo(*at[:2]) if spec.batch_info else at.iteration)
             return [_as_drawn(self._label, entry, self._empty) for entry in entries]
         if not self._empty:
             lists: list[list[Array]] = [[] for _ in spec.outputs]
@@ -110,16 +124,15 @@ class Callback:
         layouts = self.samples(at, range(size), [one.append for one in copies])
         return [Drawn(one.data(), layout) for one, layout in zip(copies, layouts, strict=True)]
 
-    def expect(self, at: BatchInfo) -> None:
+    def expect(self, at: Cursor) -> None:
         """Nothing is prepared here."""
 
     def samples(
-        self, at: BatchInfo, rows: range, takers: Sequence[Callable[[Array], None]]
+        self, at: Cursor, rows: range, takers: Sequence[Callable[[Array], None]]
     ) -> list[str]:
         """Hands each output's sample to its taker before the next call. Returns the layouts."""
-        first = at.iteration * self._batch_size
         for row in rows:
-            entries = self._call(SampleInfo(first + row, row, *at))
+            entries = self._call(at, SampleInfo(at.sample + row, row, at.iteration, at.epoch))
             try:
                 for take, entry in zip(takers, entries, strict=True):
                     take(as_array(entry, copy=False))
@@ -127,9 +140,13 @@ class Callback:
                 raise _error(self._label, f"sample {row}: {error}") from None
         return [_layout_of(entry) for entry in entries]
 
-    def _call(self, info: Any) -> Any:
+    def _call(self, at: Cursor, info: Any) -> Any:
         """The source's next result, with an entry for each output."""
         if self._iterates:
+            if at.item and not self._began:  # it resumes
+                source = self.spec.source
+                self._iterator = (source[index] for index in range(at.item, len(source)))
+            self._began = True
             result = self._next()
         else:
             result = self.spec.source(info) if self._takes_info else self.spec.source()
@@ -177,7 +194,8 @@ class Feeder:
         self._supplier = remote
         if spec.source is not None and not remote:
             self._supplier = Callback(spec, node.label, batch_size, self._empty)
-        self._at = BatchInfo(0, 0)
+        self.at = Cursor()
+        self._items = len(spec.source) if spec.indexable else 0
         self._expected = [(output.dtype, output.ndim) for output in spec.outputs]
         self._fed: deque[list[Drawn]] = deque()
         self._last: list[Drawn] | None = None
@@ -206,18 +224,25 @@ class Feeder:
             assert drawn is not None
             self._last = drawn if self.spec.repeat_last else None
             return drawn
-        at = self._at
-        self._at = BatchInfo(at.iteration + 1, at.epoch_idx)
+        at, spec = self.at, self.spec
+        self.at = at.after(1, self._batch_size)
+        if self._items:
+            item = at.item + (1 if spec.batch else self._batch_size)
+            self.at = self.at._replace(item=item % self._items if spec.cycle == "quiet" else item)
         try:
             return [self._check(*output) for output in enumerate(self._supplier.draw(at))]
+        except StopIteration:
+            if spec.cycle == "raise":
+                self.at = self.at._replace(item=0)
+            raise
         except KeyboardInterrupt:
-            self._at = at
+            self.at = at
             raise
 
     def restart(self) -> None:
-        self._at = BatchInfo(0, self._at.epoch_idx + 1)
+        self.at = Cursor(epoch=self.at.epoch + 1, item=self.at.item)
         if self._supplier:
-            self._supplier.expect(self._at)
+            self._supplier.expect(self.at)
 
     def _check(self, index: int, drawn: Drawn, layout: str | None = None) -> Drawn:
         label = self.node.label

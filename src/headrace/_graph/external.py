@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
@@ -46,6 +46,14 @@ class Source:
     @property
     def iterates(self) -> bool:
         return _iterates(self.source)
+
+    @property
+    def indexable(self) -> bool:
+        """Whether it iterates as `source[0]`, `source[1]` and so on would."""
+        kind = type(self.source)
+        if issubclass(kind, Sequence) or hasattr(kind, "__array__"):
+            return hasattr(kind, "__getitem__") and not hasattr(kind, "keys")
+        return not hasattr(kind, "__iter__") and self.iterates and hasattr(kind, "__len__")
 
 
 def generates(source: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from headrace._errors import DataError, ShapeError
+from headrace._errors import ArgumentError, DataError, ShapeError
 from headrace._tape.batch import Array, Batch, HostData, from_data
 from headrace._tape.foreign import Allocator
 from headrace._tape.primitives import ImageHeaders
@@ -98,6 +98,14 @@ class Context(ABC):
     @abstractmethod
     def once(self, make: Callable[[], T]) -> T:
         """What `make` returned for this operator's first batch."""
+
+    def step(self) -> int:
+        """The number of batches before this one."""
+        return int(self.positions[0]) // self.batch_size if len(self) else 0
+
+    def epochs(self, reader_name: str | None, per_batch: bool) -> Array:
+        """Each sample's, as `fn.epoch` describes them."""
+        raise ArgumentError("only a pipeline has epochs.")
 
     def batch(
         self, data: HostData, layout: str = "", source: Callable[[int], str] | None = None

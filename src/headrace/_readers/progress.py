@@ -23,6 +23,13 @@ class Run(NamedTuple):
     end: int
 
 
+class Rest(NamedTuple):
+    """Each rank's samples that are still to come in an epoch."""
+
+    epoch: int
+    left: tuple[int, ...]
+
+
 def total(runs: Sequence[Run]) -> int:
     return sum(run.end - run.begin for run in runs)
 
@@ -130,15 +137,16 @@ class Progress:
         same = self if epoch == self.epoch else replace(self, epoch=epoch, history=(), keys={})
         return replace(same, count=0)
 
-    def left(self) -> tuple[int, list[int]]:
-        """The first epoch that is not over for all ranks, and each rank's samples still to come."""
+    def rest(self) -> Rest:
+        """Of the first epoch that is not over for all ranks."""
         stands = self.stands()
         epoch = min(stands)[0]
         shares = map(total, self.at_epoch(epoch).shares())
-        return epoch, [
+        left = [
             max(share - offset, 0) if reached == epoch else 0
             for share, (reached, offset) in zip(shares, stands, strict=True)
         ]
+        return Rest(epoch, tuple(left))
 
 
 def resumed(fresh: Progress, saved: Sequence[Progress]) -> Progress:

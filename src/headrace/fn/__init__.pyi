@@ -565,6 +565,25 @@ def element_extract(
 ) -> DataNode | Any:
     """Give one output for each index in `element_map`: that frame, without the first axis."""
 
+def epoch(
+    *,
+    reader_name: str | None = None,
+    per_batch: bool | None = False,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Each sample's epoch, counted from 0 (an int64 scalar).
+
+    It is that of the reader called `reader_name`, by default the first, or with no reader that of
+    the external sources. Prefetching never makes it late, and a checkpoint carries it on.
+
+    Without `pad_last_batch`, a batch may hold the end of one epoch and the start of the next.
+    `per_batch` gives all its samples the first one's epoch, for values that must be the same
+    throughout a batch, such as the size of its images.
+    """
+
 def erase(
     data: DataNode | ArrayLike,
     /,
@@ -2018,6 +2037,18 @@ def stack(
 
     `axis` is its place in the result; a negative one counts from the back. `axis_name` is its
     letter, to go into the first input's layout. Without it, the result has no layout.
+    """
+
+def step(
+    *,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """The number of batches before this one, over all epochs (an int64 scalar).
+
+    Prefetching never makes it late, and a checkpoint carries it on.
     """
 
 def to_decibels(

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from headrace._engine.sources import BatchInfo, Callback
+from headrace._engine.sources import Callback, Cursor
 from headrace._engine.workers.memory import Block, Place
 from headrace._errors import Error, users_traceback
 from headrace._graph.external import Source
@@ -34,7 +34,7 @@ Stored: TypeAlias = tuple[Place | list[Place], str]
 
 class Task(NamedTuple):
     source: int
-    at: BatchInfo
+    at: Cursor
     rows: range
     block: int
     lap: int  # an iterable that has ended is left alone until this changes

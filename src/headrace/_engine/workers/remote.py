@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import deque
 
-from headrace._engine.sources import BatchInfo, Drawn
+from headrace._engine.sources import Cursor, Drawn
 from headrace._engine.workers.child import Failure, Stored
 from headrace._engine.workers.memory import view
 from headrace._engine.workers.pool import Pool, Ticket
@@ -19,6 +19,7 @@ class Remote:
     def __init__(self, pool: Pool, number: int, spec: Source, batch_size: int) -> None:
         self._pool = pool
         self._number = number
+        self._batch_size = batch_size
         self._iterates = spec.iterates
         workers = pool.workers
         self._workers = itertools.cycle(
@@ -28,13 +29,13 @@ class Remote:
         ends = [batch_size * part // parts for part in range(parts + 1)]
         self._parts = list(itertools.starmap(range, itertools.pairwise(ends)))
         self._ahead = max(spec.prefetch_queue_depth, 1 if self._iterates else len(workers) // parts)
-        self._sent: deque[tuple[BatchInfo, list[Ticket]]] = deque()
+        self._sent: deque[tuple[Cursor, list[Ticket]]] = deque()
         self._lap = 0
 
-    def expect(self, at: BatchInfo) -> None:
+    def expect(self, at: Cursor) -> None:
         self._send(at, self._ahead)
 
-    def draw(self, at: BatchInfo) -> list[Drawn]:
+    def draw(self, at: Cursor) -> list[Drawn]:
         # The next are sent before waiting for this one, so that no worker waits for a round trip.
         self._send(at, self._ahead + 1)
         tickets = self._sent[0][1]
@@ -60,12 +61,12 @@ class Remote:
             for output in zip(*parts, strict=True)
         ]
 
-    def _send(self, at: BatchInfo, count: int) -> None:
+    def _send(self, at: Cursor, count: int) -> None:
         # What an iterable has given cannot be asked for again, so it is kept for the next epoch.
         if self._sent and self._sent[0][0] != at and not self._iterates:
             self._forget()
         while len(self._sent) < count:
-            later = BatchInfo(at.iteration + len(self._sent), at.epoch_idx)
+            later = at.after(len(self._sent), self._batch_size)
             tickets = [
                 self._pool.submit(next(self._workers), self._number, later, rows, self._lap)
                 for rows in self._parts
