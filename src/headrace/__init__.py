@@ -4,6 +4,7 @@ import importlib as _importlib
 import typing as _typing
 
 from headrace import data_node, fn, pipeline, tensors, types
+from headrace._engine.bad_samples import BadSample
 from headrace._engine.configuration import OperatorConcurrency, StreamPolicy
 from headrace._engine.profile import Profile
 from headrace._errors import ArgumentError, DataError, Error, ShapeError
@@ -46,6 +47,7 @@ else:
 
 __all__ = [
     "ArgumentError",
+    "BadSample",
     "DataError",
     "Error",
     "OperatorConcurrency",

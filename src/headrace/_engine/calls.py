@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
@@ -39,6 +40,22 @@ def _stamp(batch: Batch, node: Node) -> None:
         batch.device = "cpu" if node.device == "cpu" else "gpu"
         for earlier in batch.inputs:
             _stamp(earlier, node)
+
+
+class Called(NamedTuple):
+    """A user's function, as it ran on these samples."""
+
+    mapped: Mapped
+    positions: Array
+
+    def results_at(self, positions: Array) -> list[Any] | None:
+        """None where a branch that depends on the whole batch has gained members."""
+        if not set(positions.tolist()) <= set(self.positions.tolist()):
+            return None
+        results = self.mapped.results
+        if len(self.mapped.cpu) != len(self.positions):  # it was called once for all
+            return list(results.values())
+        return [results[row] for row in _native.rows_of(self.positions, positions).tolist()]
 
 
 class CallContext(Context):
@@ -81,6 +98,11 @@ class CallContext(Context):
             _stamp(batch, call.node)
         return outputs
 
+    @property
+    def reads_at(self) -> Array:
+        recovery = self.iteration.recovery
+        return recovery.reads_at(self.positions) if recovery else self.positions
+
     def reject(
         self, mask: Column, explain: Callable[[int], str], error: type[DataError] = ShapeError
     ) -> None:
@@ -104,8 +126,13 @@ class CallContext(Context):
 
     def _map(self, function: Callable[[int], T], count: int, in_order: bool) -> list[T]:
         if self._maps == len(self._mapped):
-            users = self.call.operator.python
-            self._mapped.append(self.iteration.backend.map(function, count, in_order, users))
+            users, iteration = self.call.operator.python, self.iteration
+            called = iteration.called.get(self.call)
+            if called and (earlier := called.results_at(self.positions)):
+                return earlier
+            self._mapped.append(iteration.backend.map(function, count, in_order, users))
+            if users and iteration.lenient:
+                iteration.called[self.call] = Called(self._mapped[-1], self.positions)
         mapped = self._mapped[self._maps]
         if not mapped.done:
             self.waiting = mapped

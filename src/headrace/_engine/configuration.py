@@ -9,6 +9,7 @@ from typing import Any
 
 from headrace import _machine
 from headrace._engine import settings
+from headrace._engine.bad_samples import BadSample, Ledger, check_policy
 from headrace._engine.checkpoints import stored
 from headrace._engine.workers import Workers
 from headrace._enums import DALIDataType
@@ -60,6 +61,8 @@ class Configuration:
         stream_policy: StreamPolicy | None = None,
         concurrency: OperatorConcurrency | None = None,
         disable_fusion: bool | str | Sequence[str] = False,
+        on_error: str = "raise",
+        max_bad_samples: int | None = None,
     ) -> None:
         if batch_size is None:
             raise ArgumentError("A pipeline needs a `batch_size`.")
@@ -79,6 +82,8 @@ class Configuration:
         self._set_affinity = bool(set_affinity)
         self._enable_memory_stats = bool(enable_memory_stats)
         self._rules = settings.fusion_rules(disable_fusion)
+        self._on_error, limit = check_policy(on_error, max_bad_samples)
+        self._ledger = Ledger(on_error, limit)
         self._workers = Workers(py_num_workers, py_start_method, py_callback_pickler)
         promises = {
             "output_dtype": output_dtype,
@@ -128,6 +133,15 @@ class Configuration:
     @property
     def prefetch_queue_depth(self) -> int | Mapping[str, int]:
         return self._prefetch_queue_depth
+
+    @property
+    def on_error(self) -> str:
+        return self._on_error
+
+    @property
+    def bad_samples(self) -> list[BadSample]:
+        """The samples that were skipped or replaced in the batches so far, each file once."""
+        return list(self._ledger.entries.values())
 
     @property
     def py_num_workers(self) -> int:

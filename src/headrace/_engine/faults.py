@@ -36,7 +36,7 @@ class Fault(NamedTuple):
 
     @property
     def sample(self) -> str:
-        shown = self.source if self.source.isprintable() else repr(self.source)
+        shown = printable(self.source)
         return f"sample {self.row} ({shown})" if shown else f"sample {self.row}"
 
 
@@ -45,6 +45,10 @@ class Faulty(Exception):
 
     def __init__(self, faults: Sequence[Fault]) -> None:
         self.faults = faults
+
+
+def printable(source: str) -> str:
+    return source if source.isprintable() else repr(source)
 
 
 def source_at(source: Callable[[int], str] | None, row: int) -> str:

@@ -12,17 +12,19 @@ from headrace._backends.cpu.backend import Backend, Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine import advice
-from headrace._engine.calls import CallContext, Pending
+from headrace._engine.calls import CallContext, Called, Pending
 from headrace._engine.explain import Stage
-from headrace._engine.faults import Faulty, error_of, fault_of
+from headrace._engine.faults import Fault, Faulty, error_of, fault_of
 from headrace._engine.meter import Meter, Timed
-from headrace._engine.program import Edge, Program
+from headrace._engine.program import Call, Edge, Program
+from headrace._engine.recovery import Recovery
 from headrace._engine.statistics import OutputSizes
 from headrace._errors import ArgumentError, DataError
 from headrace._graph.nodes import Node
 from headrace._operators.context import Undetermined
 from headrace._tape import fusion, primitives
 from headrace._tape.batch import Array, Batch, Repeated
+from headrace._tape.primitives import links
 
 _SIGNAL_CHECK_SECONDS = 0.1
 _MOST_STAGES = 256  # conditionals make a new one for each set of branches that no sample takes
@@ -37,11 +39,15 @@ class Setup:
     rules: frozenset[str]
     meter: Meter
     sizes: OutputSizes | None = None
+    on_error: str = "raise"
     stages: dict[object, Stage] = field(default_factory=dict)  # so that each is described once
 
 
 class Iteration:
-    """Ends with `outputs` or with `error`. With no samples, it works out the types alone."""
+    """Ends with `outputs` or with `error`. With no samples, it works out the types alone.
+
+    If it is `lenient`, it starts again after bad samples, and has no outputs if none is left.
+    """
 
     def __init__(
         self,
@@ -59,12 +65,27 @@ class Iteration:
         self.stages: list[Stage] = []
         self.busy_ns = 0
         self.size = len(positions)
+        self.first = int(positions[0]) if self.size else 0
+        self.lenient = setup.on_error != "raise" and self.size > 0
+        self.recovery: Recovery | None = None  # from the first bad sample on
+        self.called: dict[Call, Called] = {}  # kept if lenient, so that no function runs twice
         self._setup = setup
         self._program = program = setup.program
         self._positions = positions
         self._result: Batch | None = None  # one of those being computed
         self._borrowed = borrowed
-        self._todo = [CallContext(call, program, positions) for call in program.calls]
+        self._drawn = dict(values) if self.lenient else {}
+        self._read: list[Batch] = []  # for their sources alone
+        self._users_ran = False
+        # What users' code sees must not depend on which failure happens to be noticed first.
+        self._in_order = self.lenient and program.stateful
+        self._begin()
+
+    def _begin(self) -> None:
+        program = self._program
+        self._todo = [CallContext(call, program, self._positions) for call in program.calls]
+        if self._in_order:
+            self._todo.sort(key=lambda context: not context.call.leads)
 
     @property
     def finished(self) -> bool:
@@ -75,6 +96,7 @@ class Iteration:
         self.planned = True
         self.computation = self._result = None
         self._todo, self.values, self.outputs = [], {}, []
+        self.recovery, self.called, self._drawn = None, {}, {}
 
     def advance(self, readers_only: bool = False, behind: set[object] | None = None) -> None:
         """Do all that can be done without waiting.
@@ -82,32 +104,82 @@ class Iteration:
         `behind` has the turns of the stateful calls that have yet to be made, and gets this one's.
         """
         try:
-            self._collect()
-            if self.planned:
-                return
-            for context in self._todo:
-                if not readers_only or (context.call.operator.reads and not context.waiting):
-                    context.behind = bool(behind and context.call.turn in behind)
-                    self._try(context)
-                if behind is not None and context.call.operator.stateful and not context.done:
-                    behind.add(context.call.turn)
-            self._todo = [context for context in self._todo if not context.done]
-            if not (self._todo or readers_only or self.computation):
-                self._submit_outputs()
-                self._collect()
-            elif self.size and not (readers_only or self._setup.sizes):
-                self._drop_used_values()
-        except Failed as failed:
-            first = int(self._positions[0])
-            self.fail(error_of([fault_of(failure, first) for failure in failed.failures]))
-        except Faulty as faulty:
-            self.fail(error_of(faulty.faults))
+            while faults := self._attempt(readers_only, behind):
+                if not self.lenient:
+                    self.fail(error_of(faults))
+                    return
+                self._recover(faults)
         except Exception as error:
             self.fail(error)
         except BaseException as error:
             # Ctrl-C may have come between any two lines, so this batch's state is in doubt.
             self.fail(DataError(f"This batch was lost to a {type(error).__name__}."))
             raise
+
+    def _attempt(self, readers_only: bool, behind: set[object] | None) -> Sequence[Fault]:
+        try:
+            self._collect()
+            if not self.planned:
+                self._plan(readers_only, behind)
+            while (recovery := self.recovery) and not recovery.over and self.finished:
+                if recovery.fits(self.outputs):
+                    self.outputs = recovery.finish(self.outputs, self.backend.empty)
+                else:  # all together, so that the operators can say what is wrong
+                    self._restart(recovery)
+                    self._plan(readers_only, behind)
+        except Failed as failed:
+            return [fault_of(failure, int(self._positions[0])) for failure in failed.failures]
+        except Faulty as faulty:
+            return faulty.faults
+        return ()
+
+    def _plan(self, readers_only: bool, behind: set[object] | None) -> None:
+        held = False
+        for context in self._todo:
+            call = context.call
+            due = not readers_only or (call.operator.reads and not context.waiting)
+            if due and (call.leads or not held):
+                context.behind = bool(behind and call.turn in behind)
+                self._try(context)
+            if context.done:
+                self._users_ran |= call.operator.stateful
+                continue
+            held = self._in_order
+            if behind is not None and call.operator.stateful:
+                behind.add(call.turn)
+        self._todo = [context for context in self._todo if not context.done]
+        if not (self._todo or readers_only or self.computation):
+            self._submit_outputs()
+            self._collect()
+        elif self.size and not (readers_only or self._setup.sizes):
+            self._drop_used_values()
+
+    def _recover(self, faults: Sequence[Fault]) -> None:
+        if self.recovery is None:
+            replaces = self._setup.on_error == "replace"
+            self.recovery = Recovery(self._program, replaces, self.first, self.size)
+        shift = int(self._positions[0]) - self.first
+        faults = [fault._replace(row=fault.row + shift) for fault in faults]
+        outputs = self.outputs if self.planned else []
+        if self.recovery.strike(faults, outputs, self._users_ran or bool(self.called), self._read):
+            self.called, self._users_ran = {}, False
+        self._restart(self.recovery)
+
+    def _restart(self, recovery: Recovery) -> None:
+        self._positions = positions = recovery.to_do()
+        self.computation = self._result = None
+        self._todo, self.values, self.outputs, self._read = [], {}, [], []
+        self.planned = not len(positions)
+        if self.planned:
+            return
+        for edge, batch in self._drawn.items():
+            self.values[edge] = part = links.select(batch, positions)
+            part.origin = batch.origin
+        if self._borrowed:  # the parts share the memory of the whole
+            self._borrowed = list(self.values.values())
+        self._begin()
+        for context in self._todo:
+            context.slots_left = recovery.slots_left(context.call)
 
     def _drop_used_values(self) -> None:
         """A batch that waits holds only what it will read again."""
@@ -123,7 +195,12 @@ class Iteration:
             result, self._result = self._result, None
             assert result is not None
             self.busy_ns += self._setup.meter.computed(computation, self.stages[-1], result)
-            computation.finish()
+            try:
+                computation.finish()
+            except Failed:
+                if self.lenient and self.planned:  # the other samples are finished
+                    computation.settle()
+                raise
 
     def _try(self, context: CallContext) -> None:
         call, waiting = context.call, context.waiting
@@ -165,6 +242,9 @@ class Iteration:
         finally:
             del context.iteration
         context.done = True
+        if self.lenient and call.operator.reads:
+            made = self.values[call.node, 0]
+            self._read.append(Batch(None, (), made.dtype, (), "", made.positions, made.source))
 
     def flush(self, demanded: Batch, by: Node) -> Computation | None:
         """Compute `demanded`, and keep those of its ancestors that will be needed again.

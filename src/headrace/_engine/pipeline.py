@@ -58,6 +58,13 @@ class Pipeline(Configuration):
         output_dtype, output_ndim, output_layout: Checked against every batch; one value, or a
             list with one for each output.
         disable_fusion: True, or the names of rules from `explain()`. Results stay the same.
+        on_error: What a bad sample does. "raise" loses its batch. "skip" drops it from every
+            output, and passes over a batch with none left. "replace" keeps the batch full with
+            another sample of the readers, chosen by the seed and the position; with an external
+            source, or after a Python function has run, it repeats a good sample of the batch.
+            Both warn, and list it in `bad_samples`.
+        max_bad_samples: Stop after more than this many different ones. By default: 100, or 5% of
+            the samples read if that is more, but no more than 100 in a row.
 
     `exec_async`, `exec_dynamic`, `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`,
     `stream_policy` and `concurrency` are hints that change nothing here.
@@ -244,8 +251,8 @@ class Pipeline(Configuration):
         program = Program(*graph, self._max_batch_size, self._seed)
         meter = Meter(self._max_batch_size)
         sizes = OutputSizes() if self._enable_memory_stats else None
-        setup = Setup(program, backend, self._rules, meter, sizes)
-        scheduler = Scheduler(setup, self._depth, self._workers)
+        setup = Setup(program, backend, self._rules, meter, sizes, self._on_error)
+        scheduler = Scheduler(setup, self._depth, self._workers, self._ledger)
         weakref.finalize(self, scheduler.close)  # runs at exit too
         try:
             if outputs := scheduler.dry_run().outputs:
@@ -274,10 +281,17 @@ class Pipeline(Configuration):
         Raises StopIteration when an external source has ended, until `reset()`. Any other error
         costs its own batch, and the next call returns the one after.
         """
-        scheduler = self._built()
         for name, data in pipeline_inputs.items():
             self.feed_input(name, data)
-        batches = scheduler.next(self._before_draw())
+        while not (outputs := self._step()):
+            pass
+        return outputs
+
+    def _step(self) -> tuple[TensorListCPU, ...]:
+        """Like `run()`, but a batch whose samples were all skipped gives no outputs."""
+        scheduler = self._built()
+        if not (batches := scheduler.next(self._before_draw())):
+            return ()
         settings.check_outputs(batches, self._promises)
         return tuple(map(TensorListCPU._of, batches, scheduler.program.devices))
 

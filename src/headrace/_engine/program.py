@@ -28,6 +28,7 @@ class Call:
         self.needs = [*self.inputs, *self.per_sample.values()]
         self.outputs = operator.count_outputs(node.constants, len(node.inputs))
         self.turn: object = "Python" if operator.python else self  # see `Context.take_turn`
+        self.leads = operator.reads and not self.needs  # it can start before all else
         self.state: list[Any] = []  # what `Context.once` made
         try:
             self.keywords = None if node.per_sample else operator.bind(node.constants)
@@ -79,6 +80,7 @@ class Program:
                 key = random_key(node, seed, ordinal)
             self.calls.append(Call(node, node.operation, key))
         self.clock = Clock(Mark(cursors=(Cursor(),) * len(self.sources)))
+        self.stateful = any(call.operator.stateful for call in self.calls)
 
     @property
     def wants_gpu(self) -> bool:

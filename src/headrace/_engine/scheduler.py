@@ -15,6 +15,7 @@ from collections.abc import Callable
 import numpy as np
 
 from headrace import _native
+from headrace._engine.bad_samples import Ledger
 from headrace._engine.clock import Mark
 from headrace._engine.explain import Stage
 from headrace._engine.iteration import Iteration, Setup
@@ -25,7 +26,7 @@ from headrace._engine.sources import Drawn, Feeder
 from headrace._engine.workers import Workers
 from headrace._errors import ArgumentError, DataError, Error
 from headrace._readers.order import Reader
-from headrace._tape.batch import Batch, from_data
+from headrace._tape.batch import Array, Batch, from_data
 
 _WORK_AHEAD_NS = 15e6  # outlasts three of the GIL's 5 ms turns
 _BYTES_AHEAD_PER_THREAD = 48 << 20
@@ -35,7 +36,10 @@ _SIGNAL_CHECK_SECONDS = 0.1
 
 
 class Scheduler:
-    def __init__(self, setup: Setup, depth: int, workers: Workers) -> None:
+    def __init__(self, setup: Setup, depth: int, workers: Workers, ledger: Ledger) -> None:
+        self.ledger = ledger
+        # For each position of the last batch, whether it has a row; None if no sample was bad.
+        self.kept: Array | None = None
         self.setup = setup
         self.program = program = setup.program
         self.backend = backend = setup.backend
@@ -89,9 +93,11 @@ class Scheduler:
         return iteration
 
     def next(self, before_draw: Callable[[], None] | None) -> list[Batch]:
-        """The next batch's outputs, or its error."""
+        """The next batch's outputs, or its error. There are none if all its samples are skipped."""
         entered = _native.now_ns()
         with self._caller, Timed(self._meter, "run"):
+            if self.ledger.stopped:
+                raise Error(self.ledger.stopped)
             self._help_wanted.clear()
             self._admit(before_draw, needed_now=True)
             if not self._queue:
@@ -105,6 +111,7 @@ class Scheduler:
             self._adapt(head)
             self._call_for_help()
             self._meter.delivered(head.size, entered)
+            self._deliver(head)
         error, head.error = head.error, None
         if error is None:
             return head.outputs
@@ -112,6 +119,19 @@ class Scheduler:
             raise error
         finally:
             del error  # its traceback holds this frame
+
+    def _deliver(self, head: Iteration) -> None:
+        recovery = head.recovery
+        self.kept = recovery.kept if recovery else None
+        if head.lenient:
+            faults = sorted(recovery.faults, key=lambda fault: fault.row) if recovery else ()
+            self.ledger.note(faults, head.first, head.size, bool(head.outputs), self._data_size)
+            if self.ledger.stopped:
+                raise Error(self.ledger.stopped)
+
+    def _data_size(self) -> int:
+        readers = (call for call in self.program.calls if call.operator.reads and call.state)
+        return max((call.state[0].meta["epoch_size"] for call in readers), default=0)
 
     def schedule(self, before_draw: Callable[[], None] | None) -> None:
         """Start as many batches as there is room and data for."""

@@ -37,9 +37,26 @@ class Context(ABC):
     device = "cpu"  # that the user asked for, where DALI's defaults depend on it
     key: int  # of a random operator; every draw is a function of it, a position and a counter
     source: Callable[[int], str] | None = None  # the file that a row of the inputs came from
+    # Where bad samples were dropped: which slots of the whole batch are left. Only for operators
+    # that work `across_samples`, since indices into the batch still count the dropped ones.
+    slots_left: Array | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def reads_at(self) -> Array:
+        """The positions whose samples a reader gives: others, where bad ones are replaced."""
+        return self.positions
+
+    def rows_at(self, slots: Array) -> Array:
+        """The rows for indices into the whole batch. The next one stands in for a dropped one."""
+        left = self.slots_left
+        if left is None or left.sum() != len(self):  # a branch counts its own samples
+            return slots
+        inside = (slots >= 0) & (slots < len(left)) & (slots == np.trunc(slots))
+        rows = (np.cumsum(left) - left) % len(self)
+        return np.where(inside, rows[np.where(inside, slots, 0).astype(np.int64)], slots)
 
     @abstractmethod
     def reject(

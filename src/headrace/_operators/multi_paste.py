@@ -45,6 +45,7 @@ class _Sources(NamedTuple):
     def of_samples(cls, ctx: Context, batch: Batch, in_ids: Ragged[Ints]) -> _Sources:
         count = length_of(in_ids)
         ids = np.broadcast_to(padded(ctx, in_ids, most(count)), (len(ctx), 1, most(count)))
+        ids = ctx.rows_at(ids)
         known = (ids >= 0) & (ids < len(ctx)) & (ids == np.trunc(ids))
         ctx.reject(
             ~known.all(axis=(1, 2)),

@@ -18,7 +18,7 @@ from headrace._tape.batch import Batch
 from headrace._tape.xp import Column
 
 
-@operator("pad")
+@operator("pad", across_samples=True)
 def pad(
     ctx: Context,
     data: Batch,

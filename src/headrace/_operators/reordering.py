@@ -132,7 +132,7 @@ def permute_batch(ctx: Context, data: Batch, /, *, indices: Ragged[Ints]) -> Bat
 
 
 def _rows(ctx: Context, indices: Ints | Batch) -> Array:
-    count = len(ctx)
+    count, left = len(ctx), ctx.slots_left
     if isinstance(indices, Batch):
         table = vectors(ctx, "indices", indices)
         if table.shape[1] != 1 or table.dtype.kind not in "iu":
@@ -140,7 +140,13 @@ def _rows(ctx: Context, indices: Ints | Batch) -> Array:
                 f"`indices` takes one integer for each sample, not {table.shape[1]} of "
                 f"{table.dtype}."
             )
-        rows = table[:, 0]
+        rows = ctx.rows_at(table[:, 0])
+    elif left is not None and len(indices) == len(left) and left.sum() == count:
+        slots = order = np.array(indices, np.float64)
+        for _ in range(len(left) - count):  # what was to take a dropped sample takes its choice
+            lost = np.isin(slots, np.flatnonzero(~left))
+            slots = np.where(lost, order[np.where(lost, slots, 0).astype(np.int64)], slots)
+        rows = ctx.rows_at(slots[left])
     elif count and len(indices) != count:
         raise ArgumentError(
             f"`indices` has {len(indices)} values, but the batch has {count} samples. Give one "
@@ -152,7 +158,7 @@ def _rows(ctx: Context, indices: Ints | Batch) -> Array:
     return rows.astype(np.int64)
 
 
-@operator("batch_permutation", devices=("cpu",))
+@operator("batch_permutation", devices=("cpu",), across_samples=True)
 def batch_permutation(
     ctx: Context,
     /,

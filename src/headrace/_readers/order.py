@@ -95,6 +95,9 @@ class Stream(Protocol):
     batch_size: int
     key: int
 
+    @property
+    def reads_at(self) -> Array: ...
+
 
 class DataSet(NamedTuple):
     """What the order and checkpoints need to know of a reader's samples."""
@@ -152,7 +155,7 @@ class Reader:
         }
 
     def indices(self, stream: Stream) -> Array:
-        return self.indices_at(stream.positions)
+        return self.indices_at(stream.reads_at)
 
     def indices_at(self, positions: Array) -> Array:
         sampler, order, tables = self._sampler, self._order, (self._totals, self._lengths)

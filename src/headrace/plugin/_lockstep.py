@@ -19,11 +19,13 @@ class _Lane:
         self.held: Sequence[Any] | Exception | None = None
         self.ended = False
         self.rewind_due = False
+        self.lenient = getattr(pipe, "on_error", "raise") != "raise"
 
     def fetch(self) -> None:
         while self.held is None and not self.ended:
             try:
-                self.held = self.pipe.run()
+                # A batch whose samples were all skipped still counts toward the epoch.
+                self.held = self.pipe._step() if self.lenient else self.pipe.run()
             except StopIteration:
                 if self.rewind_due:
                     self.rewind_due = False

@@ -92,8 +92,14 @@ class _DaliBaseIterator(Generic[_Tensor]):
         """Return the next batch of each pipeline, as a dict keyed by `output_map`.
 
         A batch with a bad sample raises `headrace.DataError` and counts toward the epoch; the
-        next call returns the batch after it.
+        next call returns the batch after it. Skipped samples count too, and a pipeline that has
+        none left in a step takes no part in it.
         """
+        while not (step := self.__next_step()):
+            pass
+        return step
+
+    def __next_step(self) -> list[dict[str, _Tensor]]:
         epoch = self.__epoch
         if self.__is_over() or not self.__fetch():
             if self.__auto_reset:
@@ -106,10 +112,15 @@ class _DaliBaseIterator(Generic[_Tensor]):
 
         self.__step += 1
         batches = self.__lockstep.take()
-        if self.__step == epoch.steps and epoch.last_step is not None:
-            parts = zip(self._pipes, batches, epoch.last_step, strict=False)
-            return [self.__convert(*part) for part in parts]
-        return [self.__convert(*part) for part in zip(self._pipes, batches, strict=True)]
+        last_step = epoch.last_step if self.__step == epoch.steps else None
+        step = []
+        for pipe, batch, keep in zip(
+            self._pipes, batches, last_step or [None] * len(batches), strict=False
+        ):
+            rows = None if keep is None else _rows_before(pipe, keep)
+            if batch and (rows != 0 or keep == 0):
+                step.append(self.__convert(pipe, batch, rows))
+        return step
 
     def next(self) -> list[dict[str, _Tensor]]:
         """The same as `next(iterator)`."""
@@ -185,7 +196,8 @@ class _DaliBaseIterator(Generic[_Tensor]):
         for name, output in zip(self.output_map, outputs, strict=True):
             on_gpu = output.device == "gpu"
             array = _dense_array(name, output.as_cpu() if on_gpu else output)
-            if len(array) != self.batch_size and self.__epoch.steps is not None:
+            short = len(array) != self.batch_size and self.__epoch.steps is not None
+            if short and len(array) != _rows_before(pipe, self.batch_size):
                 raise ShapeError(
                     f"Output {name!r} has {len(array)} samples, not the batch size of "
                     f"{self.batch_size}, so the epoch cannot be counted. For batches that vary in "
@@ -195,6 +207,12 @@ class _DaliBaseIterator(Generic[_Tensor]):
                 array = array[:keep]
             converted[name] = self._to_framework(array, on_gpu, pipe.device_id)
         return converted
+
+
+def _rows_before(pipe: Pipeline, slot: int) -> int:
+    """How many of the first `slot` samples of the pipeline's last batch were not skipped."""
+    kept = pipe._built().kept if getattr(pipe, "on_error", "") == "skip" else None
+    return slot if kept is None else int(kept[:slot].sum())
 
 
 def _dense_array(name: str, output: Any) -> NDArray[Any]:

@@ -72,6 +72,10 @@ class Computation:
             failures.append(Failure(batch, own, fault, detail))
         if failures:
             raise Failed(failures)
+        self.settle()
+
+    def settle(self) -> None:
+        """Hand the results to their batches. The row of a sample that failed holds anything."""
         for batch, samples in self._outputs.items():
             batch.settle(from_native(samples, batch.dtype, batch.shape))
 
@@ -102,7 +106,7 @@ class Backend:
     def compute(
         self, positions: Array, tape: Sequence[Batch], outputs: Sequence[Batch], plan: Plan
     ) -> Computation:
-        """`positions` are consecutive, and include those of every batch on the tape."""
+        """`positions` ascend, and include those of every batch on the tape."""
         program = Program(self.runtime, positions, tape, outputs, plan)
         deferred = sorted({row for step in program.library for row in step.rows})
         here = not plan.decodings and _is_small(tape)

@@ -148,8 +148,8 @@ class Program:
         result = self._add_slot(batch, Result(batch.dtype, (height, width, channels)), None)
         self._slot_of[batch] = result
         if op.headers.library:
-            first, places = int(self.positions[0]), batch.positions.tolist()
-            rows = {places[row] - first: row for row in op.headers.library}
+            places = _native.rows_of(self.positions, batch.positions).tolist()
+            rows = {places[row]: row for row in op.headers.library}
             self.library.append(
                 LibraryStep(len(self.steps), op, samples, batch, top + height, rows)
             )

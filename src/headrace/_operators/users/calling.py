@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from headrace import _native
 from headrace._errors import ArgumentError, DataError, users_traceback
 from headrace._operators.context import Context, Undetermined
 from headrace._tape import primitives
@@ -87,15 +89,27 @@ def in_order(ctx: Context, call: Callable[[int], Any], layouts: Sequence[str | N
     if not len(ctx):
         raise Undetermined
     collectors = [Collector(len(ctx), ctx.allocator()) for _ in layouts]
+    places = itertools.count()
 
     # The operator is called again meanwhile, so the collectors in use come back as the results.
-    def step(row: int) -> list[Collector]:
-        for index, value in enumerate(_split(_guard(call, row), len(layouts))):
-            collectors[index].append(_array(value, index))
-        return collectors
+    def step(row: int) -> tuple[list[Collector], int]:
+        values = enumerate(_split(_guard(call, row), len(layouts)))
+        for collector, array in zip(collectors, [_array(x, i) for i, x in values], strict=True):
+            collector.append(array)
+        return collectors, next(places)
 
-    filled = ctx.in_turn(step, len(ctx))[0]
-    return tuple(_batch(ctx, one.data(), i, layouts[i]) for i, one in enumerate(filled))
+    results = ctx.in_turn(step, len(ctx))
+    rows = [place for _, place in results]
+    return tuple(
+        _batch(ctx, _only(one.data(), rows), i, layouts[i]) for i, one in enumerate(results[0][0])
+    )
+
+
+def _only(data: HostData, rows: list[int]) -> HostData:
+    """A function is not called again when bad samples leave its batch."""
+    if len(rows) == len(data):
+        return data
+    return data[rows] if isinstance(data, np.ndarray) else [data[row] for row in rows]
 
 
 def at_once(
@@ -104,7 +118,7 @@ def at_once(
     """`call()` runs once for each batch, in order, and gives a sequence of samples an output."""
     if not (size := len(ctx)):
         raise Undetermined
-    empty = ctx.allocator()
+    empty, positions = ctx.allocator(), ctx.positions
 
     def collect(index: int, batch: Any) -> HostData:
         listed = isinstance(batch, (list, tuple)) or hasattr(batch, "is_dense_tensor")
@@ -116,17 +130,19 @@ def at_once(
             collector.append(_array(sample, index))
         return collector.data()
 
-    def step(_: int) -> Sequence[HostData] | str:
+    def step(_: int) -> tuple[Sequence[HostData], Array] | str:
         try:
             batches = _split(_guard(call), len(layouts))
-            return [collect(*one) for one in enumerate(batches)] if copy else batches
+            return [collect(*one) for one in enumerate(batches)] if copy else batches, positions
         except DataError as error:
             return error.reason  # raised here, it would be blamed on the first sample
 
     (results,) = ctx.in_turn(step, 1)
     if isinstance(results, str):
         raise DataError(results)
-    return tuple(_batch(ctx, data, i, layouts[i]) for i, data in enumerate(results))
+    outputs, called_at = results
+    rows = _native.rows_of(called_at, positions).tolist()
+    return tuple(_batch(ctx, _only(x, rows), i, layouts[i]) for i, x in enumerate(outputs))
 
 
 def on_threads(ctx: Context, call: Callable[[int], Any], layouts: Sequence[str | None]) -> Outputs:
