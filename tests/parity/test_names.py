@@ -30,18 +30,14 @@ _READERS = (
     "numpy",
     "sequence",
     "tfrecord",
-    "video",
 )
 NOT_YET = {
-    *(f"readers.{name}" for name in (*_READERS, "video_resize", "webdataset")),
+    *(f"readers.{name}" for name in (*_READERS, "webdataset")),
     *(f"{name}_reader" for name in _READERS),
-    "video_reader_resize",
     "experimental.readers.fits",
-    "experimental.readers.video",
     "io.file.read",
     "audio_decoder",
     "decoders.audio",
-    "experimental.decoders.video",
     "experimental.inputs.video",
 }
 # The defaults that DALI really uses, where its schemas state others.

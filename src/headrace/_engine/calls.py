@@ -150,6 +150,10 @@ class CallContext(Context):
     def allocator(self) -> Allocator:
         return self.iteration.backend.empty
 
+    def wait_until_near(self) -> None:
+        if self.iteration.early:
+            raise Pending
+
     def take_turn(self) -> None:
         if self.behind:
             raise Pending

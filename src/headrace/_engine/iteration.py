@@ -62,6 +62,7 @@ class Iteration:
         self.outputs: list[Batch] = []
         self.error: BaseException | None = None
         self.planned = False  # nothing is left for Python to do before the batch is collected
+        self.early = False  # only its readers may run yet
         self.stages: list[Stage] = []
         self.busy_ns = 0
         self.size = len(positions)
@@ -103,6 +104,7 @@ class Iteration:
 
         `behind` has the turns of the stateful calls that have yet to be made, and gets this one's.
         """
+        self.early = readers_only
         try:
             while faults := self._attempt(readers_only, behind):
                 if not self.lenient:

@@ -126,7 +126,7 @@ def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str,
     edges = tuple(as_data_node(value, label) for value in inputs)
 
     on_gpu = "gpu" in operator.devices and any(edge.device == "gpu" for edge in edges)
-    device = given.pop("device", "gpu" if on_gpu or "cpu" not in operator.devices else "cpu")
+    device = given.pop("device", "gpu" if on_gpu else operator.devices[0])
     if device not in operator.devices:
         listed = " or ".join(f'"{option}"' for option in operator.devices)
         raise ArgumentError(f"`device` must be {listed}, not {device!r}.")

@@ -91,6 +91,10 @@ class Context(ABC):
         self.take_turn()
         return [function(row) for row in range(count)]
 
+    def wait_until_near(self) -> None:
+        """Hold back a reader whose samples are too large to be made many batches early."""
+        return
+
     def allocator(self) -> Allocator:
         """For large arrays that Python fills."""
         return np.empty

@@ -4,6 +4,7 @@ from os import PathLike
 from typing import Any, Literal
 
 from headrace.data_node import DataNode
+from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
 def file(
     *,
@@ -50,6 +51,263 @@ def file(
     `file_list` names a text file with a path and a label on each line, relative to `file_root` or
     else to the list's own folder. `files` gives the paths directly, with `labels` or else their
     indices. Labels that are not single int32 values keep their length and type.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
+def video(
+    *,
+    sequence_length: int,
+    filenames: Sequence[str | PathLike[str]] | str | PathLike[str] | None = (),
+    labels: Sequence[int] | int | None = None,
+    file_root: str | PathLike[str] | None = "",
+    file_list: str | PathLike[str] | None = "",
+    step: int | None = -1,
+    stride: int | None = 1,
+    image_type: DALIImageType | None = ...,
+    enable_frame_num: bool | None = False,
+    enable_timestamps: bool | None = False,
+    adjust_orientation: bool | None = False,
+    pad_sequences: bool | None = False,
+    file_list_frame_num: bool | None = False,
+    file_list_include_preceding_frame: bool | None = False,
+    normalized: bool | None = False,
+    channels: int | None = 3,
+    additional_decode_surfaces: int | None = 2,
+    skip_vfr_check: bool | None = False,
+    dtype: DALIDataType | None = ...,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["gpu", "cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read clips from video files. They are decoded on the CPU, whatever the device.
+
+    The videos are the `filenames`, or those in the class folders of `file_root`, or those in
+    `file_list`: a text file with `file label [start [end]]` on each line. A range leaves out its
+    end. Negative limits count from the video's end, and so does an end of 0.
+
+    A sample is a clip of `sequence_length` frames, `stride` apart, in layout FHWC. Clips start
+    `step` frames apart, by default `sequence_length * stride`. Frame N is the Nth that a player
+    shows, from 0. `image_type` is RGB, or YCbCr for the file's own values. With
+    `adjust_orientation`, frames are turned as the file's rotation tag says.
+
+    Further outputs follow in this order. The label (int32, of shape 1) comes unless `filenames`
+    has no `labels`; an empty list numbers the files. `enable_frame_num` adds the number of the
+    clip's first frame (int32, of shape 1). `enable_timestamps` adds each frame's time in seconds
+    from the video's first (float64), or -1 for a filled frame.
+
+    Each file is indexed once, and the index is cached. A file that cannot be read is one bad
+    sample, and a warning names such files, as well as those that are too short for a clip.
+
+    A clip is whole if its last frame exists. With `pad_sequences`, clips start until the video
+    ends, and their missing frames are zeros.
+
+    The limits in `file_list` are seconds, or frame numbers with `file_list_frame_num`. They are
+    rounded inwards, or seconds outwards with `file_list_include_preceding_frame`.
+
+    `dtype` is UINT8 or FLOAT. Floats go from 0 to 255, or from 0 to 1 if `normalized`. `channels`
+    must be 3. `additional_decode_surfaces` and `skip_vfr_check` are hints that change nothing
+    here: a variable frame rate is read like any other.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
+def video_resize(
+    *,
+    sequence_length: int,
+    filenames: Sequence[str | PathLike[str]] | str | PathLike[str] | None = (),
+    labels: Sequence[int] | int | None = None,
+    file_root: str | PathLike[str] | None = "",
+    file_list: str | PathLike[str] | None = "",
+    step: int | None = -1,
+    stride: int | None = 1,
+    image_type: DALIImageType | None = ...,
+    enable_frame_num: bool | None = False,
+    enable_timestamps: bool | None = False,
+    adjust_orientation: bool | None = False,
+    pad_sequences: bool | None = False,
+    file_list_frame_num: bool | None = False,
+    file_list_include_preceding_frame: bool | None = False,
+    normalized: bool | None = False,
+    channels: int | None = 3,
+    additional_decode_surfaces: int | None = 2,
+    skip_vfr_check: bool | None = False,
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = None,
+    max_size: Sequence[float] | float | None = None,
+    subpixel_scale: bool | None = True,
+    roi_start: Sequence[float] | float | DataNode | None = None,
+    roi_end: Sequence[float] | float | DataNode | None = None,
+    roi_relative: bool | None = False,
+    size: Sequence[float] | float | DataNode | None = None,
+    resize_x: float | DataNode | None = None,
+    resize_y: float | DataNode | None = None,
+    resize_z: float | DataNode | None = None,
+    resize_shorter: float | DataNode | None = None,
+    resize_longer: float | DataNode | None = None,
+    interp_type: DALIInterpType | DataNode | None = ...,
+    min_filter: DALIInterpType | DataNode | None = None,
+    mag_filter: DALIInterpType | DataNode | None = None,
+    antialias: bool | None = True,
+    dtype: DALIDataType | None = ...,
+    minibatch_size: int | None = 32,
+    temp_buffer_hint: int | None = 0,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["gpu", "cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read clips as `fn.readers.video` does, and resize their frames as `fn.resize` does.
+
+    The videos are the `filenames`, or those in the class folders of `file_root`, or those in
+    `file_list`: a text file with `file label [start [end]]` on each line. A range leaves out its
+    end. Negative limits count from the video's end, and so does an end of 0.
+
+    A sample is a clip of `sequence_length` frames, `stride` apart, in layout FHWC. Clips start
+    `step` frames apart, by default `sequence_length * stride`. Frame N is the Nth that a player
+    shows, from 0. `image_type` is RGB, or YCbCr for the file's own values. With
+    `adjust_orientation`, frames are turned as the file's rotation tag says.
+
+    Further outputs follow in this order. The label (int32, of shape 1) comes unless `filenames`
+    has no `labels`; an empty list numbers the files. `enable_frame_num` adds the number of the
+    clip's first frame (int32, of shape 1). `enable_timestamps` adds each frame's time in seconds
+    from the video's first (float64), or -1 for a filled frame.
+
+    Each file is indexed once, and the index is cached. A file that cannot be read is one bad
+    sample, and a warning names such files, as well as those that are too short for a clip.
+
+    A clip is whole if its last frame exists. With `pad_sequences`, clips start until the video
+    ends, and their missing frames are zeros.
+
+    The limits in `file_list` are seconds, or frame numbers with `file_list_frame_num`. They are
+    rounded inwards, or seconds outwards with `file_list_include_preceding_frame`.
+
+    `dtype` is UINT8 or FLOAT. Floats go from 0 to 255, or from 0 to 1 if `normalized`. `channels`
+    must be 3. `additional_decode_surfaces` and `skip_vfr_check` are hints that change nothing
+    here: a variable frame rate is read like any other.
+
+    Give the output's size, in pixels, in one of four ways:
+
+    - `size`: (height, width), or (depth, height, width) for a volume, or one number for all;
+    - any of `resize_x`, `resize_y` and, for a volume, `resize_z`;
+    - `resize_shorter`, which is `size` with `mode="not_smaller"`;
+    - `resize_longer`, which is `size` with `mode="not_larger"`.
+
+    A size of 0 counts as left out, and a negative one mirrors its axis. `mode` is one of:
+
+    - "default": an axis that is left out is scaled by the geometric mean of the others' scales;
+    - "stretch": it keeps its size;
+    - "not_larger": all axes get one scale, the largest that exceeds no given size;
+    - "not_smaller": all axes get one scale, the smallest that reaches every given size.
+
+    `max_size` caps all axes, or each one; 0 is no cap. The last two modes keep the aspect ratio
+    under it. Sizes are then rounded, to at least 1, but an empty axis stays empty. With
+    `subpixel_scale`, the source window grows or shrinks about its centre to make up for the
+    rounding, so that the scale is exactly the one asked for.
+
+    `roi_start` and `roi_end`, in the order of `size`, select the source window: in pixels, or in
+    shares of the image with `roi_relative`. It may be fractional, is mirrored where the end comes
+    before the start, and may reach up to 65,536 pixels outside, where the border repeats.
+
+    `interp_type` is the filter. `min_filter` replaces it on axes that shrink, and `mag_filter`
+    on the others. With `antialias`, a filter other than INTERP_NN widens as the image shrinks, so
+    that every source pixel counts. Beyond the image's edge, its border repeats.
+
+    The result has the input's type, or `dtype`. Integers are rounded and saturated, and values
+    are never rescaled. Input with no layout is taken as HW, HWC, FHWC or FDHWC.
+
+    `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
+    nothing here.
 
     A reader never ends; iterators count its epochs.
 

@@ -2,4 +2,4 @@
 
 from headrace._graph.publish import publish as _publish
 
-_publish(globals(), "decoders")
+_publish(globals(), "decoders", "readers")

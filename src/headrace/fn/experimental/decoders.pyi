@@ -245,3 +245,40 @@ def image_slice(
     `preallocate_height_hint` and `preallocate_width_hint`. So are `jpeg_fancy_upsampling` and
     `use_fast_idct`: a JPEG always gives libjpeg-turbo's accurate pixels, as in Pillow.
     """
+
+def video(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    frames: Sequence[int] | int | DataNode | None = None,
+    start_frame: int | DataNode | None = None,
+    end_frame: int | DataNode | None = None,
+    sequence_length: int | DataNode | None = None,
+    stride: int | DataNode | None = None,
+    pad_mode: Literal[
+        "none", "constant", "edge", "repeat", "reflect_1001", "symmetric", "reflect_101", "reflect"
+    ]
+    | None = "constant",
+    fill_value: Sequence[int] | int | None = (0,),
+    adjust_orientation: bool | None = False,
+    affine: bool | None = True,
+    build_index: bool | None = True,
+    name: str | None = None,
+    device: Literal["cpu", "mixed"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Decode video files to RGB frames: uint8, in layout FHWC.
+
+    Frame N is the Nth that a player shows, from 0. `frames` lists the wanted ones, in any order.
+    Or else they go from `start_frame` in steps of `stride`: `sequence_length` of them, or up to but
+    not including `end_frame`, or to the video's end.
+
+    `pad_mode` gives the frames that lie outside the video ABC: "constant" fills them with
+    `fill_value` (one number, or one a channel), "edge" or "repeat" gives ABCCC, "symmetric" or
+    "reflect_1001" ABCCB, and "reflect" or "reflect_101" ABCBA. With "none" the clip ends early, and
+    such a frame in `frames` is an error.
+
+    With `adjust_orientation`, frames are turned as the file's rotation tag says. `affine` and
+    `build_index` are hints that change nothing here.
+    """

@@ -1,0 +1,1 @@
+"""Video files, through PyAV: their frames' index, exact seeking and colour."""

@@ -1,0 +1,129 @@
+"""An open video file: its one stream, its packets and FFmpeg's errors."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, TypeAlias
+
+from headrace._codecs.base import CodecError
+from headrace._extras import need
+
+Opener: TypeAlias = Callable[[], BinaryIO]
+
+MOST_PIXELS = 1 << 27  # twice a frame of 8K
+# A playlist names other files and addresses, which data must not make us open.
+_OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MOST_PIXELS)}
+
+
+def library() -> Any:
+    return need("av", "reading video")
+
+
+@contextlib.contextmanager
+def faults(doing: str) -> Iterator[None]:
+    """Turn FFmpeg's errors into ours. `doing` completes "FFmpeg cannot ..."."""
+    try:
+        yield
+    except library().FFmpegError as error:
+        raise CodecError("damaged", f"FFmpeg cannot {doing} ({error.strerror})") from None
+
+
+class _Unnamed:
+    """A file with no name, so that its content alone tells its format."""
+
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        self.read, self.tell = file.read, file.tell
+        self._file, self._size = file, size
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """A damaged file asks for any place, and PyAV would print the exception."""
+        place = offset + (0, self.tell(), self._size)[whence]
+        return self._file.seek(place) if 0 <= place <= self._size else -1
+
+
+class Container:
+    def __init__(self, opener: Opener) -> None:
+        av = library()
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(opener())
+            self.size = file.seek(0, io.SEEK_END)
+            if not self.size:
+                raise CodecError("empty", "it has no bytes")
+            _require_whole(file, self.size)
+            file.seek(0)
+            with faults("read it as a video"):
+                opened = av.open(
+                    _Unnamed(file, self.size), "r", options=_OPTIONS, metadata_errors="replace"
+                )
+            self._opened = stack.enter_context(opened)
+            self.format: str = opened.format.name.partition(",")[0]
+            self.stream = _main_stream(opened, av)
+            self.codec = self.stream.codec_context
+            if self.codec is None:
+                raise CodecError("unsupported", "PyAV has no decoder for its video stream")
+            self.codec_name: str = self.codec.codec.canonical_name
+            # The pipeline's threads work on other clips.
+            self.codec.thread_count = 1
+            # Unless asked, the HEVC decoder hides damage without marking the frame.
+            strict = {"err_detect": "explode"} if self.codec_name == "hevc" else {}
+            self.codec.options = {"max_pixels": str(MOST_PIXELS), **strict}
+            self.close = stack.pop_all().close
+
+    def packets(self) -> Iterator[Any]:
+        """From the current place on."""
+        return (packet for packet in self._opened.demux(self.stream) if packet.size)
+
+    def seek(self, time: int) -> None:
+        """To a key frame at or before `time`, if the format is exact about that."""
+        self._opened.seek(time, stream=self.stream)
+
+
+def _main_stream(opened: Any, av: Any) -> Any:
+    cover = av.stream.Disposition.attached_pic
+    streams = [stream for stream in opened.streams.video if not stream.disposition & cover]
+    if not streams or opened.format.name == "tty":  # which draws text
+        raise CodecError("unsupported", "it has no video stream")
+    best = opened.streams.best("video")
+    chosen = best if best in streams else streams[0]
+    for stream in opened.streams:
+        if stream is not chosen:
+            stream.discard = av.stream.Discard.all
+    return chosen
+
+
+def _require_whole(file: BinaryIO, size: int) -> None:
+    """FFmpeg takes the end of a cut file for the end of the video."""
+    end = _stated_end(file, size)
+    if end > size:
+        raise CodecError("truncated", f"it has {size:,} bytes, but states {end:,}")
+
+
+def _stated_end(file: BinaryIO, size: int) -> int:
+    file.seek(0)
+    head = file.read(128)
+    if head[:4] == b"RIFF" and head[8:12] == b"AVI ":
+        length = int.from_bytes(head[4:8], "little")
+        return 0 if length == 0xFFFFFFFF else length + 8
+    if (
+        head[:4] == b"\x1a\x45\xdf\xa3"
+        and 0 < (at := head.find(b"\x18\x53\x80\x67")) < len(head) - 12
+    ):
+        width = 9 - head[at + 4].bit_length()
+        unknown = (1 << 7 * width) - 1  # as a live recording has it
+        length = int.from_bytes(head[at + 4 : at + 4 + width]) & unknown
+        return 0 if length == unknown else at + 4 + width + length
+    end = 0
+    if head[4:8] == b"ftyp":
+        for _ in range(8):  # the frames of later fragments are checked as they are listed
+            file.seek(end)
+            box = file.read(16)
+            length = int.from_bytes(box[:4])
+            length = int.from_bytes(box[8:]) if length == 1 else length
+            if length < 8 or (end + length > size and box[4:8] not in (b"moov", b"moof", b"mdat")):
+                break
+            end += length
+            if end >= size:
+                break
+    return end

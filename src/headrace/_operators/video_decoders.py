@@ -1,0 +1,140 @@
+"""Videos that are in memory."""
+
+from __future__ import annotations
+
+import io
+from typing import BinaryIO, cast
+
+import numpy as np
+
+from headrace._codecs.base import CodecError
+from headrace._codecs.video import container
+from headrace._codecs.video.clips import Look, Video
+from headrace._codecs.video.index import build
+from headrace._errors import ArgumentError, DataError
+from headrace._operators import checks, clips
+from headrace._operators.arguments import Ints, PerSample, Ragged
+from headrace._operators.clips import MOST_FRAMES, Clip, PadMode
+from headrace._operators.context import Context
+from headrace._operators.decoders import DEVICES, require_bytes
+from headrace._operators.schema import operator
+from headrace._readers.videos import reason_of
+from headrace._tape import xp
+from headrace._tape.batch import Array, Batch
+
+
+class _Memory(io.RawIOBase):
+    """Like BytesIO, which would copy the whole video."""
+
+    def __init__(self, data: Array) -> None:
+        self._data = data.data
+        self._at = 0
+
+    def read(self, size: int = -1) -> bytes:
+        part = bytes(self._data[self._at : None if size < 0 else self._at + size])
+        self._at += len(part)
+        return part
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = offset + (0, self._at, len(self._data))[whence]
+        return self._at
+
+
+def _opener(data: Array) -> container.Opener:
+    return lambda: cast(BinaryIO, _Memory(data))
+
+
+def _indexed(data: Array) -> Video:
+    opener = _opener(data)
+    try:
+        return Video(opener, opener, build(opener))
+    except CodecError as error:
+        raise DataError(reason_of(error)) from None
+
+
+@operator("experimental.decoders.video", devices=DEVICES)
+def decoder(
+    ctx: Context,
+    encoded: Batch,
+    /,
+    *,
+    frames: Ragged[Ints] | None = None,
+    start_frame: PerSample[int] | None = None,
+    end_frame: PerSample[int] | None = None,
+    sequence_length: PerSample[int] | None = None,
+    stride: PerSample[int] | None = None,
+    pad_mode: PadMode = "constant",
+    fill_value: Ints = (0,),
+    adjust_orientation: bool = False,
+    affine: bool = True,
+    build_index: bool = True,
+) -> Batch:
+    """Decode video files to RGB frames: uint8, in layout FHWC.
+
+    Frame N is the Nth that a player shows, from 0. `frames` lists the wanted ones, in any order.
+    Or else they go from `start_frame` in steps of `stride`: `sequence_length` of them, or up to but
+    not including `end_frame`, or to the video's end.
+
+    `pad_mode` gives the frames that lie outside the video ABC: "constant" fills them with
+    `fill_value` (one number, or one a channel), "edge" or "repeat" gives ABCCC, "symmetric" or
+    "reflect_1001" ABCCB, and "reflect" or "reflect_101" ABCBA. With "none" the clip ends early, and
+    such a frame in `frames` is an error.
+
+    With `adjust_orientation`, frames are turned as the file's rotation tag says. `affine` and
+    `build_index` are hints that change nothing here.
+    """
+    require_bytes(encoded)
+    container.library()
+    ranged = start_frame, end_frame, sequence_length, stride
+    if frames is not None and any(value is not None for value in ranged):
+        raise ArgumentError(
+            "`frames` does not go with `start_frame`, `end_frame`, `sequence_length` or `stride`."
+        )
+    if end_frame is not None and sequence_length is not None:
+        raise ArgumentError("give `end_frame` or `sequence_length`, not both.")
+    if isinstance(frames, Batch) and (frames.ndim > 1 or frames.dtype.kind not in "iu"):
+        raise ArgumentError(f"`frames` takes integers, not {frames.ndim}-D {frames.dtype}.")
+    look = Look(upright=adjust_orientation, fill=clips.fill_of(fill_value))
+    for name, value, least in zip(_RANGE_NAMES, ranged, (0, 1, 0, 1), strict=True):
+        if value is not None:
+            fits = (value >= least) & (value <= MOST_FRAMES)
+            checks.require(ctx, name, value, fits, f"from {least} to {MOST_FRAMES}")
+    if not len(ctx):
+        return clips.no_clips(ctx)
+    data = ctx.demand(encoded)
+    listed = ctx.demand(frames) if isinstance(frames, Batch) else [frames] * len(ctx)
+
+    def plan(row: int) -> Clip:
+        video = _indexed(data[row])
+        count = len(video.index)
+        if frames is not None:
+            return Clip(video, _listed(np.ravel(listed[row]), count, pad_mode))
+        values = [None if value is None else int(xp.at(value, row)) for value in ranged]
+        return Clip(video, _ranged(count, pad_mode, *values))
+
+    return clips.decode(ctx, ctx.each(plan), look)
+
+
+_RANGE_NAMES = "start_frame", "end_frame", "sequence_length", "stride"
+
+
+def _listed(frames: Array, count: int, mode: PadMode) -> Array:
+    outside = frames[(frames < 0) | (frames >= count)]
+    if mode == "none" and len(outside):
+        raise DataError(
+            f"`frames` has {outside[0]}, but the video's frames are 0 to {count - 1}. "
+            'Pass a `pad_mode` other than "none".'
+        )
+    return clips.padded(frames.astype(np.int64), 0, count, mode)
+
+
+def _ranged(count: int, mode: PadMode, *values: int | None) -> Array:
+    start, end, length, stride = values
+    start, stride = start or 0, stride or 1
+    if start >= count:
+        raise DataError(f"`start_frame` is {start}, but the video's frames are 0 to {count - 1}.")
+    if end is not None and end <= start:
+        raise DataError(f"`end_frame` is {end}, and must be above `start_frame`, which is {start}.")
+    end = (end or count) if length is None else start + length * stride
+    frames = np.arange(start, min(end, count) if mode == "none" else end, stride)
+    return clips.padded(frames, 0, count, mode)

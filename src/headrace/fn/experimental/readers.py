@@ -1,0 +1,5 @@
+"""Readers that DALI marks as experimental."""
+
+from headrace._graph.publish import publish as _publish
+
+_publish(globals())
