@@ -20,11 +20,10 @@ OURS = {name: x for name, x in all_operators().items() if "._" not in f".{name}"
 shared = pytest.mark.parametrize("name", sorted(OURS.keys() & DALI.keys()))
 
 # DALI keeps `constant` out of its manual, and lacks the others.
-ADDED = {"barrier", "epoch", "step", "constant"}
+ADDED = {"readers.parquet", "barrier", "epoch", "step", "constant"}
 _READERS = (
     "caffe",
     "caffe2",
-    "coco",
     "mxnet",
     "nemo_asr",
     "numpy",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,17 @@ INT64 = np.dtype(np.int64)
 
 
 @dataclass(frozen=True)
+class Annotated:
+    """The `Batch.source` of images that come with coordinates, which do not turn with them."""
+
+    path: Callable[[int], str]
+    on_turned: Callable[[str], None]
+
+    def __call__(self, row: int) -> str:
+        return self.path(row)
+
+
+@dataclass(frozen=True)
 class Pixels:
     """The result is uint8, in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
     (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
@@ -41,6 +53,8 @@ class Pixels:
 
     def record(self, encoded: Batch, headers: ImageHeaders) -> Batch:
         orientation = headers.orientation if self.adjust_orientation else 1
+        if isinstance(encoded.source, Annotated) and np.any(turned := orientation > 1):
+            encoded.source.on_turned(encoded.source(int(np.argmax(turned))))
         return primitives.decode(
             encoded, headers, self.output_type, orientation, self.shape(headers)
         )

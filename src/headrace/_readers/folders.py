@@ -191,7 +191,7 @@ def _count(files: int) -> str:
     return f"{files} file{'s' * (files != 1)}"
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     """Warn at the line that called into the package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "headrace":
@@ -252,6 +252,6 @@ def list_folder(
         hint = f"Left out: {hint}" if hint else "Check the path, or pass other file_filters."
         raise DataError(f"file_root {shown}: {reason}. {hint}", shown, reason)
     if wanted.globs == DEFAULT_FILTERS and dir_filters is None and (hint := omitted.describe()):
-        _warn(f"fn.readers.file reads {_count(len(names))} under {shown} and leaves out: {hint}")
+        warn(f"fn.readers.file reads {_count(len(names))} under {shown} and leaves out: {hint}")
     labels = np.repeat(np.arange(len(counts), dtype=np.int32), counts)[:, None]
     return names.finish(root, labels, tuple(map(os.fsdecode, classes)))

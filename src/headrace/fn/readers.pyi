@@ -6,6 +6,113 @@ from typing import Any, Literal
 from headrace.data_node import DataNode
 from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
+def coco(
+    *,
+    file_root: str | PathLike[str] | None = None,
+    annotations_file: str | PathLike[str] | None = "",
+    images: Sequence[str] | str | None = None,
+    skip_empty: bool | None = False,
+    size_threshold: float | None = 0.1,
+    include_iscrowd: bool | None = True,
+    ratio: bool | None = False,
+    ltrb: bool | None = False,
+    clip_boxes: bool | None = False,
+    avoid_class_remapping: bool | None = False,
+    polygon_masks: bool | None = False,
+    masks: bool | None = False,
+    pixelwise_masks: bool | None = False,
+    image_ids: bool | None = False,
+    keypoints: bool | None = False,
+    crowd_flags: bool | None = False,
+    category_ids: bool | None = False,
+    preprocessed_annotations: str | PathLike[str] | None = "",
+    save_preprocessed_annotations: bool | None = False,
+    save_preprocessed_annotations_dir: str | PathLike[str] | None = "",
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    dump_meta_files: bool | None = None,
+    dump_meta_files_path: str | PathLike[str] | None = None,
+    meta_files_path: str | PathLike[str] | None = None,
+    save_img_ids: bool | None = None,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read images in COCO's format: their bytes, boxes (float32, M x 4) and labels (int32, M).
+
+    The images of `annotations_file` lie under `file_root`, or else under its own folder. They come
+    in the order of their ids, or as `images` names them. Objects narrower or lower than
+    `size_threshold` pixels are left out, crowds too unless `include_iscrowd`, and with `skip_empty`
+    the images that then have none. A malformed annotation fails its image alone.
+
+    A box is (x, y, width, height), or with `ltrb` (left, top, right, bottom). `ratio` divides all
+    coordinates by the image's size, and takes a box up to a pixel outside to end at the edge.
+    `clip_boxes` cuts every box there. Labels count from 1 along the file's list of categories, or
+    with `avoid_class_remapping` are its ids.
+
+    Each of these adds outputs, in this order:
+
+    - `polygon_masks`: polygons (int32, P x 3) and vertices (float32, V x 2). A polygon is its
+      object, its first vertex and the one after its last. The deprecated `masks` counts
+      coordinates in place of vertices.
+    - `pixelwise_masks`, in place of those: labels drawn from polygons and run lengths (int32,
+      H x W x 1). The background is 0, and where objects overlap the larger label wins.
+    - `image_ids`: the image's id (int32, or int64 if any needs it, of shape 1).
+    - `keypoints`: x, y and visibility (float32, M x K x 3), with zeros for those not given.
+    - `crowd_flags`: 1 for a crowd, else 0 (int32, M).
+    - `category_ids`: the file's own id for each label (M).
+
+    A file is parsed once and then cached. `save_preprocessed_annotations` also writes the result
+    to `save_preprocessed_annotations_dir`. Such a folder, or one of DALI's, can be given as
+    `preprocessed_annotations`, in place of the file and the arguments that choose and convert.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
 def file(
     *,
     file_root: str | PathLike[str] | None = None,
@@ -51,6 +158,78 @@ def file(
     `file_list` names a text file with a path and a label on each line, relative to `file_root` or
     else to the list's own folder. `files` gives the paths directly, with `labels` or else their
     indices. Labels that are not single int32 values keep their length and type.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
+def parquet(
+    *,
+    paths: Sequence[str | PathLike[str]] | str | PathLike[str],
+    columns: Sequence[str] | str,
+    file_root: str | PathLike[str] | None = None,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read the rows of Parquet files, with an output for each of `columns`. Needs pyarrow.
+
+    Each of `paths` is a file, a folder with such files at any depth, or a pattern such as
+    "data/train-*.parquet". A column's name may go on to a struct's field, as in "objects.bbox".
+
+    A number keeps its type, and has shape 1. Lists of numbers have an axis for each level. Binary
+    values and strings (in UTF-8) are vectors of uint8. So is a struct of `bytes` and `path`, which
+    is how Hugging Face stores images and audio: where `bytes` is null, the file at `path` is read,
+    under `file_root` or else beside the Parquet file. A null fails its sample alone. Class names
+    are those that Hugging Face's metadata has for the first of `columns` with any.
+
+    The first use goes through all files, so that rows can then be read in any order. Compressed
+    columns other than single numbers are unpacked into the cache folder, which needs room for them.
 
     A reader never ends; iterators count its epochs.
 

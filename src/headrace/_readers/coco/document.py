@@ -1,0 +1,99 @@
+"""Goes through a large JSON file a few records at a time, since objects for all would not fit."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from headrace._errors import DataError
+from headrace._readers import storage
+
+_RECORDS_AT_ONCE = 256  # few enough to stay in the CPU's cache
+_MARK = re.compile(r"\s*(\S?)\s*").match
+_VALUE = json.JSONDecoder(strict=False).raw_decode
+# Most of a file is polygons, and matching them is many times quicker than parsing them.
+_POLYGONS = re.compile(r'("segmentation": ?\[)[][0-9.,eE+\- ]*\]').sub
+
+
+def file_error(path: str, reason: str, fix: str) -> DataError:
+    return DataError(f"annotations_file {path}: {reason}. {fix}", path, reason)
+
+
+def _text(path: str) -> str:
+    with storage.open_file(storage.unpacked(path)) as file:
+        data = file.read()
+    encoding = json.detect_encoding(data)
+    try:
+        # Names in a legacy encoding keep their bytes, until the disk tells which one it is.
+        return data.decode(encoding, "surrogateescape")
+    except UnicodeError:
+        reason = f"it starts as {encoding.upper()}, but is cut short or damaged"
+        raise file_error(path, reason, "Save it again as UTF-8.") from None
+
+
+class _Cursor:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.at = 0
+
+    def mark(self, allowed: str, *, optional: bool = False) -> str:
+        """Pass one of the `allowed` characters."""
+        found: Any = _MARK(self.text, self.at)
+        mark: str = found[1]
+        if mark and mark in allowed:
+            self.at = found.end()
+            return mark
+        if optional:
+            return ""
+        wanted = " or ".join(map(repr, allowed))
+        raise json.JSONDecodeError(f"Expecting {wanted}", self.text, found.start(1))
+
+    def value(self) -> Any:
+        value, self.at = _VALUE(self.text, self.at)
+        return value
+
+    def members(self) -> Iterator[tuple[str, list[Any]]]:
+        self.mark("{")
+        more = not self.mark("}", optional=True)
+        while more:
+            key = str(self.value())
+            self.mark(":")
+            if self.mark("[", optional=True):
+                yield from ((key, records) for records in self._items())
+            else:
+                self.value()
+            more = self.mark(",}") == ","
+        if self.text[self.at :].strip("\x1a"):
+            raise json.JSONDecodeError("Extra data", self.text, self.at)
+
+    def _items(self) -> Iterator[list[Any]]:
+        records = []
+        more = not self.mark("]", optional=True)
+        while more:
+            records.append(self.value())
+            more = self.mark(",]") == ","
+            if len(records) == _RECORDS_AT_ONCE or not more:
+                yield records
+                records = []
+
+
+def lists(path: str, *, polygons: bool) -> Iterator[tuple[str, list[Any]]]:
+    """The key of each list at the top of the file, again and again with its next records."""
+    text = _text(path) if polygons else _POLYGONS(r"\1]", _text(path))
+    if not re.match(r"\s*{", text):
+        reason = "it is not a JSON object" if text.strip() else "it is empty"
+        raise file_error(path, reason, 'Pass a COCO file, with "images" and "annotations".')
+    try:
+        yield from _Cursor(text).members()
+    except json.JSONDecodeError as error:
+        near = text[max(error.pos - 30, 0) : error.pos + 10]
+        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            reason, fix = f"it is truncated at line {error.lineno}", "Fetch it again."
+        else:
+            reason = f"line {error.lineno} is not JSON near {near!r} ({error.msg})"
+            fix = "Correct it, or export the file again."
+        raise file_error(path, reason, fix) from None
+    except (RecursionError, ValueError) as error:
+        raise file_error(path, f"it cannot be parsed ({error})", "Export it again.") from None
