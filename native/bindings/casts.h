@@ -74,6 +74,7 @@ nb::object to_array(std::vector<T> values) {
 const char* name_of(Fault fault);
 
 void bind_samples(nb::module_& module);
+void bind_sound(nb::module_& module);
 void bind_planning(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_expression(nb::module_& module);

@@ -23,6 +23,7 @@ NB_MODULE(_native, module) {
   });
 
   headrace::bindings::bind_samples(module);
+  headrace::bindings::bind_sound(module);
   headrace::bindings::bind_planning(module);
   headrace::bindings::bind_random(module);
   headrace::bindings::bind_expression(module);

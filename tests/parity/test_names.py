@@ -35,8 +35,6 @@ NOT_YET = {
     *(f"{name}_reader" for name in _READERS),
     "experimental.readers.fits",
     "io.file.read",
-    "audio_decoder",
-    "decoders.audio",
     "experimental.inputs.video",
 }
 # The defaults that DALI really uses, where its schemas state others.

@@ -26,7 +26,7 @@ def require_count(ctx: Context, name: str, value: Column, most: int = checks.MAX
     checks.require(ctx, name, value, (value >= 1) & (value <= most), f"from 1 to {most}")
 
 
-def _require_length(ctx: Context, what: str, length: Column) -> None:
+def require_length(ctx: Context, what: str, length: Column) -> None:
     ctx.reject(
         length >= checks.MAX_EXTENT,
         lambda row: (
@@ -98,7 +98,7 @@ def nonsilent_region(
     valid = 0 <= reference_power < math.inf
     checks.require(ctx, "reference_power", reference_power, valid, "a finite number, 0 or more")
     checks.require(ctx, "cutoff_db", cutoff_db, cutoff_db <= 3000, "a number up to 3000")
-    _require_length(ctx, "the signal has", mono_length(ctx, signal))
+    require_length(ctx, "the signal has", mono_length(ctx, signal))
     op = LoudRegion(window_length, 10 ** (cutoff_db / 10), reference_power)
     return record_several(op, [primitives.cast(signal, _F32)], [Result(np.dtype(np.int32), ())] * 2)
 
@@ -121,7 +121,7 @@ def _in_units_of(signal: Batch, dtype: np.dtype[Any]) -> Batch:
     return primitives.normalise(signal, 0, [rest], [new_reach / reach], new_rest, _F32)
 
 
-def _rate(ctx: Context, name: str, value: Column, *, or_zero: bool) -> Column:
+def checked_rate(ctx: Context, name: str, value: Column, *, or_zero: bool) -> Column:
     """Rounded to float32 as in DALI, which decides the output's length."""
     valid = ((value >= 0) if or_zero else (value > 1e-38)) & (value < 1e38)
     checks.require(
@@ -166,11 +166,11 @@ def audio_resample(
             f"the input is {signal.ndim}-D. Sound has a time axis, and perhaps one for channels."
         )
     length = signal.shape[0]
-    _require_length(ctx, "the signal has", length)
+    require_length(ctx, "the signal has", length)
     if out_length is None:
-        old = 1.0 if in_rate is None else _rate(ctx, "in_rate", in_rate, or_zero=False)
+        old = 1.0 if in_rate is None else checked_rate(ctx, "in_rate", in_rate, or_zero=False)
         name, given = ("out_rate", out_rate) if scale is None else ("scale", scale)
-        new = _rate(ctx, name, given, or_zero=True)
+        new = checked_rate(ctx, name, given, or_zero=True)
         count = xp.ceil(length * new / old)
     else:
         checks.require(ctx, "out_length", out_length, out_length >= 0, "0 or more")
@@ -179,7 +179,7 @@ def audio_resample(
             lambda row: f"the signal is empty, so it cannot give {xp.at(out_length, row)} samples.",
         )
         old, new, count = length, out_length, out_length
-    _require_length(ctx, "the result would have", count)
+    require_length(ctx, "the result would have", count)
     dtype = signal.dtype if dtype is None else dtype
     step = old / xp.where(new == 0, 1, new)
     result = change_rate(_in_units_of(signal, dtype), step, xp.int64(count), quality)

@@ -18,6 +18,21 @@ from headrace.fn import segmentation as segmentation
 from headrace.fn import transforms as transforms
 from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
+def audio_decoder(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType | None = ...,
+    downmix: bool | None = False,
+    sample_rate: float | DataNode | None = 0.0,
+    quality: float | None = 50.0,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Deprecated. Use `fn.decoders.audio`."""
+
 def audio_resample(
     signal: DataNode | ArrayLike,
     /,

@@ -7,6 +7,31 @@ from numpy.typing import ArrayLike
 from headrace.data_node import DataNode
 from headrace.types import DALIDataType, DALIImageType
 
+def audio(
+    encoded: DataNode | ArrayLike,
+    /,
+    *,
+    dtype: DALIDataType | None = ...,
+    downmix: bool | None = False,
+    sample_rate: float | DataNode | None = 0.0,
+    quality: float | None = 50.0,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Decode sound files, telling their format from their bytes. Gives the sound and its rate.
+
+    The sound is (samples, channels), or with `downmix` the channels' average, of one axis. `dtype`
+    is FLOAT (full scale is 1), INT16 or INT32. The rate is a FLOAT scalar, in Hz.
+
+    A `sample_rate` above 0 resamples to it as `audio_resample` does, with `quality` from 0 to 100.
+
+    Plain WAV needs no library. FLAC, Vorbis, Opus, AIFF and others need soundfile, and MP3, M4A and
+    the first sound track of a video need PyAV. A file that was cut short is an error, but a WAV
+    file whose length was left open, as one written to a pipe, is read to its end.
+    """
+
 def image(
     encoded: DataNode | ArrayLike,
     /,

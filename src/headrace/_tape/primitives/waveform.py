@@ -9,6 +9,19 @@ from headrace._tape.xp import Column
 
 
 @dataclass(slots=True)
+class UnpackPcm(Primitive):
+    """Bytes from `offset` on to float32, int16 or int32, with full scale kept.
+
+    The result is (frames, channels), or with one axis their average. Stored integers are shifted to
+    the result's width; floats and averages are rounded and saturated.
+    """
+
+    offset: Column
+    coding: Column  # as in native/primitives/pcm.h
+    channels: Column
+
+
+@dataclass(slots=True)
 class Emphasis(Primitive):
     """`x[i] - factor * x[i - 1]` over a flat float32 or float64 sample.
 

@@ -7,9 +7,14 @@ import numpy as np
 
 from headrace._backends.cpu.primitives import KernelCall, lowers
 from headrace._tape.batch import Array, Batch
-from headrace._tape.primitives.waveform import PHASES, ChangeRate, Emphasis, LoudRegion
+from headrace._tape.primitives.waveform import PHASES, ChangeRate, Emphasis, LoudRegion, UnpackPcm
 
 _TAP_GROUP = 16  # kTapGroup
+
+
+@lowers(UnpackPcm)
+def _unpack_pcm(op: UnpackPcm, batches: Sequence[Batch]) -> KernelCall:
+    return KernelCall("unpack_pcm", [op.offset, op.coding, op.channels])
 
 
 @lowers(Emphasis)
