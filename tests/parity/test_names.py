@@ -26,14 +26,12 @@ _READERS = (
     "caffe2",
     "mxnet",
     "nemo_asr",
-    "numpy",
     "sequence",
     "tfrecord",
 )
 NOT_YET = {
     *(f"readers.{name}" for name in (*_READERS, "webdataset")),
     *(f"{name}_reader" for name in _READERS),
-    "experimental.readers.fits",
     "io.file.read",
     "experimental.inputs.video",
 }

@@ -15,6 +15,7 @@ from headrace._codecs.base import CodecError, require
 _MAGIC = b"\x93NUMPY"
 _LENGTH_BYTES = {1: 2, 2: 4, 3: 4}  # by the format's major version
 _MAX_HEADER = 10_000  # as in NumPy
+LEAD_BYTES = 12 + _MAX_HEADER
 _MAX_RANK = 8
 _KEY = rb"""['"]%s['"]\s*:\s*"""
 _TYPE = re.compile(_KEY % b"descr" + rb"""(?:['"]([^'"]*)['"]|\[)""").search
@@ -31,8 +32,8 @@ class ArrayHeader(NamedTuple):
     end: int
 
 
-def read_header(data: memoryview) -> ArrayHeader:
-    """`data` is a whole file, which is checked to hold all its values."""
+def read_header(data: memoryview, size: int = 0) -> ArrayHeader:
+    """The file is checked to hold all its values. Given its `size`, `LEAD_BYTES` of it will do."""
     lead = bytes(data[:12])
     if not lead:
         raise CodecError("empty", "it has no bytes")
@@ -48,7 +49,9 @@ def read_header(data: memoryview) -> ArrayHeader:
     start = 8 + width + length
     require(data, start, "its header")
     header = _parse(bytes(data[:start]))
-    require(data, header.end, "its values")
+    if header.end > (size := size or len(data)):
+        detail = f"it has {size:,} bytes, but needs {header.end:,} for its values"
+        raise CodecError("truncated", detail)
     return header
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -94,6 +95,21 @@ class Slice:
         )
 
 
+def window_along(
+    ctx: Context,
+    starts: dict[str, tuple[Column, ...] | None],
+    stops: dict[str, tuple[Column, ...] | None],
+    axes: Sequence[int],
+    shape: Shape,
+) -> Window:
+    """From arguments like those of `Slice`, whose names may have a word after any "rel_"."""
+    start, stop = (
+        given and given._replace(values=_for_axes(given, len(axes)))
+        for given in (_named(starts), _named(stops))
+    )
+    return {axis: _span(ctx, start, stop, index, shape[axis]) for index, axis in enumerate(axes)}
+
+
 def _named(arguments: dict[str, tuple[Column, ...] | None]) -> _Coordinates | None:
     for name, values in arguments.items():
         if values:
@@ -135,11 +151,12 @@ def _span(
             end = (xp.float64(start.values[index]) + xp.float64(stop.values[index])) * length
         else:
             end = begin + end
+    hint = "" if stop and "roi" in stop.name else ": by default x comes before y"
     ctx.reject(
         end < begin,
         lambda row: (
             f"the window ends at {xp.at(end, row):g}, before its start at {xp.at(begin, row):g}. "
-            "Check the order of the coordinates: by default x comes before y."
+            f"Check the order of the coordinates{hint}."
         ),
     )
     first = xp.round_to_int(begin)

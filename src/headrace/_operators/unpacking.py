@@ -36,16 +36,20 @@ def numpy(ctx: Context, encoded: Batch, /, *, dtype: DType | None = None) -> Bat
     require_bytes(encoded)
     if not len(ctx):
         raise Undetermined
-    arrays = _arrays(ctx, encoded)
+    return from_arrays(ctx, _arrays(ctx, encoded), dtype)
+
+
+def from_arrays(ctx: Context, arrays: Sequence[Array], dtype: np.dtype[Any] | None) -> Batch:
+    """A batch of arrays in any byte order and memory order. Those unlike the rest are rejected."""
     first = arrays[0]
     kinds = {array.dtype for array in arrays}
     types = {kind.newbyteorder("=") for kind in kinds}
     if len({array.ndim for array in arrays}) > 1 or (dtype is None and len(types) > 1):
-        _reject_unlike(ctx, arrays, dtype is None)
+        reject_unlike(ctx, arrays, dtype is None)
     common = np.result_type(*types)
     # An array in Fortran order is a plain one transposed, which the kernels can undo.
     turned = not first.flags.c_contiguous
-    stored = given = [array.T for array in arrays] if turned else arrays
+    stored = given = [array.T for array in arrays] if turned else list(arrays)
     if kinds != {common} or not all(x.flags.c_contiguous and x.flags.aligned for x in stored):
         stored = ctx.each(lambda row: np.array(given[row], common, order="C"))
     batch = ctx.batch(stored)
@@ -69,8 +73,8 @@ def _arrays(ctx: Context, encoded: Batch) -> list[Array]:
     return arrays
 
 
-def _reject_unlike(ctx: Context, arrays: Sequence[Array], by_type: bool) -> None:
-    forms = [f"{x.ndim}-D" + (f" {x.dtype.name}" if by_type else "") for x in arrays]
+def reject_unlike(ctx: Context, arrays: Sequence[Array | npy.ArrayHeader], by_type: bool) -> None:
+    forms = [f"{len(x.shape)}-D" + (f" {x.dtype.name}" if by_type else "") for x in arrays]
     usual = max(forms, key=forms.count)
     ctx.reject(
         np.array(forms) != usual,

@@ -45,7 +45,7 @@ _POSIX_CLASSES = {
 DEFAULT_FILTERS: tuple[str, ...] = tuple(f"*{suffix.decode()}" for suffix in _READ_SUFFIXES)
 
 
-def _is_litter(name: bytes) -> bool:
+def is_litter(name: bytes) -> bool:
     return name[0] == 0x2E or name in _LITTER
 
 
@@ -67,7 +67,7 @@ class _Filter:
         self.globs = globs
         self._case_sensitive = case_sensitive
         flags = 0 if case_sensitive else re.IGNORECASE
-        explicit = [g for g in globs if g and _is_litter(os.fsencode(g))]
+        explicit = [g for g in globs if g and is_litter(os.fsencode(g))]
         self._any = re.compile("|".join(map(_translate, globs)), flags).match
         self._explicit = re.compile("|".join(map(_translate, explicit)) or "(?!)", flags).match
         self._suffixes: tuple[bytes, ...] = ()
@@ -83,7 +83,7 @@ class _Filter:
         return [
             name
             for name in names
-            if (self._explicit if _is_litter(name) else self._any)(os.fsdecode(name))
+            if (self._explicit if is_litter(name) else self._any)(os.fsdecode(name))
         ]
 
 
@@ -124,7 +124,7 @@ def _descend(top: bytes, folders: list[bytes]) -> Iterator[tuple[bytes, list[byt
     while pending:
         path, parents = pending.pop()
         name = os.path.basename(path)
-        if _is_litter(name):
+        if is_litter(name):
             continue
         linked = os.path.islink(top + path)
         real = os.path.realpath(top + path) if linked else os.path.join(parents[-1], name)
@@ -150,7 +150,7 @@ class _Omissions:
         for name in sorted(set(files).difference(picked)):
             suffix = os.path.splitext(name)[1].lower()
             bare = not suffix and not name.isupper() and name.lower() not in _NOTES
-            if (bare or suffix in _PLAUSIBLE_SUFFIXES) and not _is_litter(name):
+            if (bare or suffix in _PLAUSIBLE_SUFFIXES) and not is_litter(name):
                 self.kinds[suffix] += 1
                 self.example = self.example or folder + name
 

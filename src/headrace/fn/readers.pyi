@@ -188,6 +188,104 @@ def file(
     `tensor_init_bytes` are hints that change nothing here.
     """
 
+def numpy(
+    *,
+    file_root: str | PathLike[str] | None = None,
+    file_list: str | PathLike[str] | None = None,
+    files: Any | None = None,
+    file_filter: str | None = None,
+    dtype: DALIDataType | None = None,
+    shape: Sequence[int] | int | None = None,
+    header_bytes: int | None = 0,
+    byte_order: Literal["little", "big"] | None = "little",
+    cache_header_information: bool | None = False,
+    register_buffers: bool | None = True,
+    use_o_direct: bool | None = False,
+    roi_start: Sequence[int] | int | DataNode | None = None,
+    rel_roi_start: Sequence[float] | float | DataNode | None = None,
+    roi_end: Sequence[int] | int | DataNode | None = None,
+    rel_roi_end: Sequence[float] | float | DataNode | None = None,
+    roi_shape: Sequence[int] | int | DataNode | None = None,
+    rel_roi_shape: Sequence[float] | float | DataNode | None = None,
+    roi_axes: Sequence[int] | int | None = (),
+    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] | None = "error",
+    fill_value: float | None = 0.0,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Read an array from each .npy file, or from each raw file.
+
+    The files are those in `file_root`, and in the folders in it, that match `file_filter` ("*.npy",
+    or "*" for raw arrays). Or they are named by `files`, or by the lines of `file_list`, relative
+    to `file_root` or else to the list's own folder.
+
+    A .npy file holds integers, floats or booleans, in either byte order and in C or Fortran order;
+    one with Python objects is refused, and never unpickled. All have the same number of axes, and
+    the same type unless they are converted to `dtype`, as by `fn.cast`.
+
+    With `shape`, the files are raw: `header_bytes` to pass over, and then values of `dtype` in
+    `byte_order`, with the last axis varying fastest. An extent of -1 follows from the file's size.
+
+    `cache_header_information`, `register_buffers` and `use_o_direct` are hints that change nothing.
+
+    A region of interest begins at `roi_start` (elements) or `rel_roi_start` (a share of the
+    axis), by default 0. It stops before `roi_end` or `rel_roi_end`, or after `roi_shape` or
+    `rel_roi_shape`, by default at the far edge. Both ends are rounded to the nearest element.
+    Values run along `roi_axes`, by default all. Of large files, little more than it is read.
+
+    `out_of_bounds_policy` decides about a region that reaches outside its array: "error" refuses
+    the sample, "trim_to_shape" keeps the part inside, and "pad" fills the rest with `fill_value`.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
 def parquet(
     *,
     paths: Sequence[str | PathLike[str]] | str | PathLike[str],

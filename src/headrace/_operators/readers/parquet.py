@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-
 from headrace._errors import ArgumentError, DataError
 from headrace._operators import axes
 from headrace._operators.arguments import Path, Strings

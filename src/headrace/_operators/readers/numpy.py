@@ -1,0 +1,206 @@
+"""Arrays, each in a file of its own."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from headrace._codecs import npy
+from headrace._errors import ArgumentError, DataError
+from headrace._operators import axes, checks, slicing
+from headrace._operators.arguments import DType, Floats, Ints, Path, PerSample
+from headrace._operators.context import Context, Undetermined
+from headrace._operators.schema import alias, operator
+from headrace._operators.unpacking import from_arrays, reject_unlike
+from headrace._operators.windows import Bounds, Shape, Window, require_inside
+from headrace._readers import arrays, storage
+from headrace._readers.order import DataSet, Reader, ReaderOptions
+from headrace._readers.table import Listing
+from headrace._tape import primitives, xp
+from headrace._tape.batch import Array, Batch
+
+_IN_PARTS_FROM_BYTES = 1 << 19  # a smaller file is quicker to read whole
+
+
+class ArrayReader(Reader):
+    def __init__(self, listing: Listing, options: ReaderOptions, ctx: Context) -> None:
+        def sizes() -> Array:
+            return np.array([storage.stamp(listing.path(at)).size for at in range(len(listing))])
+
+        data = DataSet(len(listing), listing.path, lambda: [listing.names, listing.offsets], sizes)
+        super().__init__(data, options, ctx)
+        self.files = storage.Files(listing.root, listing.names, listing.offsets)
+        self.large = False
+        with contextlib.suppress(DataError):
+            self.large = storage.stamp(listing.path(0)).size >= _IN_PARTS_FROM_BYTES
+
+    def start(self, ctx: Context) -> Array:
+        """The batch's indices. Without a file, the type and the rank are not known."""
+        if not len(ctx):
+            raise Undetermined
+        indices = self.indices(ctx)
+        ctx.source = lambda row: self.files.path(int(indices[row]))
+        return indices
+
+
+@dataclass(frozen=True)
+class Region:
+    """A region of interest begins at `roi_start` (elements) or `rel_roi_start` (a share of the
+    axis), by default 0. It stops before `roi_end` or `rel_roi_end`, or after `roi_shape` or
+    `rel_roi_shape`, by default at the far edge. Both ends are rounded to the nearest element.
+    Values run along `roi_axes`, by default all. Of large files, little more than it is read.
+
+    `out_of_bounds_policy` decides about a region that reaches outside its array: "error" refuses
+    the sample, "trim_to_shape" keeps the part inside, and "pad" fills the rest with `fill_value`.
+    """
+
+    roi_start: PerSample[Ints] | None = None
+    rel_roi_start: PerSample[Floats] | None = None
+    roi_end: PerSample[Ints] | None = None
+    rel_roi_end: PerSample[Floats] | None = None
+    roi_shape: PerSample[Ints] | None = None
+    rel_roi_shape: PerSample[Floats] | None = None
+    roi_axes: Ints = ()
+    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] = "error"
+    fill_value: float = 0.0
+
+    def __post_init__(self) -> None:
+        for group in self._groups():
+            checks.at_most_one(**group)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [
+            {name: getattr(self, name) for end in ends for name in (f"roi_{end}", f"rel_roi_{end}")}
+            for ends in (["start"], ["end", "shape"])
+        ]
+
+    @property
+    def given(self) -> bool:
+        return any(any(group.values()) for group in self._groups())
+
+    def windows(self, ctx: Context, shape: Shape) -> tuple[Window, Window]:
+        """The part to read, and its placement for padding."""
+        starts, stops = self._groups()
+        along = axes.by_index("roi_axes", self.roi_axes, len(shape)) or range(len(shape))
+        window = slicing.window_along(ctx, starts, stops, along, shape)
+        if self.out_of_bounds_policy == "error":
+            remedy = 'Pass out_of_bounds_policy="pad" or "trim_to_shape".'
+            require_inside(ctx, window, shape, "", remedy)
+            return window, {}
+        return Bounds(self.out_of_bounds_policy).apply(ctx, window, shape, "")
+
+    def pad(self, data: Batch, placement: Window) -> Batch:
+        if not placement:
+            return data
+        fill = np.float32(self.fill_value)
+        if data.dtype.kind in "iu":
+            fill = np.trunc(fill + np.copysign(0.5, fill))
+        return primitives.pad(data, placement, (float(fill),))
+
+
+def _raw(
+    dtype: np.dtype[Any] | None, shape: Ints | None, skip: int, big: bool
+) -> arrays.Raw | None:
+    if shape is None:
+        if skip or big:
+            raise ArgumentError("`header_bytes` and `byte_order` are for raw arrays. Pass `shape`.")
+        return None
+    if dtype is None:
+        raise ArgumentError("`shape` describes raw arrays, which need a `dtype` too.")
+    axes.require_rank(len(shape))
+    if any(extent < 1 and extent != -1 for extent in shape) or shape.count(-1) > 1 or skip < 0:
+        raise ArgumentError(
+            f"`shape` is {shape} and `header_bytes` is {skip}. Extents must be positive, but for "
+            "one -1, and `header_bytes` cannot be negative."
+        )
+    return arrays.Raw(dtype.newbyteorder(">") if big else dtype, shape, skip)
+
+
+def _whole(ctx: Context, encoded: Batch, raw: arrays.Raw | None) -> list[Array]:
+    found, faults = [], {}
+    for row, file in enumerate(ctx.demand(encoded)):
+        try:
+            found.append(npy.values(file.data, arrays.header_of(file.data, len(file), raw)))
+        except DataError as error:
+            faults[row] = error.reason
+    if faults:
+        ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
+    return found
+
+
+def _parts(
+    ctx: Context, paths: Sequence[str], raw: arrays.Raw | None, region: Region, by_type: bool
+) -> tuple[list[Array], Window]:
+    headers = ctx.each(lambda row: arrays.read_header(paths[row], raw))
+    reject_unlike(ctx, headers, by_type)
+    shape = list(np.array([header.shape for header in headers], np.int64).T.copy())
+    window, placement = region.windows(ctx, shape)
+    empty = ctx.allocator()
+
+    def read(row: int) -> Array:
+        header = headers[row]
+        spans = [window.get(axis, (0, extent)) for axis, extent in enumerate(header.shape)]
+        spans = [(xp.at(start, row), xp.at(extent, row)) for start, extent in spans]
+        return arrays.read_window(paths[row], header, spans, empty)
+
+    return ctx.each(read), placement
+
+
+@operator("readers.numpy", reads=True)
+def numpy(
+    ctx: Context,
+    /,
+    *,
+    file_root: Path | None = None,
+    file_list: Path | None = None,
+    files: Any = None,
+    file_filter: str | None = None,
+    dtype: DType | None = None,
+    shape: Ints | None = None,
+    header_bytes: int = 0,
+    byte_order: Literal["little", "big"] = "little",
+    cache_header_information: bool = False,
+    register_buffers: bool = True,
+    use_o_direct: bool = False,
+    region: Region,
+    options: ReaderOptions,
+) -> Batch:
+    """Read an array from each .npy file, or from each raw file.
+
+    The files are those in `file_root`, and in the folders in it, that match `file_filter` ("*.npy",
+    or "*" for raw arrays). Or they are named by `files`, or by the lines of `file_list`, relative
+    to `file_root` or else to the list's own folder.
+
+    A .npy file holds integers, floats or booleans, in either byte order and in C or Fortran order;
+    one with Python objects is refused, and never unpickled. All have the same number of axes, and
+    the same type unless they are converted to `dtype`, as by `fn.cast`.
+
+    With `shape`, the files are raw: `header_bytes` to pass over, and then values of `dtype` in
+    `byte_order`, with the last axis varying fastest. An extent of -1 follows from the file's size.
+
+    `cache_header_information`, `register_buffers` and `use_o_direct` are hints that change nothing.
+    """
+    raw = _raw(dtype, shape, header_bytes, byte_order == "big")
+    if options.lazy_init and not len(ctx):
+        raise Undetermined
+    patterns = [file_filter or ("*" if raw else "*.npy")]
+    reader = ctx.once(
+        lambda: ArrayReader(arrays.find(file_root, file_list, files, patterns), options, ctx)
+    )
+    indices = reader.start(ctx)
+    if region.given and reader.large:
+        paths = [reader.files.path(index) for index in indices.tolist()]
+        parts, placement = _parts(ctx, paths, raw, region, dtype is None)
+        return region.pad(from_arrays(ctx, parts, dtype), placement)
+    data = from_arrays(ctx, _whole(ctx, ctx.read(reader.files, indices), raw), dtype)
+    if not region.given:
+        return data
+    window, placement = region.windows(ctx, data.shape)
+    return region.pad(primitives.view(data, window=window), placement)
+
+
+alias("numpy_reader", "readers.numpy")
