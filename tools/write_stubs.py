@@ -53,7 +53,7 @@ def _function(name: str, operator: Operator) -> str:
     ]
     result = {1: "DataNode"}.get(operator.outputs, "list[DataNode]")
     if callable(operator.outputs):
-        result = "DataNode | Any"
+        result = "dict[str, DataNode]" if operator.named_by else "DataNode | Any"
     parameters = ", ".join([*inputs, *["/"] * bool(inputs), *(rest or ["*"]), *listed])
     doc = textwrap.indent(f'"""{operator.doc}\n"""', "    ")
     return f"def {name}({parameters}) -> {result}:\n{doc}\n"

@@ -80,6 +80,7 @@ void bind_random(nb::module_& module);
 void bind_expression(nb::module_& module);
 void bind_index(nb::module_& module);
 void bind_steps(nb::module_& module);
+void bind_records(nb::module_& module);
 void bind_plugins(nb::module_& module);
 void bind_runtime(nb::module_& module);
 

@@ -29,6 +29,7 @@ NB_MODULE(_native, module) {
   headrace::bindings::bind_expression(module);
   headrace::bindings::bind_index(module);
   headrace::bindings::bind_steps(module);
+  headrace::bindings::bind_records(module);
   headrace::bindings::bind_plugins(module);
   headrace::bindings::bind_runtime(module);
 }

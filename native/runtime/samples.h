@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "jpeg/jpeg.h"
+#include "records/parser.h"
 #include "runtime/column.h"
 #include "runtime/pool.h"
 
@@ -19,6 +20,7 @@ struct Samples {
   std::vector<std::span<uint8_t>> rows;
   std::vector<std::shared_ptr<Buffer>> buffers;  // none if the memory is borrowed
   std::vector<std::optional<jpeg::Info>> jpegs;  // none, or the headers that are known already
+  std::vector<std::shared_ptr<const records::Parsed>> parsed{};  // likewise, for records
 };
 
 // In bytes. Throws std::length_error for a negative extent or a size past the limit.

@@ -28,6 +28,7 @@ _MODULES = (
     "plugin",
     "plugin_manager",
     "sysconfig",
+    "tfrecord",
 )
 
 if _typing.TYPE_CHECKING:

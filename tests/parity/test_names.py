@@ -20,17 +20,13 @@ OURS = {name: x for name, x in all_operators().items() if "._" not in f".{name}"
 shared = pytest.mark.parametrize("name", sorted(OURS.keys() & DALI.keys()))
 
 # DALI keeps `constant` out of its manual, and lacks the others.
-ADDED = {"readers.parquet", "barrier", "epoch", "step", "constant"}
+ADDED = {"readers.lmdb", "readers.parquet", "barrier", "epoch", "step", "constant"}
 _READERS = (
-    "caffe",
-    "caffe2",
-    "mxnet",
     "nemo_asr",
     "sequence",
-    "tfrecord",
 )
 NOT_YET = {
-    *(f"readers.{name}" for name in (*_READERS, "webdataset")),
+    *(f"readers.{name}" for name in _READERS),
     *(f"{name}_reader" for name in _READERS),
     "io.file.read",
     "experimental.inputs.video",

@@ -57,6 +57,9 @@ def call(
         results = [add_node(operator, label, one, dict(given)) for one in _input_sets(inputs)]
     except ArgumentError as error:
         raise ArgumentError(f"{label}: {error}") from None
+    if operator.named_by:
+        outputs = results[0] if isinstance(results[0], list) else results
+        return dict(zip(given[operator.named_by], outputs, strict=True))
     return results[0] if len(results) == 1 else results
 
 

@@ -45,6 +45,7 @@ class Operator:
     across_samples: bool = False
     python: bool = False  # it calls a user's Python function
     kept: bool = False  # it runs even if no output needs it
+    named_by: str = ""  # the argument whose keys name the outputs, which then come as a dict
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

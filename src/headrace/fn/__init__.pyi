@@ -236,6 +236,71 @@ def brightness_contrast(
     The result has the input's type or `dtype`, with no rescaling. Integers round and saturate.
     """
 
+def caffe2_reader(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    image_available: bool | None = True,
+    label_type: int | None = 0,
+    num_labels: int | None = 1,
+    additional_inputs: int | None = 0,
+    bbox: bool | None = False,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Deprecated. Use `fn.readers.caffe2`."""
+
+def caffe_reader(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    image_available: bool | None = True,
+    label_available: bool | None = True,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Deprecated. Use `fn.readers.caffe`."""
+
 def cast(
     data: DataNode | ArrayLike,
     /,
@@ -1217,6 +1282,36 @@ def multi_paste(
     source or the canvas. Anchors are then rounded down and shapes up.
     """
 
+def mxnet_reader(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    index_path: Sequence[str | PathLike[str]] | str | PathLike[str] | None = None,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Deprecated. Use `fn.readers.mxnet`."""
+
 def nonsilent_region(
     signal: DataNode | ArrayLike,
     /,
@@ -2165,6 +2260,38 @@ def step(
 
     Prefetching never makes it late, and a checkpoint carries it on.
     """
+
+def tfrecord_reader(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    features: Any,
+    index_path: Sequence[str | PathLike[str]] | str | PathLike[str] | None = None,
+    use_o_direct: bool | None = False,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> dict[str, DataNode]:
+    """Deprecated. Use `fn.readers.tfrecord`."""
 
 def to_decibels(
     magnitudes: DataNode | ArrayLike,

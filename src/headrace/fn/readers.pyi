@@ -6,6 +6,151 @@ from typing import Any, Literal
 from headrace.data_node import DataNode
 from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
+def caffe(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    image_available: bool | None = True,
+    label_available: bool | None = True,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read Caffe's LMDB databases, and give images and labels (int32, of shape 1).
+
+    An encoded image comes as its bytes. A raw one is stored plane by plane, so it has the layout
+    "CHW", and is uint8 or float32. All records must be of one of these three kinds.
+    `image_available=False` or `label_available=False` leaves that output out.
+
+    `path` names the databases' folders or their data files. They may be read-only, are not locked,
+    and must not be written to meanwhile.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
+def caffe2(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    image_available: bool | None = True,
+    label_type: int | None = 0,
+    num_labels: int | None = 1,
+    additional_inputs: int | None = 0,
+    bbox: bool | None = False,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read Caffe2's LMDB databases, and give each record's tensors in their order.
+
+    First comes the image, if `image_available`: its encoded bytes, or raw uint8 pixels ("HWC", or
+    "CHW" where the first extent is at most 4 and the last is not). Then the label, by `label_type`:
+
+    - 0: one value.
+    - 1: a list of classes, which gives `num_labels` zeros with ones at those places.
+    - 2: a vector.
+    - 3: like 1, with the float32 weights in the next tensor instead of ones.
+    - 4: none, and no output.
+
+    Then come `additional_inputs` vectors, and with `bbox` a box of four int32 values. Labels and
+    vectors keep their type: float32, int32 or int64.
+
+    `path` names the databases' folders or their data files. They may be read-only, are not locked,
+    and must not be written to meanwhile.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
 def coco(
     *,
     file_root: str | PathLike[str] | None = None,
@@ -188,6 +333,130 @@ def file(
     `tensor_init_bytes` are hints that change nothing here.
     """
 
+def lmdb(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Read LMDB databases in the order of their keys, and give each value and its key, as bytes.
+
+    `path` names their folders or their data files. They may be read-only, are not locked, and must
+    not be written to meanwhile.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
+def mxnet(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    index_path: Sequence[str | PathLike[str]] | str | PathLike[str] | None = None,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> list[DataNode]:
+    """Read RecordIO files, and give each record's bytes and its labels (a float32 vector).
+
+    `index_path` may name one index for each file, or one whose offsets run through all of them.
+    Records come in the files' order, whatever their keys. Without an index, or with a warning in
+    place of a stale one, an index is built and kept in the cache. Files may be gzipped.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
 def numpy(
     *,
     file_root: str | PathLike[str] | None = None,
@@ -328,6 +597,75 @@ def parquet(
 
     The first use goes through all files, so that rows can then be read in any order. Compressed
     columns other than single numbers are unpacked into the cache folder, which needs room for them.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
+def tfrecord(
+    *,
+    path: Sequence[str | PathLike[str]] | str | PathLike[str],
+    features: Any,
+    index_path: Sequence[str | PathLike[str]] | str | PathLike[str] | None = None,
+    use_o_direct: bool | None = False,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> dict[str, DataNode]:
+    """Read the Examples in TFRecord files, and give a dict with an output for each of `features`.
+
+    `features` maps names to `tfrecord.FixedLenFeature` or `tfrecord.VarLenFeature`. A record is a
+    bad sample if either of its checksums is wrong, or if a feature has another type or too many
+    values. Files may be gzipped.
+
+    `index_path` may name an index for each file, with a record's offset and size on each line.
+    Without one, or with a warning in place of a stale one, an index is built and kept in the cache.
+    `use_o_direct` is a hint that changes nothing here.
 
     A reader never ends; iterators count its epochs.
 
@@ -585,6 +923,81 @@ def video_resize(
 
     `minibatch_size` and `temp_buffer_hint` tune DALI's GPU kernels. They are hints that change
     nothing here.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
+def webdataset(
+    *,
+    paths: Sequence[str | PathLike[str]] | str | PathLike[str],
+    ext: Sequence[str] | str,
+    index_paths: Sequence[str | PathLike[str]] | str | PathLike[str] | None = None,
+    dtypes: Sequence[DALIDataType] | DALIDataType | None = None,
+    missing_component_behavior: str | None = "",
+    case_sensitive_extensions: bool | None = True,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read tar archives, in which neighbouring files with the same stem make up a sample.
+
+    A file's extension is all that follows the first dot of its name. Each entry of `ext` makes an
+    output, and may list alternatives, as in "jpg;png"; the sample's first file that matches is
+    taken, as a vector of that output's entry in `dtypes` (uint8 by default). Where there is only
+    "x.txt.gz" for "txt", it is unpacked. Hidden files, links and names with no dot are left out.
+
+    For a sample that lacks a file, `missing_component_behavior` is "empty" (the default) for an
+    empty vector, "skip" to leave the sample out of the data set, or "error".
+
+    `index_paths` may name an index of version 1.1 or 1.2 for each archive. Without one, or with a
+    warning in place of a stale one, an index is built and kept in the cache. Archives may be
+    gzipped.
 
     A reader never ends; iterators count its epochs.
 
