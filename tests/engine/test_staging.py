@@ -71,3 +71,13 @@ def test_any_subset_of_positions_gives_those_samples(photos, positions):
     while not iteration.finished:
         iteration.advance()
     np.testing.assert_array_equal(iteration.outputs[0].data, whole[positions], strict=True)
+
+
+def test_a_step_with_several_results_runs_once_if_one_is_demanded():
+    def define(signal):
+        start, length = fn.nonsilent_region(signal, window_length=1)
+        return signal[start:], length + 1
+
+    pipe = make(define, [np.float32([0, 0, 1, 1, 1, 0])])
+    assert [x.at(0).tolist() for x in pipe.run()] == [[1, 1, 1, 0], 4]
+    assert pipe.explain().count("int32 []") == 1

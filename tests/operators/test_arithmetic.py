@@ -215,6 +215,18 @@ def test_arithmetic_between_casts_is_one_step():
     assert " 2. " not in plan
 
 
+def test_what_is_broadcast_is_computed_once_beforehand():
+    def function(x, rows):
+        return x * math.exp(rows / 64) + 1
+
+    x, rows = noise((200, 30, 3)), noise((200, 1, 1))
+    pipe = make(function, [x], [rows])
+
+    np.testing.assert_allclose(pipe.run()[0].at(0), x * np.exp(rows / 64) + 1, rtol=1e-5)
+    assert "1. expression -> float32 [200, 1, 1]" in pipe.explain()
+    assert " 3. " not in pipe.explain()
+
+
 def test_float16_is_computed_in_float32():
     a, b = floats()[-200:].astype(np.float16), noise(200)
 

@@ -255,8 +255,9 @@ class Iteration:
         """
         todo = [context for context in self._todo if not context.done]
         edges = [*self._program.outputs, *(edge for c in todo for edge in c.call.needs)]
-        live = {demanded, *(self.values[edge] for edge in edges if edge in self.values)}
-        tape = fusion.trace([demanded])
+        needed = [self.values[edge] for edge in edges if edge in self.values]
+        live = {demanded, *needed}
+        tape = fusion.with_other_parts(fusion.trace([demanded]), needed)
         # Values that are planned already may read these ancestors too.
         ancestors = set(tape)
         for batch in fusion.trace([x for x in live if x not in ancestors]):

@@ -47,7 +47,8 @@ class Primitive:
     """How a batch follows from its inputs. Plain data, defined in `primitives`."""
 
     __slots__ = ()
-    # The name of the fusion rule, if a tree of this primitive can run as one step.
+    # The name of the fusion rule, if a tree of this primitive can run as one step. Its `structure`
+    # then has the places of the inputs that must stay out of the tree.
     joined_by: ClassVar[str | None] = None
 
     @property

@@ -131,6 +131,14 @@ def trace(outputs: Sequence[Batch]) -> list[Batch]:
     return list(tape)
 
 
+def with_other_parts(tape: list[Batch], needed: Sequence[Batch]) -> list[Batch]:
+    """`tape`, and its steps' other results that `needed` depend on, so that no step runs twice."""
+    wholes = {id(batch.op.whole) for batch in tape if type(batch.op) is Part}
+    later = trace(needed) if wholes else ()
+    others = [x for x in later if type(x.op) is Part and id(x.op.whole) in wholes]
+    return list(dict.fromkeys([*tape, *others]))
+
+
 def fuse(tape: Sequence[Batch], outputs: Sequence[Batch], rules: frozenset[str]) -> Plan:
     """Plan `tape`. The result is shared between calls."""
     place = {batch: index for index, batch in enumerate(tape)}
@@ -179,7 +187,8 @@ def _plan(
             group = Group([], [])
             for source in dict.fromkeys(entry.inputs) if entry.kind.joined_by in rules else ():
                 alone = uses[source] == entry.inputs.count(source)
-                if entries[source].kind is entry.kind and alone:
+                apart = entry.inputs.index(source) in entry.structure
+                if entries[source].kind is entry.kind and alone and not apart:
                     joined = steps.pop(source)
                     assert isinstance(joined, Group) and entry.kind.joined_by
                     group = Group(group.members + joined.members, [entry.kind.joined_by])

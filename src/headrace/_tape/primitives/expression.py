@@ -46,6 +46,11 @@ class Expression(Primitive):
 
     operands: Sequence[Array | None]
     steps: tuple[Step, ...]
+    spread: tuple[int, ...]  # the inputs that, if joined, would be computed again for each repeat
+
+    @property
+    def structure(self) -> tuple[int, ...]:
+        return self.spread
 
 
 def constant(value: Array | np.generic | float) -> Array:
@@ -137,9 +142,18 @@ def _record(
     if (data := _compute(how, operands, shape)) is not None:
         return Batch(None, (), how.dtype, shape, layout, positions, source, data)
     constants = [None if isinstance(operand, Batch) else operand for operand in operands]
-    expression = Expression(constants, how.steps)
+    spread = tuple([place for place, x in enumerate(inputs) if _is_spread(x.shape, shape)])
+    expression = Expression(constants, how.steps, spread)
     taken = tuple([_take_cast(batch) for batch in inputs])
     return Batch(expression, taken, how.dtype, shape, layout, positions, source)
+
+
+def _is_spread(own: Sequence[Column], shape: Sequence[Column]) -> bool:
+    """Whether broadcasting repeats `own` in every sample. The kernel computes a scalar once."""
+    if own is shape or not own:
+        return False
+    padded = (1,) * (len(shape) - len(own)) + tuple(own)
+    return any(_is_one(x) and not _is_one(y) for x, y in zip(padded, shape, strict=True))
 
 
 def _take_cast(batch: Batch) -> Batch:
