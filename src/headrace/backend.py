@@ -3,7 +3,10 @@
 headrace's buffers are pooled by each pipeline, and freed when idle, so the hints change nothing.
 """
 
+from headrace import types
 from headrace.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
+
+__path__: list[str] = []  # programs import `types` from here as a module too
 
 
 def _hint(*values: object, **named: object) -> None:
@@ -26,4 +29,5 @@ __all__ = [
     "TensorGPU",
     "TensorListCPU",
     "TensorListGPU",
+    "types",
 ]

@@ -14,7 +14,8 @@ import nvidia.dali.fn as fn
 import nvidia.dali.ops.readers
 from nvidia import dali
 from nvidia.dali.backend_impl import TensorListCPU
-from nvidia.dali.pipeline import pipeline_def
+from nvidia.dali.backend_impl.types import DALIDataType
+from nvidia.dali.pipeline import OperatorConcurrency, StreamPolicy, pipeline_def
 from nvidia.dali.plugin.base_iterator import LastBatchPolicy
 
 

@@ -11,7 +11,10 @@ from typing import Any
 
 _DALI = "nvidia.dali"
 _DALI_VERSION = "1.53.0"  # whose API headrace has; programs compare it before they use a feature
-_RENAMED = {"headrace.backend_impl": "headrace.backend"}
+_RENAMED = {
+    "headrace.backend_impl": "headrace.backend",
+    "headrace.backend_impl.types": "headrace.types",
+}
 
 
 class _Alias:
