@@ -33,16 +33,16 @@ class DataNodeDebug(DataNode):
         """The samples: in a branch, only those that take it. Later operators see your changes."""
         return TensorListCPU._of(self._step.value(edge_of(self)), self.device)
 
-    def shape(self) -> list[tuple[int, ...]]:  # type: ignore[override]
-        """Each sample's shape."""
-        return self.get().shape()
+    def shape(self, **arguments: Any) -> Any:
+        """Each sample's shape: in a list, or as a node if given a `dtype` or a `device`."""
+        return super().shape(**arguments) if arguments else self.get().shape()
 
     def __repr__(self) -> str:
         return f"DataNodeDebug(name={self.name!r}, data={self.get()})"
 
 
 class DebugPipeline(Pipeline):
-    """With the same seed, it gives the batches of the ordinary pipeline."""
+    """With the same seed, it gives the ordinary batches, unless a random result goes unused."""
 
     def __init__(self, define: Callable[[Pipeline], None], **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -121,6 +121,7 @@ class _Step:
         self._values: dict[Edge, Batch] = {}
         self._waiting: dict[Node, Call] = {}
         self._visits: Counter[str] = Counter()
+        self._draws: dict[object, Hashable] = {}
 
     def _sized(self, size: int, label: str) -> Array:
         if self.positions is None:
@@ -154,7 +155,8 @@ class _Step:
             return
         pipe, operator, key = self._pipe, node.operation, 0
         if operator.random:
-            ordinal = pipe._ordinals.setdefault(place, len(pipe._ordinals) + 1)
+            first = self._draws.setdefault(node.draws, place)
+            ordinal = pipe._ordinals.setdefault(first, len(pipe._ordinals) + 1)
             key = random_key(node, pipe.seed, ordinal)
         call, before = Call(node, operator, key), pipe._calls.get(place)
         same = before and (operator.reads or constants_key(before.node) == constants_key(node))

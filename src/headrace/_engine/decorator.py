@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -15,6 +16,7 @@ from headrace._graph.conditionals.convert import conditionals, converted
 from headrace._graph.conditionals.scopes import check_outputs
 
 Factory = Callable[..., Pipeline]
+_NO_DEBUG = "`debug` has no effect here. Use headrace.pipeline.experimental.pipeline_def for it."
 
 
 @overload
@@ -61,6 +63,8 @@ def maker(
         @functools.wraps(define)
         def make(*args: Any, **kwargs: Any) -> Pipeline:
             branching = kwargs.pop("enable_conditionals", enable_conditionals)
+            if "debug" not in (*parameters, *settings) and kwargs.pop("debug", False):
+                warnings.warn(_NO_DEBUG, stacklevel=2)
             ours = {key: kwargs.pop(key) for key in settings if key in kwargs.keys() - parameters}
             for name in () if open_ended else kwargs.keys() - parameters:
                 raise ArgumentError(

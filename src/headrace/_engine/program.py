@@ -69,14 +69,14 @@ class Program:
 
         self.calls: list[Call] = []
         self.sources: list[Node] = []
-        ordinal = 0
+        ordinals: dict[object, int] = {}
         for node in self.nodes:
             if not isinstance(node.operation, Operator):
                 self.sources.append(node)
                 continue
             key = 0
             if node.operation.random:
-                ordinal += 1
+                ordinal = ordinals.setdefault(node.draws, len(ordinals) + 1)
                 key = random_key(node, seed, ordinal)
             self.calls.append(Call(node, node.operation, key))
         self.clock = Clock(Mark(cursors=(Cursor(),) * len(self.sources)))

@@ -54,13 +54,26 @@ def call(
         for notice in _drop_deprecated(operator, given):
             warnings.warn(f"{label}: {notice}", DeprecationWarning, stacklevel=level)
         check_names(operator, keywords)
-        results = [add_node(operator, label, one, dict(given)) for one in _input_sets(inputs)]
+        return _add_nodes(operator, label, _input_sets(inputs), given)
     except ArgumentError as error:
-        raise ArgumentError(f"{label}: {error}") from None
+        # In debug mode the operator has run, and its error has the label already.
+        raise ArgumentError(f"{label}: {str(error).removeprefix(f'{label}: ')}") from None
+
+
+def _add_nodes(operator: Operator, label: str, sets: list[list[Any]], given: dict[str, Any]) -> Any:
+    """Several sets of inputs draw alike, as for an image and its mask. Each output is a list."""
+    results, draws, name = [], object(), given.get("name")
+    for index, inputs in enumerate(sets):
+        own = {"name": f"{name}[{index}]"} if index and name else {}
+        results.append(add_node(operator, label, inputs, given | own, draws))
     if operator.named_by:
         outputs = results[0] if isinstance(results[0], list) else results
         return dict(zip(given[operator.named_by], outputs, strict=True))
-    return results[0] if len(results) == 1 else results
+    if len(results) == 1:
+        return results[0]
+    if isinstance(results[0], list):
+        return [list(output) for output in zip(*results, strict=True)]
+    return results
 
 
 def _drop_deprecated(operator: Operator, given: dict[str, Any]) -> list[str]:
@@ -114,7 +127,9 @@ def _rank(value: Any) -> int:
     return 0 if isinstance(value, DataNode) else len(getattr(value, "shape", ()))
 
 
-def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str, Any]) -> Any:
+def add_node(
+    operator: Operator, label: str, inputs: list[Any], given: dict[str, Any], draws: object
+) -> Any:
     while inputs and inputs[-1] is None:
         inputs.pop()
     fixed = [p for p in operator.inputs if p.kind is p.POSITIONAL_ONLY]
@@ -123,7 +138,7 @@ def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str,
     if not least <= len(inputs) <= most:
         wanted = f"{least} to {most}" if least < most else str(most)
         raise ArgumentError(
-            f"it takes {wanted} input{'s' * (most != 1)}, not {len(inputs)}. "
+            f"it takes {wanted} input{'s' * (wanted != '1')}, not {len(inputs)}. "
             "Arguments are given by keyword."
         )
     edges = tuple(as_data_node(value, label) for value in inputs)
@@ -153,7 +168,7 @@ def add_node(operator: Operator, label: str, inputs: list[Any], given: dict[str,
             raise ArgumentError(f"`{key}` is the same for all samples, so it takes no DataNode.")
     _check_required(operator, constants | per_sample)
 
-    node = announce(Node(operator, label, device, name, edges, constants, per_sample))
+    node = announce(Node(operator, label, device, name, edges, constants, per_sample, draws=draws))
     outputs = node.outputs(operator.count_outputs(constants, len(edges)))
     if preserve or (operator.kept and definitions.stack):
         keep(node)

@@ -30,6 +30,11 @@ def Constant(
     A number with at most a `dtype` gives a `ScalarConstant`. Anything else gives a DataNode with
     that value for every sample, as `ConstantNode` describes.
     """
+    if isinstance(value, DataNode):
+        raise ArgumentError(
+            f"types.Constant ({caller()[0]}): this is a DataNode already. Use it as it is, or "
+            "change its type with fn.cast."
+        )
     plain = device is None and layout is None and not kwargs and dtype not in STORED_AS_INT32
     scalar = not isinstance(value, (list, tuple, enum.Enum)) and not len(
         getattr(value, "shape", ())

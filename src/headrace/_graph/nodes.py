@@ -57,6 +57,7 @@ class Node:
     serial: int = field(default_factory=_serials.__next__)  # so inputs always come earlier
     units: tuple[Unit, ...] = ()  # that it was made in, the outermost first
     handle: Callable[[Node, int, str], DataNode] | None = None  # makes its outputs, in debug mode
+    draws: object = field(default_factory=object)  # nodes that share it draw the same numbers
 
     @property
     def needs(self) -> tuple[DataNode, ...]:

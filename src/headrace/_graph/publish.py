@@ -44,6 +44,16 @@ def function_of(operator: Operator, module: str, name: str) -> Callable[..., Any
     return function
 
 
+def _elsewhere(name: str) -> str:
+    """Points to another module's operator of this name, such as `decoders.image` for `image`."""
+    found = [
+        f"fn.{operator.name}"
+        for operator in all_operators().values()
+        if f".{operator.name}".endswith(f".{name}") and not operator.replaced_by
+    ]
+    return f" Did you mean `{min(found, key=len)}`?" if found else ""
+
+
 def publish(namespace: dict[str, Any], *others: str) -> None:
     """Give a module its operators. Each is made when first used, to keep importing quick.
 
@@ -63,7 +73,8 @@ def publish(namespace: dict[str, Any], *others: str) -> None:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         operator = find(f"{module}.{name}".removeprefix("headrace.fn."))
         if operator is None:
-            raise AttributeError(f"{module} has no operator `{name}`.{nearest(name, names())}")
+            hint = _elsewhere(name) or nearest(name, names())
+            raise AttributeError(f"{module} has no operator `{name}`.{hint}")
         namespace[name] = function_of(operator, module, name)
         return namespace[name]
 

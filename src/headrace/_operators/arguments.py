@@ -43,6 +43,15 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def way_out(value: Any) -> str:
+    """A sentence for the usual mistakes where a node is meant, or nothing."""
+    if callable(value):
+        return " If it is an operator, call it to get its output."
+    if isinstance(value, (list, tuple)) and any(hasattr(item, "_node") for item in value):
+        return " To make one node of several values, use fn.stack."
+    return ""
+
+
 def _only(value: Any) -> Any:
     value = _plain(value)
     return _plain(value[0]) if isinstance(value, (list, tuple)) and len(value) == 1 else value
@@ -164,7 +173,8 @@ class Kind:
             return tuple(self.element.convert(item) for item in items)
         except (TypeError, ValueError, OverflowError):
             wanted = self.element.described + (", or a list of them" if self.vector else "")
-            raise ArgumentError(f"`{name}` must be {wanted}, not {value!r:.80}.") from None
+            message = f"`{name}` must be {wanted}, not {value!r:.80}."
+            raise ArgumentError(message + way_out(value) * self.per_sample) from None
 
     def columns(self, ctx: Context, name: str, batch: Batch) -> Any:
         """Convert another operator's output."""

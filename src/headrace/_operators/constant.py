@@ -9,7 +9,7 @@ import numpy as np
 
 from headrace._enums import DALI_TYPES
 from headrace._errors import ArgumentError
-from headrace._operators.arguments import DType, Floats, Ints
+from headrace._operators.arguments import DType, Floats, Ints, way_out
 from headrace._operators.axes import MAX_RANK
 from headrace._operators.checks import at_most_one
 from headrace._operators.context import Context
@@ -26,7 +26,9 @@ def as_given(value: Any) -> Array:
     except (TypeError, ValueError):
         array = np.array(None)
     if array.dtype not in DALI_TYPES:
-        raise ArgumentError(f"{value!r:.80} is neither a DataNode nor an array of numbers.")
+        raise ArgumentError(
+            f"{value!r:.80} is neither a DataNode nor an array of numbers.{way_out(value)}"
+        )
     if array.ndim > MAX_RANK:
         raise ArgumentError(f"a constant has {array.ndim} axes, and the limit is {MAX_RANK}.")
     return array

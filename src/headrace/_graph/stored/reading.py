@@ -105,7 +105,8 @@ class _Reader:
         self, entries: Sequence[Mapping[str, Any]], inputs: list[DataNode]
     ) -> list[list[DataNode]]:
         results = [inputs]
-        for entry in entries:
+        draws = [object() for _ in entries]
+        for place, entry in enumerate(entries):
             self._count += 1
             if self._count > MOST_NODES:
                 raise Error(f"It has more than {MOST_NODES:,} operators, which is the limit.")
@@ -118,12 +119,14 @@ class _Reader:
                 continue
             arguments = {key: values.decode(x) for key, x in entry.get("arguments", {}).items()}
             arguments |= {key: _at(results, x) for key, x in entry.get("per_sample", {}).items()}
-            made = _make(entry, given, arguments)
+            made = _make(entry, given, arguments, draws[entry.get("draws", place)])
             results.append(made if isinstance(made, list) else [made] * (made is not None))
         return results
 
 
-def _make(entry: Mapping[str, Any], inputs: list[DataNode], arguments: dict[str, Any]) -> Any:
+def _make(
+    entry: Mapping[str, Any], inputs: list[DataNode], arguments: dict[str, Any], draws: object
+) -> Any:
     name, label = entry["operator"], str(entry["label"])
     common = {key: entry[key] for key in ("name", "device", "preserve") if key in entry}
     if name == values.EXTERNAL_SOURCE:
@@ -139,6 +142,6 @@ def _make(entry: Mapping[str, Any], inputs: list[DataNode], arguments: dict[str,
         )
     try:
         check_names(operator, arguments)
-        return add_node(operator, label, inputs, common | arguments)
+        return add_node(operator, label, inputs, common | arguments, draws)
     except Error as error:
         raise Error(f"{label}: {error}") from None

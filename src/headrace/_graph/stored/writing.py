@@ -49,6 +49,7 @@ class _Writer:
         entries: list[dict[str, Any]] = []
         places: dict[Edge, Ref] = {}
         inputs: list[Edge] = []
+        draws: dict[object, int] = {}
 
         def refs(edge: Edge) -> Ref:
             if edge not in places:
@@ -60,7 +61,9 @@ class _Writer:
             if unit is None:
                 for node in run:
                     places |= {(node, i): [len(entries), i] for i in self._readers[node]}
-                    entries.append(self._entry(node, refs))
+                    first = draws.setdefault(node.draws, len(entries))
+                    alike = {"draws": first} if first < len(entries) else {}
+                    entries.append(self._entry(node, refs) | alike)
                 continue
             inside = set(run)
             results = [
