@@ -15,7 +15,7 @@ from headrace import _native
 from headrace._backends.cpu import index as indexes
 from headrace._operators.schema import all_operators
 from headrace.cli import _bench
-from headrace.cli._bench import contest, data, measure, measure_operators, workloads
+from headrace.cli._bench import contest, data, measure, measure_operators, speech, workloads
 from headrace.cli._bench.contest import DALI, FIRST_EPOCH, INDEXED, NO_INDEX, TORCHVISION
 
 QUICK = ("--seconds", "0.05", "--rounds", "1", "--batch-size", "4")
@@ -113,6 +113,40 @@ def test_every_operator_has_a_case_that_runs(images):
 def test_the_augmenting_workloads_run(images, workload):
     assert measure.measure(headrace, job_for(images, workload, None))["samples_per_second"] > 0
     assert len(workloads.ssd_anchors()) == 4 * 8732
+
+
+def test_log_mel_says_that_its_clips_are_generated(command, images):
+    result = command("bench", images, "--workloads", "log-mel", *QUICK, "--peers", "none")
+
+    assert result.status == 0
+    assert "Sound: 64 generated clips of speech-like sound" in result.out
+    assert "Data:" not in result.out
+
+
+def test_generated_clips_are_about_12_seconds_of_voice(tmp_path):
+    clips = speech.write_speech(tmp_path / "speech")
+    job = {"files": clips, "batch_size": len(clips), "threads": 2}
+
+    batch = measure.build(headrace, workloads.WORKLOADS["log-mel"], job).run()[0]
+
+    assert np.mean([frames for _, frames in batch.shape()]) / 100 == pytest.approx(12, abs=0.5)
+    bands = batch.at(0)
+    assert len(bands) == 80
+    assert bands[:30].mean() > bands[-10:].mean() + 10  # decibels
+
+
+def test_log_mel_takes_the_folders_wav_files(command, images, launches, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/a.WAV").write_text("content")
+
+    report = command("bench", "data", "--rounds", "1", "--json").json()
+    assert list(report["workloads"]) == ["log-mel"]
+    assert (report["data"], report["sound"]["generated"]) == (None, False)
+
+    (tmp_path / "data/b.png").write_text("content")
+    assert "Sound: 1 WAV files in data" in command("bench", "data", "--rounds", "1").out
+    files = {job["workload"]: [Path(file).name for file in job["files"]] for *_, job in launches}
+    assert (files["log-mel"], files["train"]) == (["a.WAV"], ["b.png"])
 
 
 def job_for(images, workload, index):

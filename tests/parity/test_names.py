@@ -22,7 +22,6 @@ shared = pytest.mark.parametrize("name", sorted(OURS.keys() & DALI.keys()))
 # DALI keeps `constant` out of its manual, and lacks the others.
 ADDED = {"readers.lmdb", "readers.parquet", "barrier", "epoch", "step", "constant"}
 _READERS = (
-    "nemo_asr",
     "sequence",
 )
 NOT_YET = {

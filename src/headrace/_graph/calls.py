@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from headrace._errors import ArgumentError
+from headrace._graph import sound_rates
 from headrace._graph.nodes import DataNode, Node, announce, caller, definitions
 from headrace._operators import constant
 from headrace._operators.schema import OPERATORS, REQUIRED, Operator
@@ -169,6 +170,8 @@ def add_node(
     _check_required(operator, constants | per_sample)
 
     node = announce(Node(operator, label, device, name, edges, constants, per_sample, draws=draws))
+    if notice := sound_rates.mismatch(operator, node):
+        warnings.warn(f"{label}: {notice}", stacklevel=caller()[1])
     outputs = node.outputs(operator.count_outputs(constants, len(edges)))
     if preserve or (operator.kept and definitions.stack):
         keep(node)

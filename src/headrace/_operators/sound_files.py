@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from headrace._operators.decoders import require_bytes
 from headrace._operators.schema import alias, operator
 from headrace._operators.sound import checked_rate, require_length
 from headrace._tape import primitives, xp
-from headrace._tape.batch import Array, Batch, from_data
+from headrace._tape.batch import Array, Batch
 from headrace._tape.primitives import links
 from headrace._tape.primitives.waveform import UnpackPcm, change_rate
 from headrace._tape.xp import Column
@@ -44,42 +44,35 @@ class Frames(NamedTuple):
         stored = links.pick(self.stored, rows, links.take(self.stored.positions, rows))
         return Frames(stored, *[links.take(column, rows) for column in self[1:]])
 
-    def unpack(self, dtype: np.dtype[Any], downmix: bool) -> Batch:
+    def unpack(self, dtype: np.dtype[Any], downmix: bool, rate_is_open: bool = False) -> Batch:
         shape = (self.count,) if downmix else (self.count, self.channels)
-        op = UnpackPcm(self.offset, self.coding, self.channels)
+        op = UnpackPcm(self.offset, self.coding, self.channels, self.rate if rate_is_open else None)
         return self.stored.then(op, dtype=dtype, shape=shape, layout="")
 
 
-def find_frames(
-    ctx: Context,
-    encoded: Batch,
-    decode: Callable[[int, memoryview], sound.Sound],
-    always: Collection[int] = (),
-) -> tuple[Frames, Collection[int]]:
-    """Also gives the rows that went through `decode`: `always`, and all but plain WAV."""
-    files = ctx.demand(encoded)
-    columns, others, failures = _native.probe_waves(to_native(files), 0)
-    rows = {*others, *always}
-    faults = {row: f"{CodecError(*cause)}. {_REMEDY}" for row, *cause in failures}
-    if faults:
-        ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
-    found = Frames(encoded, *columns)
-    if not rows:
-        return found, rows
+def decode_each(ctx: Context, decode: Callable[[int], sound.Sound]) -> Frames:
+    """Call `decode` for each row of a batch that is not empty, on the libraries' threads."""
 
-    def one(row: int) -> sound.Sound | None:
+    def one(row: int) -> sound.Sound:
         try:
-            return decode(row, files[row].data) if row in rows else None
+            return decode(row)
         except CodecError as error:
             raise DataError(f"{error}. {_REMEDY}") from None
 
-    stored = []
-    for row, decoded in enumerate(ctx.each(one)):
-        stored.append(files[row] if decoded is None else decoded.data)
-        if decoded is not None:
-            found.coding[row], found.count[row], found.channels[row], found.rate[row] = decoded[1:]
-            found.offset[row] = 0
-    return found._replace(stored=from_data(stored, ctx.positions, "", encoded.source)), rows
+    data, *facts = zip(*ctx.each(one), strict=True)
+    coding, count, channels, rate = (np.array(column, np.int64) for column in facts)
+    return Frames(ctx.batch(data), coding, np.zeros(len(ctx), np.int64), count, channels, rate)
+
+
+def find_frames(ctx: Context, encoded: Batch) -> Frames:
+    files = ctx.demand(encoded)
+    columns, others, failures = _native.probe_waves(to_native(files), 0)
+    faults = {row: f"{CodecError(*cause)}. {_REMEDY}" for row, *cause in failures}
+    if faults and not others:
+        ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
+    if others:
+        return decode_each(ctx, lambda row: sound.decode(files[row].data))
+    return Frames(encoded, *columns)
 
 
 def require_options(ctx: Context, dtype: np.dtype[Any], quality: float) -> None:
@@ -92,11 +85,12 @@ def to_signal(
     ctx: Context, frames: Frames, dtype: np.dtype[Any], downmix: bool, rate: Column, quality: float
 ) -> tuple[Batch, Batch]:
     """The sound and its rate. Where `rate` is 0, the file's own stays."""
+    rate_is_open = xp.is_uniform(rate) and rate == 0
     rate = xp.where(rate > 0, rate, frames.rate) + np.zeros(len(ctx))
     rates = ctx.batch(rate.astype(FLOAT), source=frames.stored.source)
     changed = rate != frames.rate
     if not np.count_nonzero(changed):
-        return frames.unpack(dtype, downmix), rates
+        return frames.unpack(dtype, downmix, rate_is_open), rates
     count = xp.ceil(frames.count * rate / frames.rate)
     require_length(ctx, "the file has", frames.count * changed)
     values = count * (1 if downmix else frames.channels) * changed
@@ -151,8 +145,7 @@ def audio(
     require_bytes(encoded)
     require_options(ctx, dtype, quality)
     rate = checked_rate(ctx, "sample_rate", xp.maximum(sample_rate, 0.0), or_zero=True)
-    frames, _ = find_frames(ctx, encoded, lambda row, data: sound.decode(data))
-    return to_signal(ctx, frames, dtype, downmix, rate, quality)
+    return to_signal(ctx, find_frames(ctx, encoded), dtype, downmix, rate, quality)
 
 
 alias("audio_decoder", "decoders.audio")

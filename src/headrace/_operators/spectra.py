@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import warnings
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from headrace._tape.primitives.expression import apply
 from headrace._tape.primitives.project import Matrix, banded, project
 from headrace._tape.primitives.reduce import reduce
 from headrace._tape.primitives.spectrum import MAX_NFFT, Spectrum
+from headrace._tape.primitives.waveform import files_rate
 from headrace._tape.xp import Column
 
 _F32 = np.dtype(np.float32)
@@ -158,6 +160,22 @@ def _mel_filters(
         return banded(np.fmax(weights, 0))
 
 
+_ASSUMED_RATE = 44100.0
+
+
+def _check_assumed_rate(ctx: Context, spectrum: Batch) -> None:
+    """The graph is checked as it is defined. This is for a rate that only the files tell."""
+    warned: list[bool] = ctx.once(list)
+    rates = None if warned else files_rate(spectrum)
+    if rates is not None and (others := set(rates.tolist()) - {_ASSUMED_RATE}):
+        warned.append(True)
+        warnings.warn(
+            f"fn.mel_filter_bank has no `sample_rate` and assumes {_ASSUMED_RATE:g} Hz, but a file "
+            f"is at {min(others)} Hz. Pass the same `sample_rate` to it and to the decoder.",
+            stacklevel=1,
+        )
+
+
 @operator("mel_filter_bank")
 def mel_filter_bank(
     ctx: Context,
@@ -165,7 +183,7 @@ def mel_filter_bank(
     /,
     *,
     nfilter: int = 128,
-    sample_rate: float = 44100.0,
+    sample_rate: float = _ASSUMED_RATE,
     freq_low: float = 0.0,
     freq_high: float = 0.0,
     normalize: bool = True,
@@ -179,7 +197,11 @@ def mel_filter_bank(
 
     The "slaney" scale, librosa's default, is linear below 1 kHz and logarithmic above. The "htk"
     scale is 2595 log10(1 + f / 700). The result is FLOAT, with no layout.
+
+    The rate is never taken from the sound. Leaving it out warns where the sound shows another.
     """
+    if sample_rate is _ASSUMED_RATE:
+        _check_assumed_rate(ctx, spectrum)
     sound.require_count(ctx, "nfilter", nfilter, _MAX_FILTERS)
     valid = 0 < sample_rate < 1e38
     checks.require(ctx, "sample_rate", sample_rate, valid, "a finite number above 0")

@@ -1222,6 +1222,8 @@ def mel_filter_bank(
 
     The "slaney" scale, librosa's default, is linear below 1 kHz and logarithmic above. The "htk"
     scale is 2595 log10(1 + f / 700). The result is FLOAT, with no layout.
+
+    The rate is never taken from the sound. Leaving it out warns where the sound shows another.
     """
 
 def mfcc(
@@ -1311,6 +1313,45 @@ def mxnet_reader(
     bytes_per_sample_hint: Sequence[int] | int | None = None,
 ) -> list[DataNode]:
     """Deprecated. Use `fn.readers.mxnet`."""
+
+def nemo_asr_reader(
+    *,
+    manifest_filepaths: Sequence[str] | str,
+    read_sample_rate: bool | None = True,
+    read_text: bool | None = True,
+    read_idxs: bool | None = False,
+    min_duration: float | None = 0.0,
+    max_duration: float | None = 0.0,
+    dtype: DALIDataType | None = ...,
+    downmix: bool | None = True,
+    sample_rate: float | None = -1.0,
+    quality: float | None = 50.0,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    normalize_text: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Deprecated. Use `fn.readers.nemo_asr`."""
 
 def nonsilent_region(
     signal: DataNode | ArrayLike,

@@ -457,6 +457,86 @@ def mxnet(
     `tensor_init_bytes` are hints that change nothing here.
     """
 
+def nemo_asr(
+    *,
+    manifest_filepaths: Sequence[str] | str,
+    read_sample_rate: bool | None = True,
+    read_text: bool | None = True,
+    read_idxs: bool | None = False,
+    min_duration: float | None = 0.0,
+    max_duration: float | None = 0.0,
+    dtype: DALIDataType | None = ...,
+    downmix: bool | None = True,
+    sample_rate: float | None = -1.0,
+    quality: float | None = 50.0,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    normalize_text: object | None = None,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode | Any:
+    """Read and decode the utterances that NeMo manifests list.
+
+    A manifest has a JSON object on each line, with "audio_filepath" and perhaps "text", "offset"
+    and "duration". The last two are in seconds, and are rounded down to whole samples; a duration
+    that runs past the file's end stops there. Relative paths start from the current folder if the
+    files are there, and otherwise from the manifest's.
+
+    The outputs are the sound, as `decoders.audio` gives it with `dtype`, `downmix`, `sample_rate`
+    and `quality`; with `read_sample_rate`, its rate; with `read_text`, the text's UTF-8 bytes;
+    and with `read_idxs`, its index among the entries that are kept (int64, of shape 1).
+
+    A `min_duration` or `max_duration` above 0 keeps the entries whose "duration" is within it. One
+    with none counts as shorter than any. `bucket_by_length=True` goes by "duration" too.
+
+    A reader never ends; iterators count its epochs.
+
+    Of `n` samples, shard `shard_id` holds those from `shard_id * n // num_shards` up to the next
+    shard's first. The reader moves on to the next shard each epoch, unless `stick_to_shard`.
+    `pad_last_batch` repeats the shard's last sample until all shards have as many full batches.
+
+    `random_shuffle` gives a fresh permutation of the whole shard each epoch, which follows `seed`.
+    Which samples a shard holds never depends on a seed, so ranks may use different ones.
+    `shuffle_after_epoch` deals all samples to the shards anew each epoch, in an order that is the
+    same for every seed, and implies `stick_to_shard`. `shuffle_after_epoch_seed` chooses another
+    such order; give all ranks the same one.
+
+    `sample_weights` has a number for each sample, or is "balanced" to make all labels equally
+    frequent. An epoch keeps its length, and holds each sample as often as its share of the weight
+    says, rounded up or down at random. It implies `shuffle_after_epoch`.
+
+    `sampler` lists the indices of the samples that make an epoch, which is then sharded, shuffled
+    and padded as the whole data set would be. It may be a function of the epoch's number, if that
+    gives as many indices each time, and the same ones on every rank and in every run.
+
+    `bucket_by_length` puts samples of like length in a batch, by sorting each `bucket_window`
+    samples of the shard's order (by default, 32 batches). It is True for the reader's own lengths,
+    such as the files' sizes, or has a length for each sample.
+
+    `lazy_init` puts off looking for the data until it is first needed. `initial_fill`,
+    `prefetch_queue_depth`, `read_ahead`, `dont_use_mmap`, `skip_cached_images` and
+    `tensor_init_bytes` are hints that change nothing here.
+    """
+
 def numpy(
     *,
     file_root: str | PathLike[str] | None = None,

@@ -19,12 +19,12 @@ from headrace._codecs.sound.containers import Window
 __all__ = ["PastTheEnd", "Sound", "Span", "decode", "read"]
 
 
-def decode(data: memoryview, span: Span = Span()) -> Sound:  # noqa: B008
+def decode(data: memoryview) -> Sound:
     """From a file's bytes."""
-    return read(io.BytesIO(data), span)
+    return read(io.BytesIO(data), Span())
 
 
-def read(file: BinaryIO, span: Span = Span()) -> Sound:  # noqa: B008
+def read(file: BinaryIO, span: Span) -> Sound:
     """From an open file, of which little more than `span` is read if its format can seek."""
     window = Window(file)
     kind, start = containers.identify(window)
@@ -68,14 +68,20 @@ def _plain_wave(file: Window, start: int, span: Span) -> Sound | None:
 
 @contextlib.contextmanager
 def _for_sndfile(file: BinaryIO) -> Iterator[BinaryIO | int]:
-    """A descriptor where possible, since each read of a Python object would take the GIL."""
+    """A descriptor where possible, since each read of a Python object would take the GIL.
+
+    It is a duplicate, as the library closes one that it fails to read, whatever it is told.
+    """
     sndfile.library()
     file.seek(0)
+    if isinstance(file, io.BufferedReader) and isinstance(file.raw, io.FileIO):
+        with open(file.name, "rb") as again:  # with a position of its own
+            yield os.dup(again.fileno())
+        return
     if not isinstance(file, io.BytesIO) or not hasattr(os, "memfd_create"):
         yield file
         return
     with open(os.memfd_create("headrace-sound"), "w+b") as copy:
         copy.write(file.getvalue())
         copy.seek(0)
-        # The library closes a descriptor that it fails to read, whatever it is told.
         yield os.dup(copy.fileno())

@@ -27,7 +27,7 @@ def _type_of(subtype: str) -> type[np.generic]:
 
 
 def decode(file: BinaryIO | int, size: int, span: Span) -> Sound | None:
-    """None if the library does not read this form. `file` has `size` bytes. A descriptor is closed."""
+    """None if the library cannot read this form. `file` has `size` bytes, and may be closed."""
     soundfile = library()
     try:
         opened = soundfile.SoundFile(file)

@@ -19,6 +19,7 @@ class UnpackPcm(Primitive):
     offset: Column
     coding: Column  # as in native/primitives/pcm.h
     channels: Column
+    own_rate: Column | None = None  # the files', where the graph names none; only for advice
 
 
 @dataclass(slots=True)
@@ -51,6 +52,13 @@ def change_rate(x: Batch, step: Column, length: Column, quality: float) -> Batch
     """`(length - 1) * step` lies within the input. `quality` is from 0 to 100."""
     lobes = int(0.007 * quality**2 - 0.09 * quality + 3.5)
     return x.then(ChangeRate(step, lobes), shape=(length, *x.shape[1:]))
+
+
+def files_rate(x: Batch) -> Column | None:
+    """The sampling rate of the files that `x` comes from, as far as the tape still shows it."""
+    while x.inputs and not isinstance(x.op, UnpackPcm | ChangeRate):
+        x = x.inputs[0]
+    return x.op.own_rate if isinstance(x.op, UnpackPcm) else None
 
 
 @dataclass(slots=True)

@@ -18,9 +18,17 @@ from headrace._machine import usable_cores
 from headrace.cli import _arguments
 from headrace.cli._bench import by_operator
 from headrace.cli._bench.contest import DALI, PEERS, Contestant, NoResult, launch, line_up
-from headrace.cli._bench.data import KINDS, list_images, reencode, survey
+from headrace.cli._bench.data import (
+    IMAGE_SUFFIXES,
+    KINDS,
+    list_files,
+    list_images,
+    reencode,
+    survey,
+)
 from headrace.cli._bench.measure import evenly
 from headrace.cli._bench.report import print_report, summarize
+from headrace.cli._bench.speech import find_clips
 from headrace.cli._bench.workloads import WORKLOADS
 from headrace.cli._scenes import write_scenes
 from headrace.cli._terminal import print_json
@@ -32,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=_arguments.folder,
         metavar="DATA",
-        help="a folder with JPEG, PNG or WebP files at any depth (default: generated images)",
+        help="a folder with JPEG, PNG, WebP or WAV files at any depth (default: generated ones)",
     )
     parser.add_argument(
         "--workloads",
@@ -85,32 +93,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="headrace-bench-") as folder:
         scratch = Path(folder)
-        root = args.data or scratch / "images"
-        if not args.data:
-            write_scenes(root)
-        found = list_images(root)
-        files = evenly(found, args.max_files)
-        total_bytes, indexable = survey(files)
-        if args.reencode:
-            files = reencode(files, args.reencode, scratch / args.reencode)
-            total_bytes, indexable = survey(files)
+        clips: list[str] = []
+        sound = None
+        if args.operators is None and any(WORKLOADS[name].on_sound for name in args.workloads):
+            clips, sound = find_clips(args.data, args.max_files, scratch)
+            if sound["path"] and not list_files(args.data, IMAGE_SUFFIXES):
+                args.workloads = [name for name in args.workloads if WORKLOADS[name].on_sound]
+        only_sound = sound and all(WORKLOADS[name].on_sound for name in args.workloads)
+        files, indexable, images = ([], False, None) if only_sound else _images(args, scratch)
         job = _job(args, files)
         if args.operators is None:
-            results = {"workloads": _compete(args, job, indexable, scratch)}
+            results = {"workloads": _compete(args, job, clips, indexable, scratch)}
         else:
             peers = {peer: _python_for(peer, args) for peer in args.peers if peer is DALI}
             job["operators"] = args.operators or ["*"]
             results = {"operators": by_operator.compare(job, peers, args.rounds, scratch)}
 
     report = {
-        "data": {
-            "path": str(root) if args.data else None,
-            "generated": not args.data,
-            "files_found": len(found),
-            "reencoded": args.reencode,
-            "files": len(files),
-            "mean_file_kb": total_bytes / len(files) / 1000,
-        },
+        "data": images,
+        "sound": sound,
         "batch_size": args.batch_size,
         "threads": args.threads,
         "cpu_target": _native.active_target(),
@@ -130,6 +131,28 @@ def run(args: argparse.Namespace) -> int:
     return int(any(row["status"] != "ok" for row in ours))
 
 
+def _images(args: argparse.Namespace, scratch: Path) -> tuple[list[str], bool, dict[str, Any]]:
+    """The files, whether any gets an index, and what the report says of them."""
+    root = args.data or scratch / "images"
+    if not args.data:
+        write_scenes(root)
+    found = list_images(root)
+    files = evenly(found, args.max_files)
+    total_bytes, indexable = survey(files)
+    if args.reencode:
+        files = reencode(files, args.reencode, scratch / args.reencode)
+        total_bytes, indexable = survey(files)
+    described = {
+        "path": str(root) if args.data else None,
+        "generated": not args.data,
+        "files_found": len(found),
+        "reencoded": args.reencode,
+        "files": len(files),
+        "mean_file_kb": total_bytes / len(files) / 1000,
+    }
+    return files, indexable, described
+
+
 def _job(args: argparse.Namespace, files: list[str]) -> dict[str, Any]:
     # With fewer threads than cores, a loader's reading threads would get spare cores for free.
     cores = sorted(os.sched_getaffinity(0))[: args.threads] if args.threads < usable_cores() else []
@@ -143,7 +166,7 @@ def _job(args: argparse.Namespace, files: list[str]) -> dict[str, Any]:
 
 
 def _compete(
-    args: argparse.Namespace, job: dict[str, Any], indexable: bool, scratch: Path
+    args: argparse.Namespace, job: dict[str, Any], clips: list[str], indexable: bool, scratch: Path
 ) -> dict[str, Any]:
     runs: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     failures: dict[str, dict[str, NoResult]] = defaultdict(dict)
@@ -161,8 +184,10 @@ def _compete(
                 continue
             progress.set_description(f"{workload}: {contestant.name}")
             python = _python_for(contestant, args)
+            files = clips if WORKLOADS[workload].on_sound else job["files"]
+            turn = {**job, "files": files, "workload": workload}
             try:
-                result = launch(contestant, python, {**job, "workload": workload}, scratch)
+                result = launch(contestant, python, turn, scratch)
                 runs[workload][contestant.name].append(result)
             except NoResult as failure:
                 failures[workload][contestant.name] = failure

@@ -61,7 +61,7 @@ PEERS = (DALI, TORCHVISION)
 
 def line_up(workload: Workload, indexable: bool, peers: Sequence[Contestant]) -> list[Contestant]:
     """A workload's rows. `indexable` says whether any of the files is a baseline JPEG."""
-    if not (indexable and workload.uses_files):
+    if not (indexable and workload.uses_files) or workload.on_sound:
         ours = [HEADRACE]
     elif workload.on_request:
         ours = [FIRST_SIGHT, INDEXED]

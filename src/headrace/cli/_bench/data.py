@@ -28,14 +28,14 @@ KINDS = {
     "webp": "WebPs",
 }
 # The formats that all three libraries decode.
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 _MOST_REENCODED = 400
 _MOSAICS = 24
 _PHONE_SHAPE = (3024, 4032, 3)
 _LARGEST_TILE = 1008
 
 
-def list_images(root: Path) -> list[str]:
+def list_files(root: Path, suffixes: tuple[str, ...]) -> list[str]:
     """One list serves every contestant, since each would pick other files from a folder."""
     files: list[str] = []
     seen: set[str] = set()
@@ -45,9 +45,13 @@ def list_images(root: Path) -> list[str]:
             continue
         seen.add(os.path.realpath(folder))
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        images = (n for n in names if n.lower().endswith(_SUFFIXES) and not n.startswith("."))
-        files += [os.path.join(folder, name) for name in sorted(images)]
-    if not files:
+        wanted = (n for n in names if n.lower().endswith(suffixes) and not n.startswith("."))
+        files += [os.path.join(folder, name) for name in sorted(wanted)]
+    return files
+
+
+def list_images(root: Path) -> list[str]:
+    if not (files := list_files(root, IMAGE_SUFFIXES)):
         raise DataError(f"{str(root)!r} holds no JPEG, PNG or WebP files.", source=str(root))
     return files
 

@@ -70,6 +70,8 @@ def open_pipeline(dali: Any, workload: Workload, job: dict[str, Any]) -> Loader:
     import numpy as np
 
     def as_array(images: Any) -> Any:
+        if workload.on_sound:  # clips differ in length
+            return np.stack([np.array(clip)[..., 0] for clip in images])
         return images.as_array()
 
     pipe = build(dali, workload, job)

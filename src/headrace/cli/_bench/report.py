@@ -65,15 +65,12 @@ def _ratios(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, float | N
 
 
 def print_report(report: dict[str, Any]) -> None:
-    data = report["data"]
-    source = "generated images" if data["generated"] else f"images in {data['path']}"
-    if data["reencoded"]:
-        source = f"{KINDS[data['reencoded']]}, made from {source}"
-    elif data["files"] < data["files_found"]:
-        source = f"of {data['files_found']:,} {source}"
-    say(f"Data: {data['files']:,} {source}, {data['mean_file_kb']:,.0f} kB each.")
-    if data["generated"]:
-        say("Photographs give other figures. To measure them, run: headrace bench DIR")
+    if report["data"]:
+        _print_images(report["data"])
+    if sound := report["sound"]:
+        source = "generated clips of speech-like sound" if sound["generated"] else "WAV files"
+        where = f" in {sound['path']}" if sound["path"] else ""
+        say(f"Sound: {sound['files']:,} {source}{where}, {sound['mean_file_kb']:,.0f} kB each.")
     say(
         f"Batch {report['batch_size']}, threads {report['threads']}, CPU target "
         f"{report['cpu_target']}. Rounds: {report['rounds']} of {report['seconds']:g} s. "
@@ -93,6 +90,17 @@ def print_report(report: dict[str, Any]) -> None:
     for footnote in footnotes:
         say(footnote)
     say("The first batch is timed from the start of Python. Files were read once beforehand.")
+
+
+def _print_images(data: dict[str, Any]) -> None:
+    source = "generated images" if data["generated"] else f"images in {data['path']}"
+    if data["reencoded"]:
+        source = f"{KINDS[data['reencoded']]}, made from {source}"
+    elif data["files"] < data["files_found"]:
+        source = f"of {data['files_found']:,} {source}"
+    say(f"Data: {data['files']:,} {source}, {data['mean_file_kb']:,.0f} kB each.")
+    if data["generated"]:
+        say("Photographs give other figures. To measure them, run: headrace bench DIR")
 
 
 def _print_workload(workload: dict[str, Any]) -> None:

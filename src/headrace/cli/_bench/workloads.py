@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 MEAN = [123.675, 116.28, 103.53]
 STD = [58.395, 57.12, 57.375]
 SMALL_IMAGES = 10_240
+SPEECH_RATE = 16_000
 
 
 def random_crops(dali: Any, files: list[str]) -> Any:
@@ -175,6 +176,15 @@ def ssd_graph(dali: Any, files: list[str]) -> Any:
     return normalised(dali, twisted(dali, images), flip), boxes, classes
 
 
+def log_mel_graph(dali: Any, files: list[str]) -> Any:
+    fn = dali.fn
+    clips, labels = fn.readers.file(files=files, random_shuffle=True)
+    sound, _ = fn.decoders.audio(clips, downmix=True, sample_rate=SPEECH_RATE)
+    spectrum = fn.spectrogram(sound, nfft=512, window_length=400, window_step=160)
+    bands = fn.mel_filter_bank(spectrum, nfilter=80, sample_rate=SPEECH_RATE)
+    return fn.to_decibels(bands, cutoff_db=-80), labels
+
+
 class Workload(NamedTuple):
     steps: str
     graph: Callable[[Any, list[str]], Any]
@@ -189,6 +199,8 @@ class Workload(NamedTuple):
     on_request: bool = False
     """Each image is fed when the last is done, and the wait for it is what counts."""
     branches: bool = False
+    on_sound: bool = False
+    """Its files are WAV clips, and its samples have a further axis, for time."""
 
 
 WORKLOADS = {
@@ -224,6 +236,12 @@ WORKLOADS = {
         sample_shape=(3, 32, 32),
         batch_size=256,
         uses_files=False,
+    ),
+    "log-mel": Workload(
+        "decode WAV at 16 kHz, spectrogram (512, window 400, step 160), 80 mel bands, decibels",
+        log_mel_graph,
+        sample_shape=(80,),
+        on_sound=True,
     ),
     "latency": Workload(
         "one encoded image at a time through validate, from feeding it to the result",

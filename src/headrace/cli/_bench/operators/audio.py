@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import io
+import wave
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +12,16 @@ def _utterance(rng: Any) -> Any:
     sound[:8000] *= 1e-4
     sound[-8000:] *= 1e-4
     return sound
+
+
+def _wave(rng: Any, channels: int, rate: int) -> Any:
+    import numpy as np
+
+    data = io.BytesIO()
+    with wave.open(data, "wb") as file:
+        file.setparams((channels, 2, rate, 0, "NONE", ""))
+        file.writeframes((_utterance(rng).repeat(channels) * 30_000).astype("<i2").tobytes())
+    return np.frombuffer(data.getvalue(), "uint8")
 
 
 def cases(dali: Any, x: Any) -> dict[str, Callable[[], Any]]:
@@ -27,7 +39,14 @@ def cases(dali: Any, x: Any) -> dict[str, Callable[[], Any]]:
     def mel(spectrum: Any) -> Any:
         return fn.mel_filter_bank(spectrum, nfilter=80, sample_rate=16000)
 
+    def decode(channels: int = 1, rate: int = 16000, **arguments: Any) -> Any:
+        return fn.decoders.audio(x.feed(lambda rng: _wave(rng, channels, rate)), **arguments)
+
     return {
+        "decoders.audio": decode,
+        "decoders.audio/int16": lambda: decode(dtype=dali.types.INT16),
+        "decoders.audio/downmix": lambda: decode(2, downmix=True),
+        "decoders.audio/resample": lambda: decode(2, 44100, downmix=True, sample_rate=16000),
         "spectrogram": spectrogram,
         "spectrogram/400": lambda: spectrogram(400),
         "spectrogram/2048": lambda: fn.spectrogram(speech(), window_length=2048, window_step=512),
