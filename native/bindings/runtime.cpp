@@ -35,6 +35,18 @@ struct ReadHandle {
     task->cancel();
     if (birthplace.forked()) leak(task);
   }
+
+  void deliver(size_t row, const nb::bytes& data, const std::string& fault, std::string detail,
+               int64_t begin, int64_t cpu) {
+    Status status{Fault::none, std::move(detail)};
+    while (status.fault != Fault::invalid && fault != name_of(status.fault)) {
+      status.fault = static_cast<Fault>(static_cast<int>(status.fault) + 1);
+    }
+    const std::span bytes(static_cast<const uint8_t*>(data.data()), data.size());
+    if (!task->deliver(row, bytes, std::move(status), begin, cpu)) {
+      throw nb::value_error("this row does not wait for its bytes");
+    }
+  }
 };
 
 struct JobHandle {
@@ -131,9 +143,11 @@ class Runtime {
   bool forked() const { return birthplace_.forked(); }
 
   ReadHandle* read(const FileTable& files, const Numbers& indices,
-                   const std::optional<std::pair<Numbers, Numbers>>& parts) {
+                   const std::optional<std::pair<Numbers, Numbers>>& parts,
+                   const std::vector<size_t>& elsewhere) {
     std::vector<std::string> paths(indices.size());
     for (size_t row = 0; row < paths.size(); ++row) paths[row] = files.path(indices(row));
+    for (const size_t row : elsewhere) paths.at(row).clear();
     std::vector<Range> ranges;
     if (parts) {
       const auto& [offsets, sizes] = *parts;
@@ -234,8 +248,9 @@ void bind_runtime(nb::module_& module) {
         return nb::steal(PyUnicode_DecodeFSDefaultAndSize(path.data(), std::ssize(path)));
       });
 
-  nb::class_<ReadHandle> read(module, "Read");
+  nb::class_<ReadHandle> read(module, "Read", nb::is_weak_referenceable());
   bind_task(read);
+  read.def("deliver", &ReadHandle::deliver);
   read.def("take", [](ReadHandle& self) {
     if (!self.task->passed()) throw nb::value_error("the read is not done");
     return SamplesHandle{self.task->take(), {}};
@@ -247,7 +262,8 @@ void bind_runtime(nb::module_& module) {
 
   nb::class_<Runtime>(module, "Runtime")
       .def(nb::init<int, const std::vector<int>&>())
-      .def("read", &Runtime::read, "files"_a, "indices"_a, "ranges"_a.none())
+      .def("read", &Runtime::read, "files"_a, "indices"_a, "ranges"_a.none(),
+           "elsewhere"_a = std::vector<size_t>())
       .def("submit", &Runtime::submit, "positions"_a, "subsets"_a, "slots"_a, "steps"_a,
            "deferred"_a, "index"_a.none(), "here"_a)
       .def("simulate", [](Runtime& self, double seconds) { self.simulated_seconds = seconds; })

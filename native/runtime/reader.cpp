@@ -70,6 +70,11 @@ Status Read::read_file(size_t row) {
     if (got == 0) return {Fault::truncated, "it shrank while it was being read"};
     done += std::max<ssize_t>(got, 0);
   }
+  keep(row, std::move(buffer), size);
+  return {};
+}
+
+void Read::keep(size_t row, std::shared_ptr<Buffer> buffer, size_t size) {
   samples_.rows[row] = {buffer->data(), size};
   samples_.buffers[row] = std::move(buffer);
   // Here the bytes are in cache, and the planner is spared the work.
@@ -77,12 +82,35 @@ Status Read::read_file(size_t row) {
       jpeg::has_signature(samples_.rows[row]) && jpeg::probe(samples_.rows[row], info).ok()) {
     samples_.jpegs[row] = info;
   }
-  return {};
+}
+
+bool Read::deliver(size_t row, std::span<const uint8_t> bytes, Status status, int64_t begin,
+                   int64_t cpu) {
+  if (row >= paths_.size() || !paths_[row].empty() || record->rows[row].end != 0) return false;
+  try {
+    if (status.ok()) {
+      std::shared_ptr<Buffer> buffer = pool_->acquire(bytes.size());
+      std::ranges::copy(bytes, buffer->data());
+      keep(row, std::move(buffer), bytes.size());
+    }
+  } catch (const std::bad_alloc&) {
+    status = {Fault::too_large, "there is not enough memory for it"};
+  }
+  if (!status.ok()) fail(row, 0, std::move(status));
+  record->rows[row] = {begin, now_ns(), thread_number()};
+  record->cpu += cpu;
+  finish_rows(1);
+  return true;
 }
 
 bool Read::run(size_t first, size_t count) {
   const ThreadUsage before = thread_usage();
-  for (size_t row = first; row < first + count && !cancelled(); ++row) {
+  const int64_t begin = now_ns();
+  size_t own = 0;
+  for (size_t row = first; row < first + count; ++row) {
+    if (paths_[row].empty()) continue;
+    ++own;
+    if (cancelled()) continue;
     try {
       const Record::Timer timer(record->rows[row]);
       if (Status status = read_file(row); !status.ok()) fail(row, 0, std::move(status));
@@ -92,9 +120,9 @@ bool Read::run(size_t first, size_t count) {
   }
   const ThreadUsage after = thread_usage();
   const int64_t cpu = after.cpu_ns - before.cpu_ns;
-  const int64_t elapsed = record->rows[first + count - 1].end - record->rows[first].begin;
+  const int64_t elapsed = now_ns() - begin;
   record->cpu += cpu;
-  finish_rows(count);
+  finish_rows(own);
   // Being preempted by a worker takes time too, but is no wait.
   const auto files = static_cast<int64_t>(count);
   return 2 * (after.waits - before.waits) >= files && elapsed - cpu > kWaitedNs * files;

@@ -6,6 +6,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,9 +25,14 @@ struct Range {
 // Owns all that it touches, so a read that never returns can be left behind.
 class Read : public Task {
  public:
-  // With no `ranges`, whole files.
+  // With no `ranges`, whole files. A row with an empty path waits for `deliver`.
   Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool, std::shared_ptr<Events> events,
        std::vector<Range> ranges = {});
+
+  // Settles such a row, from any thread, with its bytes or its fault. Returns false for a row
+  // that does not wait. `begin` and `cpu` are the fetch's start and its cost, in nanoseconds.
+  bool deliver(size_t row, std::span<const uint8_t> bytes, Status status, int64_t begin,
+               int64_t cpu);
 
   // Once the task has passed. A file that failed is empty.
   Samples take() { return std::move(samples_); }
@@ -37,6 +43,7 @@ class Read : public Task {
   // Returns whether the storage was slow.
   bool run(size_t first, size_t count);
   Status read_file(size_t row);
+  void keep(size_t row, std::shared_ptr<Buffer> buffer, size_t size);
 
   std::vector<std::string> paths_;
   std::vector<Range> ranges_;

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import re
 import traceback
+
+_LOGIN = re.compile(r"(?<=://)[^/?\s]*@")
+_QUERY = re.compile(r"""(?i)(https?://[^\s?][^\n?]*?)\?\S+?(?=[.,:;)'"]*(?:\s|\Z))""")
+
+
+def without_secrets(text: str) -> str:
+    """Take the user, the password and the query out of each URL in `text`."""
+    return _QUERY.sub(r"\1", _LOGIN.sub("", text)) if "://" in text else text
 
 
 class Error(RuntimeError):
     """The base of every error that headrace raises."""
 
     __module__ = "headrace"
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(without_secrets(x) if isinstance(x, str) else x for x in args))
 
 
 class ArgumentError(Error, TypeError, ValueError):
@@ -27,8 +39,8 @@ class DataError(Error):
 
     def __init__(self, message: str, source: str = "", reason: str = "") -> None:
         super().__init__(message)
-        self.source = source
-        self.reason = reason or message
+        self.source = without_secrets(source)
+        self.reason = without_secrets(reason or message)
 
 
 class ShapeError(DataError):

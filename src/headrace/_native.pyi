@@ -231,6 +231,9 @@ class _Task:
 
 class Read(_Task):
     def take(self) -> Samples: ...
+    def deliver(
+        self, row: int, data: bytes, fault: str, detail: str, begin: int, cpu: int, /
+    ) -> None: ...
 
 class Job(_Task):
     def run(self, row: int, images: Sequence[npt.NDArray[Any] | None], /) -> None: ...
@@ -239,7 +242,11 @@ class Job(_Task):
 class Runtime:
     def __init__(self, threads: int, cpus: Sequence[int], /) -> None: ...
     def read(
-        self, files: FileTable, indices: _Ints, ranges: tuple[_Ints, _Ints] | None
+        self,
+        files: FileTable,
+        indices: _Ints,
+        ranges: tuple[_Ints, _Ints] | None,
+        elsewhere: Sequence[int] = (),
     ) -> Read: ...
     def submit(
         self,

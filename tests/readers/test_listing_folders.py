@@ -194,7 +194,6 @@ def test_many_files_from_a_generator():
         ({"file_root": ".", "labels": [1]}, "labels needs files"),
         ({"file_list": "a", "recursive": True}, "recursive"),
         ({"file_root": ["a"]}, "one path"),
-        ({"file_root": "s3://bucket"}, "local path"),
         ({"file_root": ".", "file_filters": []}, "file_filters"),
         ({"file_root": ".", "dir_filters": [1]}, "dir_filters"),
         ({"files": []}, "empty"),

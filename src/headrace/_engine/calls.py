@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
+from headrace._backends.cpu.fetching import Fetch
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine.faults import Fault, Faulty, fault_of, source_at
@@ -18,6 +20,7 @@ from headrace._graph.calls import nearest
 from headrace._graph.nodes import Node
 from headrace._operators.context import Context, Undetermined
 from headrace._readers.storage import Files
+from headrace._readers.visits import Visit
 from headrace._tape.batch import Array, Batch, HostData
 from headrace._tape.foreign import Allocator
 from headrace._tape.primitives import ImageHeaders
@@ -130,6 +133,8 @@ class CallContext(Context):
             called = iteration.called.get(self.call)
             if called and (earlier := called.results_at(self.positions)):
                 return earlier
+            if self.call.operator.reads:
+                function = functools.partial(self._visit().run, function)
             self._mapped.append(iteration.backend.map(function, count, in_order, users))
             if users and iteration.lenient:
                 iteration.called[self.call] = Called(self._mapped[-1], self.positions)
@@ -178,11 +183,18 @@ class CallContext(Context):
     ) -> Batch:
         if self._made == len(self._demands):
             source = source or (lambda row: files.path(int(indices[row])))
+            fetches: Sequence[Fetch] = ()
+            if files.remote:
+                source = functools.partial(source_at, source)
+                fetches = self._visit().run(files.fetches, indices, ranges)
             batch = Batch(None, (), _BYTES, (), "", self.positions, source)
             _stamp(batch, self.call.node)
-            self.waiting = self.iteration.backend.read(files.table, indices, ranges, batch)
+            self.waiting = self.iteration.backend.read(files.table, indices, ranges, batch, fetches)
             self._demands.append(batch)
         return self._next_demand()[0]
+
+    def _visit(self) -> Visit:
+        return Visit(self.call.stamps, self.iteration.backend.closing)
 
     def _next_demand(self) -> tuple[Batch, HostData]:
         batch = self._demands[self._made]
@@ -223,6 +235,6 @@ class CallContext(Context):
 
     def once(self, make: Callable[[], T]) -> T:
         if not self.call.state:
-            self.call.state.append(make())
+            self.call.state.append(self._visit().run(make))
         made: T = self.call.state[0]
         return made

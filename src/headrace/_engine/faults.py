@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from headrace._backends.failures import Failure
-from headrace._errors import DataError, Error
+from headrace._errors import DataError, Error, without_secrets
 
 _AGAIN = "Fetch it again, or take it out of the data set."
 # The cause, and a way out.
@@ -52,7 +52,7 @@ def printable(source: str) -> str:
 
 
 def source_at(source: Callable[[int], str] | None, row: int) -> str:
-    return source(row) if source else ""
+    return without_secrets(source(row)) if source else ""
 
 
 def describe(fault: str, detail: str) -> str:

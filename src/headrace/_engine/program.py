@@ -30,6 +30,7 @@ class Call:
         self.turn: object = "Python" if operator.python else self  # see `Context.take_turn`
         self.leads = operator.reads and not self.needs  # it can start before all else
         self.state: list[Any] = []  # what `Context.once` made
+        self.stamps: dict[str, Any] = {}  # the versions of the remote objects that it has seen
         try:
             self.keywords = None if node.per_sample else operator.bind(node.constants)
         except ArgumentError as error:

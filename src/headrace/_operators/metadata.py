@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from headrace._errors import without_secrets
 from headrace._operators.arguments import DType
 from headrace._operators.context import Context, Undetermined
 from headrace._operators.schema import alias, operator
@@ -40,5 +41,5 @@ def get_property(ctx: Context, data: Batch, /, *, key: Literal["source_info", "l
         return ctx.batch(expression.tile(np.frombuffer(text, np.uint8), len(ctx)))
     if not len(ctx):
         raise Undetermined
-    texts = [bytearray(os.fsencode(data.source(row))) for row in range(len(ctx))]
+    texts = [bytearray(os.fsencode(without_secrets(data.source(row)))) for row in range(len(ctx))]
     return ctx.batch([np.frombuffer(text, np.uint8) for text in texts])

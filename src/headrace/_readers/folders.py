@@ -12,8 +12,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from headrace._errors import DataError
-from headrace._readers.table import Listing, Names
+from headrace._errors import DataError, without_secrets
+from headrace._readers import storage, visits
+from headrace._readers.table import Listing, Names, under
 
 _READ = (
     b".jpg .jpeg .jfif .jpe .png .bmp .tif .tiff .pnm .ppm .pgm .pbm .jp2 .j2k .webp .gif .avif "
@@ -41,6 +42,9 @@ _POSIX_CLASSES = {
     "space": " \t",
     "blank": " \t",
 }
+
+_DEEPEST = 32
+_Walk = Iterator[tuple[bytes, list[bytes]]]
 
 DEFAULT_FILTERS: tuple[str, ...] = tuple(f"*{suffix.decode()}" for suffix in _READ_SUFFIXES)
 
@@ -87,8 +91,16 @@ class _Filter:
         ]
 
 
-def _scan(folder: bytes) -> tuple[list[bytes], list[bytes]]:
+def _is_remote(root: bytes) -> bool:
+    return storage.is_url(os.fsdecode(root))
+
+
+def _scan(root: bytes, below: bytes = b"") -> tuple[list[bytes], list[bytes]]:
     """Return a folder's files and its folders, in no order."""
+    if _is_remote(root):
+        found = storage.scan_url(under(root, below))
+        return list(map(os.fsencode, found[0])), list(map(os.fsencode, found[1]))
+    folder = root + below
     files, folders = [], []
     try:
         with os.scandir(folder) as entries:
@@ -115,8 +127,28 @@ def _scan(folder: bytes) -> tuple[list[bytes], list[bytes]]:
     return files, folders
 
 
-def _descend(top: bytes, folders: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
-    """Yield each folder below `top`, as a path from it that ends in "/", with its files."""
+def _descend_remote(root: bytes, top: bytes, folders: list[bytes]) -> _Walk:
+    """A level at a time, since each listing takes long."""
+    level = [name + b"/" for name in sorted(folders) if not _is_litter(name)]
+    while level:
+        scans = visits.in_parallel(lambda path: _scan(root, top + path), level)
+        deeper = []
+        for path, (files, inner) in zip(level, scans, strict=True):
+            if path.count(b"/") > _DEEPEST:
+                reason = f"its folders are more than {_DEEPEST} deep"
+                shown = under(root, top)
+                raise DataError(f"{shown}: {reason}. Remove the link that loops.", shown, reason)
+            yield path, files
+            deeper += [path + name + b"/" for name in sorted(inner) if not _is_litter(name)]
+        level = deeper
+
+
+def _descend(root: bytes, folder: bytes, folders: list[bytes]) -> _Walk:
+    """Yield each folder below `folder`, as a path from it that ends in "/", with its files."""
+    if _is_remote(root):
+        yield from _descend_remote(root, folder, folders)
+        return
+    top = root + folder
     real = os.path.realpath(top)
     above = (os.path.realpath(os.path.dirname(top.rstrip(b"/"))), real)
     pending: list[tuple[bytes, tuple[bytes, ...]]] = [(name, above) for name in sorted(folders)]
@@ -158,7 +190,7 @@ class _Omissions:
         if self.nested or not inner:
             return
         try:
-            for path, files in _descend(root + folder, inner):
+            for path, files in _descend(root, folder, inner):
                 if picked := wanted.pick(files):
                     self.nested = folder + path + min(picked)
                     return
@@ -216,13 +248,14 @@ def list_folder(
     top_files, top_folders = _scan(root)
     classes = sorted(_Filter(dir_filters or ("*",), case_sensitive).pick(top_folders))
     names, counts, omitted = Names(), [], _Omissions()
-    for name in classes:
+    each = visits.in_parallel if _is_remote(root) else map
+    scans = each(lambda name: _scan(root, name + b"/"), classes)
+    for name, (files, inner) in zip(classes, scans, strict=True):
         folder = name + b"/"
-        files, inner = _scan(root + folder)
         picked = wanted.pick(files)
         omitted.note_files(folder, files, picked)
         if recursive:
-            for path, files in _descend(root + folder, inner):
+            for path, files in _descend(root, folder, inner):
                 deeper = wanted.pick(files)
                 omitted.note_files(folder + path, files, deeper)
                 picked += [path + file for file in deeper]
@@ -232,7 +265,7 @@ def list_folder(
         names.add(picked, folder)
         counts.append(len(picked))
 
-    shown = os.fsdecode(root.rstrip(b"/") or root)
+    shown = without_secrets(os.fsdecode(root.rstrip(b"/") or root))
     if dir_filters is None:
         loose = sorted(wanted.pick(top_files))
         if names:

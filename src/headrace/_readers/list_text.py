@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import codecs
+import functools
 import io
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import cast
 
-from headrace._errors import DataError
+from headrace._errors import DataError, without_secrets
+from headrace._readers import storage
+from headrace._readers.table import under
 
 # Small enough for a block and its index arrays to stay in the CPU's cache.
 BLOCK_BYTES = 1 << 18
@@ -18,6 +22,8 @@ _LEGACY = (
     *(f"cp{page}" for page in (1252, 1250, 1251, 932, 936, 949, 950, *range(1253, 1258), 874)),
     *("cp850", "cp437", "cp866", "mac_roman"),
 )
+# With nothing in it that could separate columns, so there is no need to ask the store.
+_LONE_URL = re.compile(rb"[a-z][a-z0-9+]+://[^\s,;|]+").fullmatch
 _NOT_TEXT = {
     b"PK\3\4": "a workbook or a ZIP archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -37,7 +43,7 @@ def list_error(path: bytes, line: int | None, reason: str, fix: str) -> DataErro
 
 def show(value: bytes) -> str:
     """Quote a piece of a line for a message."""
-    text = value.decode(errors="replace")
+    text = without_secrets(value.decode(errors="replace"))
     return repr(text if len(text) <= 120 else text[:120] + "...")
 
 
@@ -52,10 +58,16 @@ def _wide_encoding(start: bytes) -> str | None:
     return None
 
 
+def _open(path: bytes) -> io.BufferedReader:
+    if storage.is_url(url := os.fsdecode(path)):
+        return cast(io.BufferedReader, storage.open_file(url))
+    return open(path, "rb")
+
+
 def read_blocks(path: bytes) -> Iterator[bytes]:
     """Yield runs of whole lines, each ended by a line feed. UTF-16 and UTF-32 become UTF-8."""
     try:
-        with open(path, "rb") as file:
+        with _open(path) as file:
             start = file.peek(512)
             for magic, kind in _NOT_TEXT.items():
                 if start.startswith(magic):
@@ -116,18 +128,21 @@ class Spelling:
     def __init__(self, path: bytes, root: bytes) -> None:
         self._path = path
         self._root = root
+        self._ask = functools.lru_cache(1024)(storage.is_file)  # a store is slow to answer
         self.encoding: str | None = None  # of names that are not ASCII; "" keeps their bytes
         self.backslash: bytes | None = None  # what a backslash stands for
 
     def exists(self, name: bytes) -> bool:
         """Say whether some spelling of `name` is a file."""
+        if _LONE_URL(name):
+            return True
         if name.isascii():
             return self._found(name)
         return any(self._found(_recode(name, encoding)) for encoding in ("", *_LEGACY))
 
     def _found(self, name: bytes) -> bool:
         spellings = {name, name.replace(b"\\", b"/")}
-        return any(os.path.isfile(os.path.join(self._root, s)) for s in spellings)
+        return any(self._ask(under(self._root, s)) for s in spellings)
 
     def keeps(self, text: bytes) -> bool:
         """Say whether text is known to need no recoding. Legacy text can be valid UTF-8."""
@@ -173,8 +188,12 @@ class Spelling:
         if b"\\" not in name:
             return name
         if self.backslash is None:
-            self.backslash = b"\\" if os.path.lexists(os.path.join(self._root, name)) else b"/"
+            self.backslash = b"\\" if self._is_there(name) else b"/"
         return name.replace(b"\\", self.backslash)
+
+    def _is_there(self, name: bytes) -> bool:
+        path = under(self._root, name)
+        return self._ask(path) if storage.is_url(path) else os.path.lexists(path)
 
 
 def _recode(name: bytes, encoding: str) -> bytes:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._errors import ArgumentError, DataError
+from headrace._readers import urls
 from headrace._readers.folders import DEFAULT_FILTERS, list_folder
 from headrace._readers.lists import read_list
 from headrace._readers.table import Listing, Names, label_type
@@ -58,6 +58,8 @@ def list_files(
         path = _absolute("file_list", file_list)
         if path is None:
             raise ArgumentError("file_list is an empty string. Pass the path of the list.")
+        if root is None and urls.is_url(url := os.fsdecode(path)):
+            root = os.fsencode(urls.parent(url))
         return read_list(path, root or os.path.join(os.path.dirname(path), b""))
     if root is None:
         raise ArgumentError("there is nothing to read. Pass file_root, file_list or files.")
@@ -79,10 +81,8 @@ def _absolute(argument: str, path: AnyPath) -> bytes | None:
         raise ArgumentError(f"{argument} must be one path, not {path!r:.80}.") from None
     if "\0" in text:
         raise ArgumentError(f"{argument} holds a NUL character: {text!r:.80}.")
-    if re.match(r"[a-z][a-z0-9]+://", text):
-        raise ArgumentError(
-            f"{argument} must be a local path, not the URL {text}. Mount or copy the data first."
-        )
+    if urls.is_url(text := urls.plain(text)):
+        return os.fsencode(text)
     if not text:
         return None
     if not os.path.lexists(text):
@@ -92,6 +92,8 @@ def _absolute(argument: str, path: AnyPath) -> bytes | None:
 
 
 def _folder(path: bytes) -> bytes:
+    if urls.is_url(os.fsdecode(path)):
+        return path  # some stores serve files but do not list them
     if os.path.isdir(path):
         return os.path.join(path, b"")
     shown = os.fsdecode(path)

@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._errors import without_secrets
+from headrace._readers import urls
+
 
 @dataclass(frozen=True, eq=False)
 class Listing:
     """Files in reading order. File `i` is `names[offsets[i]:offsets[i + 1]]`, under `root`."""
 
-    root: bytes  # absolute, and ends with "/"; it does not apply to absolute names
+    root: bytes  # a URL, or absolute and ends with "/"; not for absolute names or URLs
     names: bytes = field(repr=False)
     offsets: NDArray[np.int64] = field(repr=False)
     labels: NDArray[Any] = field(repr=False)  # a row for each file
@@ -26,10 +29,21 @@ class Listing:
         return len(self.offsets) - 1
 
     def path(self, index: int) -> str:
-        """Return the full path of a file."""
-        index = range(len(self))[index]
-        name = self.names[self.offsets[index] : self.offsets[index + 1]]
-        return os.fsdecode(os.path.join(self.root, name))
+        """Return the full path of a file, as it is shown to the user."""
+        return without_secrets(path_at(self.root, self.names, self.offsets, index))
+
+
+def path_at(root: bytes, names: bytes, offsets: NDArray[np.int64], index: int) -> str:
+    index = range(len(offsets) - 1)[index]
+    return under(root, names[offsets[index] : offsets[index + 1]])
+
+
+def under(root: bytes, name: bytes) -> str:
+    """The path or URL of the file called `name` in a listing."""
+    folder, path = os.fsdecode(root), os.fsdecode(name)
+    if urls.is_url(path) or path.startswith("/"):
+        return path
+    return urls.join(folder, path) if urls.is_url(folder) else os.path.join(folder, path)
 
 
 class Names:

@@ -5,19 +5,21 @@ from __future__ import annotations
 import functools
 import math
 import os
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from headrace import _native
+from headrace._backends.cpu.fetching import Fetch, Fetchers
 from headrace._backends.cpu.headers import pixel_limit, read_headers
 from headrace._backends.cpu.index import open_index
 from headrace._backends.cpu.library import LibraryLog, LibraryThreads, Mapped, decode_row
 from headrace._backends.cpu.lowering import Program
 from headrace._backends.cpu.memory import Rows, from_native
 from headrace._backends.failures import Failed, Failure
-from headrace._errors import ArgumentError
+from headrace._errors import ArgumentError, Error
 from headrace._tape.batch import Array, Batch, HostData
 from headrace._tape.fusion import Plan
 from headrace._tape.primitives import ImageHeaders
@@ -39,13 +41,16 @@ def _check_target() -> None:
 class Reading:
     """Files on their way into `batch`."""
 
-    def __init__(self, task: _native.Read, batch: Batch) -> None:
+    def __init__(self, task: _native.Read, batch: Batch, errors: list[Error]) -> None:
         self.task = task
         self.batch = batch
+        self._errors = errors
 
     def finish(self) -> None:
         """Call once, when the task is done."""
         batch = self.batch
+        if self._errors:
+            raise self._errors[0]
         if failures := self.task.failures():
             raise Failed([Failure(batch, row, *cause) for row, _, *cause in failures])
         samples = self.task.take()
@@ -90,6 +95,8 @@ class Backend:
         # These spend part of their time waiting for the GIL, so it takes more to fill the cores.
         self._library = LibraryThreads(2 * threads)
         self._single = LibraryThreads(1)  # users' functions may be tied to their thread
+        self._fetchers = Fetchers(self.runtime)
+        self.closing = threading.Event()
 
     def read(
         self,
@@ -97,8 +104,10 @@ class Backend:
         indices: Array,
         ranges: tuple[Array, Array] | None,
         into: Batch,
+        fetches: Sequence[Fetch] = (),
     ) -> Reading:
-        return Reading(self.runtime.read(files, indices, ranges), into)
+        errors: list[Error] = []
+        return Reading(self._fetchers.read(files, indices, ranges, fetches, errors), into, errors)
 
     def image_headers(self, encoded: Batch, data: HostData) -> ImageHeaders:
         return read_headers(encoded, data, self._max_pixels)
@@ -135,6 +144,8 @@ class Backend:
         return mapped
 
     def close(self) -> None:
+        self.closing.set()
+        self._fetchers.stop()
         self._single.stop()
         self._library.stop()
         self.runtime.close()

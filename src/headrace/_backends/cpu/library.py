@@ -113,8 +113,9 @@ class Mapped:
 class LibraryThreads:
     """Started by the first sample that needs them."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, name: str = "headrace-decode") -> None:
         self._count = count
+        self._name = name
         self._threads: list[threading.Thread] = []
         self._queue: queue.SimpleQueue[tuple[Callable[[int], None], int] | None]
         self._queue = queue.SimpleQueue()
@@ -125,7 +126,7 @@ class LibraryThreads:
         for row in rows:
             self._queue.put((function, row))
         while len(self._threads) < min(self._count, self._queue.qsize()) and not self._stopped:
-            thread = threading.Thread(target=self._work, name="headrace-decode", daemon=True)
+            thread = threading.Thread(target=self._work, name=self._name, daemon=True)
             thread.start()
             self._threads.append(thread)
 
