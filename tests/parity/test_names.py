@@ -27,7 +27,6 @@ _READERS = (
 NOT_YET = {
     *(f"readers.{name}" for name in _READERS),
     *(f"{name}_reader" for name in _READERS),
-    "io.file.read",
     "experimental.inputs.video",
 }
 # The defaults that DALI really uses, where its schemas state others.

@@ -5,7 +5,10 @@ from __future__ import annotations
 import argparse
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
+
+from headrace._readers import urls
 
 
 class UsageError(Exception):
@@ -23,6 +26,15 @@ def existing(text: str) -> Path:
     if not os.path.exists(text):
         raise argparse.ArgumentTypeError(f"{text!r} does not exist")
     return Path(text)
+
+
+def or_url(local: Callable[[str], Path]) -> Callable[[str], Path | str]:
+    """The type `local`, but a URL passes as it is."""
+
+    def convert(text: str) -> Path | str:
+        return text if urls.is_url(text := urls.plain(text)) else local(text)
+
+    return convert
 
 
 def count(text: str) -> int:

@@ -16,11 +16,14 @@ from typing import IO, Any
 from tqdm import tqdm
 
 from headrace import _native
+from headrace._backends.cpu.fetching import Fetchers
 from headrace._backends.cpu.index import SUFFIX, index_folder
 from headrace._engine.faults import describe
-from headrace._errors import DataError, Error
+from headrace._errors import DataError, Error, without_secrets
 from headrace._machine import usable_cores
+from headrace._readers import storage, urls
 from headrace._readers.listing import Listing, list_files
+from headrace._readers.table import under
 from headrace.cli import _arguments
 from headrace.cli._terminal import print_json, say
 
@@ -34,11 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data",
         metavar="DATA",
-        type=_arguments.existing,
-        help="a folder with JPEGs at any depth, or a file list as fn.readers.file takes",
+        type=_arguments.or_url(_arguments.existing),
+        help="a folder with JPEGs at any depth, or a file list as fn.readers.file takes; or a URL",
     )
     parser.add_argument(
-        "--file-root", type=_arguments.folder, metavar="DIR", help="what a list's paths start from"
+        "--file-root",
+        type=_arguments.or_url(_arguments.folder),
+        metavar="DIR",
+        help="what a list's paths start from",
     )
     parser.add_argument(
         "--threads", type=_arguments.count, default=usable_cores(), metavar="N", help="cores to use"
@@ -47,7 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     listing = _list(args.data, args.file_root)
-    name = "{:016x}{:016x}".format(*_native.hash_of(os.fsencode(args.data.resolve())))
+    data = args.data.resolve() if isinstance(args.data, Path) else without_secrets(args.data)
+    name = "{:016x}{:016x}".format(*_native.hash_of(os.fsencode(data)))
     path = index_folder() / f"{name}{SUFFIX}"
     report: dict[str, Any] = {"files": len(listing), "indexed": 0, "indexed_bytes": 0, "bad": []}
     try:
@@ -64,23 +71,43 @@ def run(args: argparse.Namespace) -> int:
     return 1 if report["bad"] else 0
 
 
-def _list(data: Path, root: Path | None) -> Listing:
-    if not data.is_dir():
+def _list(data: Path | str, root: Path | str | None) -> Listing:
+    if not storage.is_folder(str(data)):
         return list_files(file_list=data, file_root=root)
     if root:
         raise _arguments.UsageError("--file-root goes with a file list, not with a folder")
     # Classes do not matter here, so files may lie beside folders. Any image may really be a JPEG.
     endings = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp")
-    seen, files = set(), []
+    walk = _walk(data) if isinstance(data, Path) else _walk_remote(data)
+    files = [
+        under(os.fsencode(top), os.fsencode(x))
+        for top, names in walk
+        for x in names
+        if x.lower().endswith(endings)
+    ]
+    if not files:
+        raise DataError(f"there are no images in {data}. For other endings, pass a file list.")
+    return list_files(files=files)
+
+
+def _walk_remote(data: str) -> Iterator[tuple[str, list[str]]]:
+    level = [data]
+    while level:
+        deeper = []
+        for top, (names, folders) in zip(level, storage.each(storage.scan_url, level), strict=True):
+            yield top, sorted(x for x in names if not x.startswith("."))
+            deeper += [urls.join(top, x) for x in sorted(folders) if not x.startswith(".")]
+        level = deeper
+
+
+def _walk(data: Path) -> Iterator[tuple[str, list[str]]]:
+    seen = set()
     for folder, folders, names in os.walk(data, onerror=_warn, followlinks=True):
         real = os.path.realpath(folder)
         folders[:] = [] if real in seen else sorted(x for x in folders if not x.startswith("."))
         names = [] if real in seen else sorted(x for x in names if not x.startswith("."))
-        files += [os.path.join(folder, name) for name in names if name.lower().endswith(endings)]
+        yield folder, names
         seen.add(real)
-    if not files:
-        raise DataError(f"there are no images in {data}. For other endings, pass a file list.")
-    return list_files(files=files)
 
 
 def _warn(error: OSError) -> None:
@@ -109,18 +136,25 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 
 def _read(listing: Listing) -> Iterator[tuple[int, _native.Read]]:
     """Batches of files, by their first index, read as a pipeline reads them."""
-    table = _native.FileTable(listing.root, listing.names, listing.offsets)
-    with contextlib.closing(_native.Runtime(1, [])) as runtime:
+    files = storage.Files(listing.root, listing.names, listing.offsets)
+    errors: list[Error] = []
+    with (
+        contextlib.closing(_native.Runtime(1, [])) as runtime,
+        contextlib.closing(Fetchers(runtime)) as fetchers,
+    ):
         starts = range(0, len(listing), _BATCH)
         reads: dict[int, _native.Read] = {}
         for place, start in enumerate(starts):
             for ahead in set(starts[place : place + _READ_AHEAD]) - reads.keys():
-                count = min(_BATCH, len(listing) - ahead)
-                reads[ahead] = runtime.read(table, _native.count_from(ahead, count), None)
+                indices = _native.count_from(ahead, min(_BATCH, len(listing) - ahead))
+                fetches = files.fetches(indices, None)
+                reads[ahead] = fetchers.read(files.table, indices, None, fetches, errors)
             seen = runtime.events
             while not reads[start].done:
                 runtime.wait(seen, 0.1)
                 seen = runtime.events
+            if errors:
+                raise errors[0]
             yield start, reads.pop(start)
             runtime.tick()
 

@@ -10,6 +10,7 @@ _publish(
     "decoders",
     "experimental",
     "external_source",
+    "io",
     "noise",
     "random",
     "readers",

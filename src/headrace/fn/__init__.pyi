@@ -10,6 +10,7 @@ from headrace.data_node import DataNode
 from headrace.fn import custom as custom
 from headrace.fn import decoders as decoders
 from headrace.fn import experimental as experimental
+from headrace.fn import io as io
 from headrace.fn import noise as noise
 from headrace.fn import random as random
 from headrace.fn import readers as readers

@@ -145,7 +145,7 @@ class Backend:
 
     def close(self) -> None:
         self.closing.set()
-        self._fetchers.stop()
+        self._fetchers.close()
         self._single.stop()
         self._library.stop()
         self.runtime.close()

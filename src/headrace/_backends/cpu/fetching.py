@@ -46,7 +46,7 @@ class Fetchers:
             self._threads.submit(lambda at: _run(fetches[at], wanted, errors), range(len(fetches)))
         return read
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self._threads.stop()
 
 

@@ -1,0 +1,5 @@
+"""Operators on files whose paths come from other operators."""
+
+from headrace._graph.publish import publish as _publish
+
+_publish(globals())
