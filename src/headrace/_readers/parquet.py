@@ -7,17 +7,19 @@ import fnmatch
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from headrace._errors import ArgumentError, DataError
 from headrace._readers import cache, ragged, storage
 from headrace._readers import parquet_columns as columns
 from headrace._readers.parquet_columns import Form, Where
 from headrace._tape.batch import Array
+
+Step = Callable[[], object]
 
 _SUFFIXES = ".parquet", ".parq", ".pq"
 _MOST_DEPTH = 16  # of folders, which a link may join in a circle
@@ -35,11 +37,20 @@ def _under(folder: str, depth: int = 0) -> Iterator[str]:
             yield path
 
 
+def _folders(folder: str, depth: int = 0) -> Iterator[str]:
+    yield folder
+    for name in storage.names_in(folder) if depth < _MOST_DEPTH else ():
+        if storage.is_folder(path := storage.locate(name, folder)):
+            yield from _folders(path, depth + 1)
+
+
 def _matches(pattern: str) -> list[str]:
     if not _IS_PATTERN(pattern) or storage.exists(pattern):
         return [pattern]
     above, _, last = pattern.rpartition("/")
     folders = [folder for folder in _matches(above or "/") if storage.is_folder(folder)]
+    if last == "**":
+        return [below for folder in folders for below in _folders(folder)]
     return [
         storage.locate(name, folder)
         for folder in folders
@@ -53,7 +64,7 @@ def find(given: Sequence[str]) -> list[str]:
     paths = []
     for one in given:
         found: list[str] = []
-        for path in _matches(storage.locate(one)):
+        for path in _matches(storage.locate(one).removesuffix("/**")):
             found += _under(path) if storage.is_folder(path) else [path]
         if not found:
             raise DataError(f"there are no Parquet files at {one}. Check the path.", one)
@@ -115,7 +126,7 @@ class Header(NamedTuple):
 class Column:
     """Row `i` is `values[i]`, or else is at `offsets[i]` of file `holders[i]` with `shapes[i]`."""
 
-    def __init__(self, name: str, headers: Sequence[Header], root: str, progress: Any) -> None:
+    def __init__(self, name: str, headers: Sequence[Header], root: str, step: Step) -> None:
         self.name = name
         self.form = _common_form(name, headers)
         parts, unpacked = [], []
@@ -125,7 +136,7 @@ class Column:
                 raise columns.damaged(header.path, f"{name!r} does not have {header.rows} rows")
             parts.append(part)
             unpacked.append(path)
-            progress.update()
+            step()
 
         def joined(key: str) -> Array:
             return np.concatenate([part[key] for part in parts])
@@ -185,6 +196,18 @@ def _common_form(name: str, headers: Sequence[Header]) -> Form:
     return forms[0]
 
 
+@contextlib.contextmanager
+def _progress(total: int) -> Iterator[Step]:
+    """Unpacking a large data set takes minutes, which must not look like a hang."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, desc="Indexing Parquet", delay=5, leave=False) as bar:
+        yield bar.update
+
+
 class Table:
     def __init__(self, given: Sequence[str], names: Sequence[str], root: str) -> None:
         self.headers = [header for header in map(Header.read, find(given)) if header.rows > 0]
@@ -192,9 +215,8 @@ class Table:
             raise DataError(f"there are no rows in {', '.join(given)}. Check the path.", given[0])
         for name in names:
             _common_form(name, self.headers)
-        total = len(names) * len(self.headers)
-        with tqdm(total=total, desc="Indexing Parquet", delay=5, disable=None, leave=False) as bar:
-            self.columns = [Column(name, self.headers, root, bar) for name in names]
+        with _progress(len(names) * len(self.headers)) as step:
+            self.columns = [Column(name, self.headers, root, step) for name in names]
         self.starts = ragged.starts_of(np.array([header.rows for header in self.headers]))
         self.classes = next(filter(None, map(self.headers[0].classes, names)), ())
         whole = [x for x in self.columns if not x.form.rank and x.form.dtype.kind in "biu"]

@@ -198,25 +198,28 @@ class Scan:
                 raise damaged(self._path, error) from None
 
     def _group(self, file: Any, number: int, source: BinaryIO) -> Iterator[tuple[Any, Any]]:
-        group, chunk, top = file.metadata.row_group(number), None, self._column
-        leaves = [group.column(at) for at in range(group.num_columns)]
-        leaves = [x for x in leaves if f"{x.path_in_schema}.".startswith(f"{top}.")]
-        largest = max(leaves, key=lambda leaf: leaf.total_uncompressed_size)
-        row_bytes = max(largest.total_uncompressed_size // max(group.num_rows, 1), 1)
-        if (
-            self._form.kind in ("bytes", "file")
-            and largest.compression == "UNCOMPRESSED"
-            and row_bytes >= _IN_PLACE_ROW_BYTES
-            and 0 < largest.total_compressed_size <= _IN_PLACE_CHUNK_BYTES
-        ):
-            chunk = _Chunk(source, largest)
+        group, top = file.metadata.row_group(number), self._column
+        rows = _BYTES_AT_ONCE * group.num_rows // max(group.total_byte_size, 1)
         # A dictionary hides the size of repeated values, so a batch of those is kept short too.
-        rows = min(max(_BYTES_AT_ONCE // row_bytes, 1), 256 if self._form.rank else 1 << 16)
-        for batch in file.iter_batches(rows, [number], [top], use_threads=False):
+        rows = min(max(rows, 1), 1024) if self._form.rank else 1 << 16
+        chunk = None
+        for at, batch in enumerate(file.iter_batches(rows, [number], [top], use_threads=False)):
+            # Not sooner: pyarrow aborts when asked about a damaged chunk that it has yet to read.
+            if not at and self._form.kind in ("bytes", "file"):
+                chunk = self._plain_chunk(file.schema, group, source)
             values = batch.column(top)
             values.validate()
             if len(values):
                 yield values, chunk
+
+    def _plain_chunk(self, schema: Any, group: Any, source: BinaryIO) -> _Chunk | None:
+        path = ".".join([self._column, *self._fields, *["bytes"] * (self._form.kind == "file")])
+        for leaf in (group.column(at) for at, one in enumerate(schema) if one.path == path):
+            small = _IN_PLACE_ROW_BYTES * group.num_rows
+            fits = small <= leaf.total_compressed_size <= _IN_PLACE_CHUNK_BYTES
+            if fits and leaf.compression == "UNCOMPRESSED":
+                return _Chunk(source, leaf)
+        return None
 
 
 class _Chunk:
