@@ -14,7 +14,7 @@ def test_version(command):
     assert (result.status, result.out) == (0, f"headrace {metadata.version('headrace')}\n")
 
 
-@pytest.mark.parametrize("name", ["demo", "bench", "doctor"])
+@pytest.mark.parametrize("name", ["demo", "bench", "check", "preview", "doctor"])
 def test_each_command_has_help_and_json(command, name):
     assert name in command("--help").out
     result = command(name, "--help")

@@ -47,6 +47,7 @@ class Ledger:
     def __init__(self, on_error: str, limit: int | None) -> None:
         self.entries: dict[str | int, BadSample] = {}  # a file counts once, in however many epochs
         self.stopped = ""  # why, once the limit is passed
+        self.warns = True
         self._verb = "skipped" if on_error == "skip" else "replaced"
         self._limit = limit
         self._positions = 0
@@ -81,7 +82,7 @@ class Ledger:
                 f"The pipeline has stopped: {excess}\nThe last was {sample}\n"
                 "pipe.bad_samples lists them all. Check the storage and the paths."
             )
-        else:
+        elif self.warns:
             for count, sample in enumerate(news, before + 1):
                 self._warn(count, sample)
 

@@ -95,7 +95,7 @@ def _is_remote(root: bytes) -> bool:
     return storage.is_url(os.fsdecode(root))
 
 
-def _scan(root: bytes, below: bytes = b"") -> tuple[list[bytes], list[bytes]]:
+def scan(root: bytes, below: bytes = b"") -> tuple[list[bytes], list[bytes]]:
     """Return a folder's files and its folders, in no order."""
     if _is_remote(root):
         found = storage.scan_url(under(root, below))
@@ -131,7 +131,7 @@ def _descend_remote(root: bytes, top: bytes, folders: list[bytes]) -> _Walk:
     """A level at a time, since each listing takes long."""
     level = [name + b"/" for name in sorted(folders) if not _is_litter(name)]
     while level:
-        scans = visits.in_parallel(lambda path: _scan(root, top + path), level)
+        scans = visits.in_parallel(lambda path: scan(root, top + path), level)
         deeper = []
         for path, (files, inner) in zip(level, scans, strict=True):
             if path.count(b"/") > _DEEPEST:
@@ -162,7 +162,7 @@ def _descend(root: bytes, folder: bytes, folders: list[bytes]) -> _Walk:
         real = os.path.realpath(top + path) if linked else os.path.join(parents[-1], name)
         if real in parents:
             continue  # a link back up the tree
-        files, inner = _scan(top + path)
+        files, inner = scan(top + path)
         yield path + b"/", files
         pending += [(path + b"/" + n, (*parents, real)) for n in sorted(inner, reverse=True)]
 
@@ -245,11 +245,11 @@ def list_folder(
     class folder has a file, the files in `root` itself are read, with label 0.
     """
     wanted = _Filter(file_filters or DEFAULT_FILTERS, case_sensitive)
-    top_files, top_folders = _scan(root)
+    top_files, top_folders = scan(root)
     classes = sorted(_Filter(dir_filters or ("*",), case_sensitive).pick(top_folders))
     names, counts, omitted = Names(), [], _Omissions()
     each = visits.in_parallel if _is_remote(root) else map
-    scans = each(lambda name: _scan(root, name + b"/"), classes)
+    scans = each(lambda name: scan(root, name + b"/"), classes)
     for name, (files, inner) in zip(classes, scans, strict=True):
         folder = name + b"/"
         picked = wanted.pick(files)

@@ -23,6 +23,8 @@ __all__ = ["main"]
 _COMMANDS = {
     "demo": "run an image training pipeline, show its speed and save a contact sheet",
     "bench": "measure speed and memory beside DALI and the torchvision DataLoader",
+    "check": "read and decode a whole data set, and report its bad files and its make-up",
+    "preview": "draw a data set's samples, or a pipeline's outputs, into a PNG",
     "index": "store a data set's JPEG index, so that every job's first epoch is a fast one",
     "run": "run a program that is written for NVIDIA DALI, unchanged",
     "doctor": "show what headrace finds on this machine, and check that it works",

@@ -53,3 +53,13 @@ def seconds(text: str) -> float:
             f"{text!r} is not a time in seconds, above 0 and up to a day"
         )
     return value
+
+
+def check_picture(sheet: Path) -> None:
+    if sheet.suffix.lower() != ".png" or sheet.is_dir():
+        raise UsageError(f"--output must name a .png file, not {str(sheet)!r}.")
+    if not sheet.parent.is_dir() or not os.access(sheet.parent, os.W_OK):
+        raise UsageError(
+            f"cannot save {str(sheet)!r}: its folder is missing or read-only. "
+            "Choose another place with --output."
+        )

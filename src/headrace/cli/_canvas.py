@@ -1,4 +1,4 @@
-"""Just enough antialiased drawing to paint the generated images."""
+"""Just enough antialiased drawing for generated images and contact sheets."""
 
 from __future__ import annotations
 
@@ -61,6 +61,18 @@ class Canvas:
             slice(max(0, round(a)), max(0, round(b))) for a, b in ((top, bottom), (left, right))
         )
         self._planes[:, rows, columns] = np.reshape(color, (3, 1, 1))
+
+    def frame(self, left: float, top: float, right: float, bottom: float, color: Color) -> None:
+        """The outline of a rectangle, two pixels wide."""
+        for y in (top, bottom - 2):
+            self.rectangle(left, y, right, y + 2, color)
+        for x in (left, right - 2):
+            self.rectangle(x, top, x + 2, bottom, color)
+
+    def paste(self, picture: Plane, left: int, top: int) -> None:
+        """`picture` is HWC, and fits."""
+        height, width, _ = picture.shape
+        self._planes[:, top : top + height, left : left + width] = picture.transpose(2, 0, 1)
 
     def ground(self, skyline: NDArray[np.float64], color: Color) -> None:
         """Fill all that lies under a curve, which gives a y for each column."""

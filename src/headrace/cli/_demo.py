@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import tempfile
 import time
 from contextlib import closing
@@ -110,13 +109,7 @@ def _train(root: str) -> Any:
 
 
 def _check_destinations(sheet: Path, data: Path | None) -> None:
-    if sheet.suffix.lower() != ".png" or sheet.is_dir():
-        raise UsageError(f"--output must name a .png file, not {str(sheet)!r}.")
-    if not sheet.parent.is_dir() or not os.access(sheet.parent, os.W_OK):
-        raise UsageError(
-            f"cannot save {str(sheet)!r}: its folder is missing or read-only. "
-            "Choose another place with --output."
-        )
+    _arguments.check_picture(sheet)
     if data is not None and data.exists() and (not data.is_dir() or any(data.iterdir())):
         raise UsageError(f"--save-data needs a new or empty folder, and {str(data)!r} is in use.")
 

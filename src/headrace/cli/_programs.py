@@ -1,0 +1,73 @@
+"""A pipeline that is named on the command line: a serialized one, or FILE.py:FUNCTION."""
+
+from __future__ import annotations
+
+import ast
+import os
+import runpy
+import sys
+from typing import Any
+
+from headrace import Pipeline, alias
+from headrace._errors import ArgumentError, Error, users_traceback
+from headrace._graph.calls import nearest
+from headrace._graph.stored.values import FORMAT
+from headrace.cli._arguments import UsageError
+from headrace.cli._place import head_of
+
+
+def load(text: str, arguments: list[str], batch_size: int) -> Pipeline | None:
+    """None if `text` names no pipeline. `batch_size` is for one that has none."""
+    path, _, name = text.rpartition(":")
+    if text.endswith(".py"):
+        raise UsageError(f"name the function that makes the pipeline: {text}:FUNCTION")
+    if path.endswith(".py") and "://" not in text:
+        return _from_python(path, name, dict(map(_argument, arguments)), batch_size)
+    if not arguments and os.path.isfile(text) and FORMAT.encode() in head_of(text)[:100]:
+        return Pipeline.deserialize(filename=text)
+    return None
+
+
+def _argument(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise UsageError(f"--arg takes NAME=VALUE, not {text!r}.")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, value
+
+
+def _from_python(path: str, name: str, arguments: dict[str, Any], batch_size: int) -> Pipeline:
+    if not os.path.isfile(path):
+        raise UsageError(f"{path!r} does not exist.")
+    alias.install()
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    try:
+        names = runpy.run_path(path, run_name="headrace_preview")
+        if name not in names:
+            raise UsageError(f"{path} has no {name!r}.{nearest(name, names)}")
+        return _made_by(names[name], arguments, batch_size)
+    except (UsageError, Error):
+        raise
+    except (Exception, SystemExit) as error:
+        hint = "\nGive its arguments with --arg NAME=VALUE." * ("required" in str(error))
+        told = users_traceback(error).rstrip() or f"{type(error).__name__}: {error}"
+        raise Error(f"{path}:{name} failed.\n{told}{hint}") from None
+
+
+def _made_by(maker: Any, arguments: dict[str, Any], batch_size: int) -> Pipeline:
+    """`maker` is a pipeline, gives one, or gives the outputs of one."""
+    if isinstance(maker, Pipeline):
+        return maker
+    with Pipeline(batch_size, seed=1) as plain:
+        try:
+            made = maker(**arguments)
+        except ArgumentError as error:
+            if "needs a `batch_size`" not in str(error):
+                raise
+            made = maker(**arguments, batch_size=batch_size)
+    if isinstance(made, Pipeline):
+        return made
+    plain.set_outputs(made)
+    return plain
