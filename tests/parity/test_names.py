@@ -21,14 +21,8 @@ shared = pytest.mark.parametrize("name", sorted(OURS.keys() & DALI.keys()))
 
 # DALI keeps `constant` out of its manual, and lacks the others.
 ADDED = {"readers.lmdb", "readers.parquet", "barrier", "epoch", "step", "constant"}
-_READERS = (
-    "sequence",
-)
-NOT_YET = {
-    *(f"readers.{name}" for name in _READERS),
-    *(f"{name}_reader" for name in _READERS),
-    "experimental.inputs.video",
-}
+# DALI says that these may vary by sample, but no operator gives strings.
+TEXTS = {"pad_mode"}
 # The defaults that DALI really uses, where its schemas state others.
 MISSTATED = {("dl_tensor_python_function", "batch_processing"): True, ("noise.shot", "factor"): 12}
 
@@ -66,7 +60,7 @@ def test_arguments_include_dalis(name):
     assert theirs.keys() - ours.arguments.keys() - retired - COMMON_ARGUMENTS.keys() == set()
     assert {key for key in retired & theirs.keys() if not theirs[key].deprecated} == set()
     assert required <= {key for key, x in theirs.items() if x.default is signatures.REQUIRED}
-    assert {key for key, x in theirs.items() if x.per_sample} - retired <= varying
+    assert {key for key, x in theirs.items() if x.per_sample} - retired - TEXTS <= varying
 
 
 @shared
@@ -91,6 +85,6 @@ def alike(ours, theirs):
     return np.allclose(ours, theirs, rtol=1e-6, atol=5e-7)  # the schemas print six decimals
 
 
-@pytest.mark.parametrize("name", sorted(DALI.keys() - NOT_YET))
+@pytest.mark.parametrize("name", sorted(DALI))
 def test_we_have_each_of_dalis_operators(name):
     assert callable(operator.attrgetter(name)(fn))

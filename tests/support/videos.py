@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from PIL import Image
 
 BITS = 8
 
@@ -42,3 +43,10 @@ def write(path, codec="libx264", count=40, *, size=(48, 64), first=0, times=None
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return str(path)
+
+
+def write_frames(root, counts):
+    """A folder of PNG files for each count. The numbers run on through all of them."""
+    for number, folder in enumerate(np.repeat(range(len(counts)), counts)):
+        (root / str(folder)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture(number)).save(root / str(folder) / f"{number:03}.png")

@@ -32,6 +32,7 @@ from headrace._files import FilePath, write_whole
 from headrace._graph.calls import as_data_node, nearest
 from headrace._graph.nodes import DataNode, Node, caller, definitions
 from headrace._graph.simplify import Graph, merge_repeats
+from headrace._operators.schema import Operator
 from headrace._tape import fusion
 
 
@@ -357,6 +358,10 @@ class Pipeline(Configuration):
 
     def _feeder(self, data_node: DataNode | str) -> Feeder:
         feeders = self._built().feeders
+        if isinstance(data_node, DataNode):
+            operation = data_node._node.operation
+            if isinstance(operation, Operator) and operation.split:
+                data_node = data_node._node.inputs[0]
         for feeder in feeders:
             node = feeder.node
             if (

@@ -204,7 +204,13 @@ class Feeder:
         if self._supplier:
             raise ArgumentError(f"{self.node.label}: it has a `source`, so it cannot be fed.")
         drawn = _as_drawn(self.node.label, data, self._empty)
-        self._fed.append([self._check(0, drawn, layout)])
+        if split := self.spec.split:
+            try:
+                self._fed += [[Drawn(part, "")] for part in split(self._batch_size, drawn.data)]
+            except DataError as error:
+                raise _error(self.node.label, error.reason) from None
+        else:
+            self._fed.append([self._check(0, drawn, layout)])
         self.arrival.set()
 
     def ready(self, needed_now: bool) -> bool:

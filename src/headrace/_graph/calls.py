@@ -169,6 +169,10 @@ def add_node(
             raise ArgumentError(f"`{key}` is the same for all samples, so it takes no DataNode.")
     _check_required(operator, constants | per_sample)
 
+    if operator.split:
+        from headrace._graph.external import inlet  # which imports this module
+
+        edges, name = (inlet(operator, label, name, edges, constants),), None
     node = announce(Node(operator, label, device, name, edges, constants, per_sample, draws=draws))
     if notice := sound_rates.mismatch(operator, node):
         warnings.warn(f"{label}: {notice}", stacklevel=caller()[1])

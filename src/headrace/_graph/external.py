@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -15,6 +15,8 @@ from headrace._errors import ArgumentError
 from headrace._graph.calls import keep, nearest
 from headrace._graph.nodes import DataNode, Node, announce, caller
 from headrace._operators.arguments import DType, Kind
+from headrace._operators.schema import Operator
+from headrace._tape.batch import HostData
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Source:
     parallel: bool = False
     prefetch_queue_depth: int = 1
     bytes_per_sample_hint: int = 0
+    split: Callable[[int, HostData], Sequence[HostData]] | None = None  # see `Operator.split`
 
     @property
     def iterates(self) -> bool:
@@ -135,6 +138,37 @@ def _cycle(source: Any, cycle: Any) -> Literal["no", "quiet", "raise"]:
     if not _iterates(source):
         raise ArgumentError("`cycle` needs an iterable or a generator function as `source`.")
     return "raise" if cycle == "raise" else "quiet"
+
+
+def inlet(
+    operator: Operator,
+    label: str,
+    name: str | None,
+    inputs: Sequence[DataNode],
+    constants: Mapping[str, Any],
+) -> DataNode:
+    """The source behind an operator that is fed. That of a stored pipeline exists already."""
+    assert operator.split
+    split = functools.partial(operator.split, constants)
+    if inputs:
+        node = inputs[0]._node
+        if not isinstance(node.operation, Source) or node.operation.source is not None:
+            raise ArgumentError("it takes no input. Give it a `name`, and call pipe.feed_input.")
+        node.operation = replace(node.operation, split=split)
+        return inputs[0]
+    source = Source(
+        None,
+        (Declared(None, None, None),),
+        several=False,
+        cycle="no",
+        batch=True,
+        batch_info=False,
+        repeat_last=False,
+        no_copy=constants.get("no_copy", False),
+        blocking=constants.get("blocking", False),
+        split=split,
+    )
+    return announce(Node(source, label, "cpu", name)).outputs(1)[0]
 
 
 SourceLike = Callable[..., Any] | Iterable[Any] | Iterator[Any] | None

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from headrace._operators.arguments import Kind
 from headrace._operators.context import Context
-from headrace._tape.batch import Batch
+from headrace._tape.batch import Batch, HostData
 
 F = TypeVar("F", bound=Callable[..., Any])
 REQUIRED: Any = inspect.Parameter.empty
@@ -46,6 +46,8 @@ class Operator:
     python: bool = False  # it calls a user's Python function
     kept: bool = False  # it runs even if no output needs it
     named_by: str = ""  # the argument whose keys name the outputs, which then come as a dict
+    # For one that is fed. Given its constants, the batch size and a fed batch, its input batches.
+    split: Callable[[Mapping[str, Any], int, HostData], Sequence[HostData]] | None = None
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import io
-from typing import BinaryIO, cast
+import itertools
+import weakref
+from collections.abc import Mapping
+from typing import Any, BinaryIO, Literal, cast
 
 import numpy as np
 
 from headrace._codecs.base import CodecError
 from headrace._codecs.video import container
-from headrace._codecs.video.clips import Look, Video
+from headrace._codecs.video.clips import Decoders, Look, Video
 from headrace._codecs.video.index import build
 from headrace._errors import ArgumentError, DataError
 from headrace._operators import checks, clips
@@ -17,10 +20,10 @@ from headrace._operators.arguments import Ints, PerSample, Ragged
 from headrace._operators.clips import MOST_FRAMES, Clip, PadMode
 from headrace._operators.context import Context
 from headrace._operators.decoders import DEVICES, require_bytes
-from headrace._operators.schema import operator
+from headrace._operators.schema import OPERATORS, operator
 from headrace._readers.videos import reason_of
 from headrace._tape import xp
-from headrace._tape.batch import Array, Batch
+from headrace._tape.batch import Array, Batch, HostData
 
 
 class _Memory(io.RawIOBase):
@@ -138,3 +141,67 @@ def _ranged(count: int, mode: PadMode, *values: int | None) -> Array:
     end = (end or count) if length is None else start + length * stride
     frames = np.arange(start, min(end, count) if mode == "none" else end, stride)
     return clips.padded(frames, 0, count, mode)
+
+
+# A fed video is here for as long as a batch of its tickets lives, in a queue or in flight.
+_FED: dict[int, tuple[Video, Decoders]] = {}
+_serials = itertools.count()
+
+
+def _tickets(constants: Mapping[str, Any], batch_size: int, data: HostData) -> list[Array]:
+    """For each sequence, its video's key in `_FED` and its first frame."""
+    clips.require_counts(sequence_length=constants["sequence_length"])
+    if isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype == np.uint8:
+        data = [data]
+    if any(file.ndim != 1 or file.dtype != np.uint8 for file in data):
+        raise DataError("feed a file's bytes as a batch of one: [np.fromfile(path, np.uint8)].")
+    batches = []
+    for video in [_indexed(file) for file in data]:
+        firsts = range(0, len(video.index), constants["sequence_length"])
+        tickets = np.empty((len(firsts), 2), np.int64)
+        tickets[:, 0], tickets[:, 1] = (serial := next(_serials)), firsts
+        _FED[serial] = video, Decoders(Look(upright=constants.get("adjust_orientation", False)))
+        weakref.finalize(tickets, _FED.pop, serial).atexit = False
+        batches += [tickets[at : at + batch_size] for at in range(0, len(tickets), batch_size)]
+    return batches
+
+
+@operator("experimental.inputs.video", devices=DEVICES)
+def video_input(
+    ctx: Context,
+    fed: Batch | None = None,
+    /,
+    *,
+    sequence_length: int,
+    last_sequence_policy: Literal["partial", "pad"] = "partial",
+    adjust_orientation: bool = False,
+    blocking: bool = False,
+    no_copy: bool = False,
+    affine: bool = True,
+) -> Batch:
+    """Decode a long video piece by piece, as RGB sequences: uint8, in layout FHWC.
+
+    Call it with a `name` and no input, and queue whole files with `pipe.feed_input(name, [bytes])`.
+    Each `run()` gives the next sequences of `sequence_length` frames. A batch never spans two
+    videos, so a video's last may be smaller. Its last sequence is shorter, or with
+    `last_sequence_policy="pad"`, filled with zeros.
+
+    With nothing left to decode, `run()` fails, or with `blocking` waits for another thread to feed.
+    With `no_copy`, a file's bytes must not change until its last batch has been returned. With
+    `adjust_orientation`, frames are turned as the file's rotation tag says. `affine` is a hint that
+    changes nothing here.
+    """
+    assert fed is not None
+    if not len(ctx):
+        return clips.no_clips(ctx)
+    mode: PadMode = "constant" if last_sequence_policy == "pad" else "none"
+    tickets = np.array(list(ctx.demand(fed)))
+    video, decoders = _FED[tickets[0, 0]]
+    chosen = [
+        Clip(video, _ranged(len(video.index), mode, first, None, sequence_length, 1))
+        for first in tickets[:, 1].tolist()
+    ]
+    return clips.decode(ctx, chosen, decoders)
+
+
+OPERATORS["experimental.inputs.video"].split = _tickets

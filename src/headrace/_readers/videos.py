@@ -16,6 +16,7 @@ from headrace._codecs.video import container
 from headrace._codecs.video.clips import Video
 from headrace._codecs.video.index import Index, build
 from headrace._errors import DataError
+from headrace._machine import usable_cores
 from headrace._readers import cache, storage
 
 ENDINGS = (
@@ -47,8 +48,7 @@ class Videos:
         groups = defaultdict(list)
         for path in distinct:
             groups[zlib.crc32(os.fsencode(path)) % count].append(path)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        pool = ThreadPoolExecutor(min(cores or 1, _MOST_THREADS), "headrace-index")
+        pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS), "headrace-index")
         try:
             for group in groups.values():
                 self._load(group, pool)
@@ -64,7 +64,7 @@ class Videos:
             ends = np.cumsum([0, *map(len, packed)])
             return {"packed": np.frombuffer(b"".join(packed), np.uint8), "ends": ends}
 
-        stamps = list(pool.map(_stamp, paths) if "://" in paths[0] else map(_stamp, paths))
+        stamps = list(storage.each(_stamp, paths))
         stored = cache.arrays("video-1", paths, stamps, index_all)
         data, ends = stored["packed"].tobytes(), stored["ends"].tolist()
         for path, start, end in zip(paths, ends, ends[1:], strict=False):

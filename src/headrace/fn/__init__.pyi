@@ -2118,6 +2118,39 @@ def saturation(
 ) -> DataNode:
     """Multiply the chroma of RGB pixels: 0 gives grey. This is `color_twist` with that alone."""
 
+def sequence_reader(
+    *,
+    file_root: str | PathLike[str],
+    sequence_length: int,
+    step: int | None = 1,
+    stride: int | None = 1,
+    image_type: DALIImageType | None = ...,
+    shard_id: int | None = 0,
+    num_shards: int | None = 1,
+    stick_to_shard: bool | None = False,
+    pad_last_batch: bool | None = False,
+    random_shuffle: bool | None = False,
+    shuffle_after_epoch: bool | None = False,
+    shuffle_after_epoch_seed: int | None = -1,
+    sample_weights: Any | None = None,
+    sampler: Any | None = None,
+    bucket_by_length: Any | None = None,
+    bucket_window: int | None = None,
+    seed: int | None = -1,
+    lazy_init: bool | None = False,
+    initial_fill: int | None = 1024,
+    prefetch_queue_depth: int | None = 1,
+    read_ahead: bool | None = False,
+    dont_use_mmap: bool | None = False,
+    skip_cached_images: bool | None = False,
+    tensor_init_bytes: int | None = 1048576,
+    name: str | None = None,
+    device: Literal["cpu"] | None = None,
+    preserve: bool | None = False,
+    bytes_per_sample_hint: Sequence[int] | int | None = None,
+) -> DataNode:
+    """Deprecated. Use `fn.readers.sequence`."""
+
 def sequence_rearrange(
     sequences: DataNode | ArrayLike,
     /,

@@ -13,6 +13,7 @@ from headrace._extras import need
 Opener: TypeAlias = Callable[[], BinaryIO]
 
 MOST_PIXELS = 1 << 27  # twice a frame of 8K
+_MOST_BOXES = 1 << 16
 # A playlist names other files and addresses, which data must not make us open.
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MOST_PIXELS)}
 
@@ -44,14 +45,15 @@ class _Unnamed:
 
 
 class Container:
-    def __init__(self, opener: Opener) -> None:
+    def __init__(self, opener: Opener, check_length: bool = False) -> None:
         av = library()
         with contextlib.ExitStack() as stack:
             file = stack.enter_context(opener())
             self.size = file.seek(0, io.SEEK_END)
             if not self.size:
                 raise CodecError("empty", "it has no bytes")
-            _require_whole(file, self.size)
+            if check_length:
+                _require_whole(file, self.size)
             file.seek(0)
             with faults("read it as a video"):
                 opened = av.open(
@@ -116,7 +118,7 @@ def _stated_end(file: BinaryIO, size: int) -> int:
         return 0 if length == unknown else at + 4 + width + length
     end = 0
     if head[4:8] == b"ftyp":
-        for _ in range(8):  # the frames of later fragments are checked as they are listed
+        for _ in range(_MOST_BOXES):
             file.seek(end)
             box = file.read(16)
             length = int.from_bytes(box[:4])

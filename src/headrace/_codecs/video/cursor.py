@@ -89,7 +89,8 @@ class Cursor:
                 raise CodecError("damaged", f"frame {number} is wrongly marked as a key frame")
             frame = number + 1
             if number == wanted[0]:
-                take(wanted.popleft(), picture)
+                take(number, picture)
+                wanted.popleft()
                 if wanted and wanted[0] > frame:
                     key = index.key(index.key_before(wanted[0]))
                     if key.packet > self._packet:

@@ -87,7 +87,10 @@ class _Packets(NamedTuple):
 
 
 def build(opener: Opener) -> Index:
-    with contextlib.closing(Container(opener)) as video, faults("read its frames"):
+    with (
+        contextlib.closing(Container(opener, check_length=True)) as video,
+        faults("read its frames"),
+    ):
         rows: list[tuple[int, ...]] = []
         listed = _listed(video, rows)
         first = next(_decoded(video, listed), None)
@@ -155,15 +158,11 @@ def _is_hidden(codec: str, packet: Any) -> bool:
 
 
 def _require_all(video: Container, packets: _Packets) -> None:
-    if video.format == "mov" and len(entries := video.stream.index_entries):
-        last = entries[len(entries) - 1]
-        if (end := last.pos + last.size) > video.size:
-            raise CodecError("truncated", f"it has {video.size:,} bytes, but states {end:,}")
-        if len(packets.size) < len(entries) and (
-            len(packets.size) < (stated := sum(entry.size > 0 for entry in entries))
-        ):
-            detail = f"only {len(packets.size):,} of its {stated:,} frames can be found"
-            raise CodecError("damaged", detail)
+    """Compare with the file's own table, where it has an entry for each packet."""
+    tabled = video.format == "mov" or (video.format == "avi" and video.codec.codec.intra_only)
+    entries, found = video.stream.index_entries, len(packets.size)
+    if tabled and found < len(entries) and found < (stated := sum(x.size > 0 for x in entries)):
+        raise CodecError("damaged", f"only {found:,} of its {stated:,} frames can be found")
 
 
 def _times_tell_order(video: Container, packets: _Packets, first: Any) -> bool:

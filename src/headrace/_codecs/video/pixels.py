@@ -64,7 +64,9 @@ class Converter:
         recipe = _recipe(picture.format.name, picture.colorspace, picture.color_range, self._ycbcr)
         planes = picture.planes[:3]
         strides = [plane.line_size for plane in planes]
-        if not recipe or (picture.height, picture.width) != out.shape[:2] or min(strides) < 0:
+        size = picture.height, picture.width
+        # FFmpeg stretches chroma over an odd size, and DALI's pixels are FFmpeg's.
+        if not recipe or size != out.shape[:2] or (size[0] | size[1]) & 1 or min(strides) < 0:
             out[...] = self._scaled(picture, *out.shape[:2])
             return
         made = out if out.flags.c_contiguous else np.empty(out.shape, np.uint8)

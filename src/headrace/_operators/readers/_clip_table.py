@@ -125,21 +125,25 @@ class ClipReader(Reader):
             f"{self.paths[at]} ({max(self._ranges[at, 1] - self._ranges[at, 0], 0)} frames)."
             for at in np.flatnonzero(counts == 0)
         ]
-        too_short = (
-            f"{len(short)} of {len(counts)} videos or ranges are too short for a clip of "
-            f"{self._sampling.span} frames, and give no samples: {_some(short)} "
-            "Shorten the clips, or pad them."
-        )
-        if len(short) == len(counts):
-            raise DataError(too_short)
-        if short:
-            warnings.warn(too_short, stacklevel=1)
+        remedy = "Shorten the clips, or pad them."
+        report_short(short, len(counts), "videos or ranges", self._sampling.span, remedy)
         if faults:
             warnings.warn(
                 f"{len(faults)} of {len(counts)} videos cannot be read, and each is one bad "
                 f"sample: {_some(faults)}",
                 stacklevel=1,
             )
+
+
+def report_short(short: Sequence[str], total: int, kind: str, span: int, remedy: str) -> None:
+    message = (
+        f"{len(short)} of {total} {kind} are too short for a clip that spans {span} frames, and "
+        f"give no samples: {_some(short)} {remedy}"
+    )
+    if len(short) == total:
+        raise DataError(message)
+    if short:
+        warnings.warn(message, stacklevel=1)
 
 
 def _some(items: Sequence[str]) -> str:

@@ -2,4 +2,4 @@
 
 from headrace._graph.publish import publish as _publish
 
-_publish(globals(), "decoders", "readers")
+_publish(globals(), "decoders", "inputs", "readers")

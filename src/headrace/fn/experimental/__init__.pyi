@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from headrace.data_node import DataNode
 from headrace.fn.experimental import decoders as decoders
+from headrace.fn.experimental import inputs as inputs
 from headrace.fn.experimental import readers as readers
 from headrace.types import DALIDataType, DALIImageType, DALIInterpType
 
