@@ -103,7 +103,7 @@ int64_t Order::unsorted(const Place& place, const Tables& tables) const {
 }
 
 // Windows rise and fall in turn, so that neighbours are alike wherever a batch begins and ends.
-void Order::sort_window(const Place& first, const Tables& tables) {
+Order::Window Order::sorted(const Place& first, const Tables& tables) const {
   const int64_t count = std::min(rules_.window, length(first.shard) - first.offset);
   const int64_t windows = (length(first.shard) + rules_.window - 1) / rules_.window;
   const bool falls = (first.epoch % 2 * windows + first.offset / rules_.window) % 2 == 0;
@@ -115,9 +115,10 @@ void Order::sort_window(const Place& first, const Tables& tables) {
     samples.emplace_back(falls ? -tables.lengths[index] : tables.lengths[index], index);
   }
   std::ranges::stable_sort(samples, {}, &std::pair<float, int64_t>::first);
-  window_.clear();
-  for (const auto& sample : samples) window_.push_back(sample.second);
-  window_at_ = first;
+  Window window{first, {}};
+  window.indices.reserve(count);
+  for (const auto& sample : samples) window.indices.push_back(sample.second);
+  return window;
 }
 
 int64_t Order::index_at(int64_t position, const Tables& tables) {
@@ -125,8 +126,9 @@ int64_t Order::index_at(int64_t position, const Tables& tables) {
   if (rules_.window <= 0) return unsorted(place, tables);
   const int64_t within = place.offset % rules_.window;
   place.offset -= within;
-  if (place != window_at_) sort_window(place, tables);
-  return window_[within];
+  if (place != window_.first) std::swap(window_, previous_);
+  if (place != window_.first) window_ = sorted(place, tables);
+  return window_.indices[within];
 }
 
 }  // namespace headrace::runtime

@@ -69,19 +69,23 @@ class Order {
     bool operator==(const Place&) const = default;
   };
 
+  struct Window {
+    Place first;
+    std::vector<int64_t> indices;
+  };
+
   int64_t begin(int64_t count, int64_t number) const { return number * rules_.size / count; }
   int64_t length(const Shard& shard) const;
   Place place_at(int64_t position) const;
   Place walk(int64_t first_epoch, int64_t steps) const;
   int64_t unsorted(const Place& place, const Tables& tables) const;
-  void sort_window(const Place& first, const Tables& tables);
+  Window sorted(const Place& first, const Tables& tables) const;
 
   Rules rules_;
   Opening opening_;
   std::vector<int64_t> run_ends_;
   uint64_t dealing_key_;
-  Place window_at_;
-  std::vector<int64_t> window_;
+  Window window_, previous_;  // batches in flight come back to the one before
 };
 
 }  // namespace headrace::runtime

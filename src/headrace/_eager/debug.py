@@ -185,7 +185,10 @@ class _Step:
         assert self.positions is not None
         edges = [(node, index) for index in range(call.outputs)]
         size = pipe.max_batch_size
-        batches = pipe._runner.run([call], edges, values, self.positions, batch_size=size)
+        readers = [one for one in pipe._calls.values() if one.operator.reads and one.state]
+        batches = pipe._runner.run(
+            [call], edges, values, self.positions, batch_size=size, readers=readers
+        )
         self._values |= zip(edges, batches, strict=True)
 
     def _draw(self, node: Node, place: Hashable) -> None:

@@ -69,10 +69,12 @@ class Runner:
         batch_size: int = 0,
         lent: Sequence[Batch] = (),
         lazy: bool = False,
+        readers: Sequence[Call] = (),
     ) -> list[Batch]:
         """No output shares the memory of a batch in `lent`."""
         program = Program((), (), batch_size or len(positions), 0)
         program.calls, program.outputs = list(calls), list(outputs)
+        program.readers = list(readers)
         setup = Setup(program, self.backend, self._rules, Meter(program.batch_size))
         iteration = (_Planning if lazy else Iteration)(setup, positions, dict(values), lent)
         iteration.run_to_end()

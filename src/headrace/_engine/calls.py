@@ -103,8 +103,10 @@ class CallContext(Context):
 
     @property
     def reads_at(self) -> Array:
-        recovery = self.iteration.recovery
-        return recovery.reads_at(self.positions) if recovery else self.positions
+        if recovery := self.iteration.recovery:
+            return recovery.reads_at(self.positions)
+        shift = self.iteration.tick.start.shift
+        return self.positions + shift if shift else self.positions
 
     def reject(
         self, mask: Column, explain: Callable[[int], str], error: type[DataError] = ShapeError
@@ -212,25 +214,23 @@ class CallContext(Context):
             raise Faulty([fault_of(one, self._first, label) for one in failed.failures]) from None
 
     def step(self) -> int:
-        tick = self._program.clock.tick_of(self._first)
-        return tick.step if tick else super().step()
+        return self.iteration.tick.start.step
 
     def epochs(self, reader_name: str | None, per_batch: bool) -> Array:
-        program = self._program
-        tick = program.clock.tick_of(self._first)
-        calls = [call for call in program.calls if call.operator.reads]
+        start = self.iteration.tick.start
+        calls = self._program.readers
         reader = next((call for call in calls if reader_name in (None, call.node.name)), None)
         if reader is None and reader_name is not None:
             hint = nearest(reader_name, [call.node.name for call in calls if call.node.name])
             raise ArgumentError(f"no output depends on a reader named {reader_name!r}.{hint}")
-        if reader is None and not program.sources:
-            raise ArgumentError("there are no epochs, since there is no reader or external source.")
+        if reader is None and not self._program.sources:
+            raise ArgumentError("there are no epochs, since no output depends on a reader.")
         if reader is None or not len(self):
-            return np.full(len(self), tick.source_epoch if tick else 0, np.int64)
+            return np.full(len(self), start.cursors[0].epoch if start.cursors else 0, np.int64)
         if not reader.state:  # it is lazy, and comes later in the graph
             raise Pending
-        first = np.full(len(self), tick.first if tick else self._first, np.int64)
-        epochs: Array = reader.state[0].epochs_at(first if per_batch else self.positions)
+        positions = np.full(len(self), start.position, np.int64) if per_batch else self.positions
+        epochs: Array = reader.state[0].epochs_at(positions + start.shift)
         return epochs
 
     def once(self, make: Callable[[], T]) -> T:

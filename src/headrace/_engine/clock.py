@@ -1,11 +1,11 @@
-"""Where a pipeline's stream stands after each batch, from its start until it is handed over."""
+"""Where a pipeline's stream stands before and after each batch."""
 
 from __future__ import annotations
 
-from collections import deque
 from typing import NamedTuple
 
 from headrace._engine.sources import Cursor
+from headrace._readers.order import Reader
 
 
 class Mark(NamedTuple):
@@ -14,41 +14,31 @@ class Mark(NamedTuple):
     position: int = 0
     step: int = 0
     cursors: tuple[Cursor, ...] = ()  # of the external sources
+    shift: int = 0  # how far the readers are ahead of `position`; see `Pace`
+
+
+class Pace(NamedTuple):
+    """Where padded epochs begin in the run that was resumed with another batch size.
+
+    Random draws follow the position, and padding takes up positions. So each epoch goes back or
+    on to the position that it had there, while the readers count straight through.
+    """
+
+    epoch: int
+    position: int
+    length: int  # of that epoch and all later ones
+
+    def aligned(self, mark: Mark, reader: Reader) -> Mark:
+        reads_at = mark.position + mark.shift
+        at = reader.progress_at(reads_at)
+        if at.count or at.epoch < self.epoch:
+            return mark
+        position = self.position + (at.epoch - self.epoch) * self.length
+        return mark._replace(position=position, shift=reads_at - position)
 
 
 class Tick(NamedTuple):
     """One batch."""
 
-    first: int  # position
-    step: int
-    source_epoch: int
+    start: Mark
     end: Mark
-
-
-class Clock:
-    def __init__(self, start: Mark) -> None:
-        self.delivered = start
-        self._in_flight: deque[Tick] = deque()
-
-    def admit(self, size: int, cursors: tuple[Cursor, ...]) -> None:
-        position, step, _ = self._in_flight[-1].end if self._in_flight else self.delivered
-        epoch = cursors[0].epoch if cursors else 0
-        self._in_flight.append(
-            Tick(position, step, epoch, Mark(position + size, step + 1, cursors))
-        )
-
-    def deliver(self) -> None:
-        self.delivered = self._in_flight.popleft().end
-
-    def restart(self, cursors: tuple[Cursor, ...]) -> None:
-        """The sources begin an epoch after the last batch that was admitted."""
-        if self._in_flight:
-            last = self._in_flight[-1]
-            self._in_flight[-1] = last._replace(end=last.end._replace(cursors=cursors))
-        else:
-            self.delivered = self.delivered._replace(cursors=cursors)
-
-    def tick_of(self, position: int) -> Tick | None:
-        # A copy, since the planner's helper asks while the caller admits.
-        ticks = list(self._in_flight)
-        return next((tick for tick in ticks if tick.first <= position < tick.end.position), None)

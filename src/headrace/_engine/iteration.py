@@ -13,6 +13,7 @@ from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine import advice
 from headrace._engine.calls import CallContext, Called, Pending
+from headrace._engine.clock import Mark, Tick
 from headrace._engine.explain import Stage
 from headrace._engine.faults import Fault, Faulty, error_of, fault_of
 from headrace._engine.meter import Meter, Timed
@@ -67,6 +68,8 @@ class Iteration:
         self.busy_ns = 0
         self.size = len(positions)
         self.first = int(positions[0]) if self.size else 0
+        start = Mark(self.first, self.first // max(setup.program.batch_size, 1))
+        self.tick = Tick(start, start)  # a scheduler knows better
         self.lenient = setup.on_error != "raise" and self.size > 0
         self.recovery: Recovery | None = None  # from the first bad sample on
         self.called: dict[Call, Called] = {}  # kept if lenient, so that no function runs twice
@@ -159,7 +162,7 @@ class Iteration:
     def _recover(self, faults: Sequence[Fault]) -> None:
         if self.recovery is None:
             replaces = self._setup.on_error == "replace"
-            self.recovery = Recovery(self._program, replaces, self.first, self.size)
+            self.recovery = Recovery(self._program, replaces, self.tick.start, self.size)
         shift = int(self._positions[0]) - self.first
         faults = [fault._replace(row=fault.row + shift) for fault in faults]
         outputs = self.outputs if self.planned else []

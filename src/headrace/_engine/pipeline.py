@@ -259,7 +259,8 @@ class Pipeline(Configuration):
             if outputs := scheduler.dry_run().outputs:
                 settings.check_outputs(outputs, self._promises)
             if self._saved:
-                self._restored = resuming.restore(scheduler, self._saved)
+                restored = resuming.restore(scheduler, self._saved)
+                self._restored = restored._replace(mark=scheduler.mark)
         except BaseException:
             scheduler.close()
             raise
@@ -331,7 +332,7 @@ class Pipeline(Configuration):
         rank's is enough, if all had made as many steps.
         """
         scheduler = self._built()
-        mark, counting = self._standing() or (scheduler.program.clock.delivered, None)
+        mark, counting = self._standing() or (scheduler.mark, None)
         data = dump(resuming.take(scheduler, self._seed, mark, counting))
         if filename is not None:
             write_whole(filename, data)

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from headrace import _native
-from headrace._engine.clock import Clock, Mark
-from headrace._engine.sources import Cursor
 from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode, Node, ancestors, caller, edge_of
 from headrace._graph.nodes import Edge as Edge
@@ -80,7 +78,7 @@ class Program:
                 ordinal = ordinals.setdefault(node.draws, len(ordinals) + 1)
                 key = random_key(node, seed, ordinal)
             self.calls.append(Call(node, node.operation, key))
-        self.clock = Clock(Mark(cursors=(Cursor(),) * len(self.sources)))
+        self.readers = [call for call in self.calls if call.operator.reads]
         self.stateful = any(call.operator.stateful for call in self.calls)
 
     @property

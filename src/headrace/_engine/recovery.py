@@ -6,7 +6,6 @@ with its readers pointed elsewhere for them. Good samples that were finished are
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from headrace import _native
 from headrace._engine.bad_samples import LEAST_LIMIT
+from headrace._engine.clock import Mark
 from headrace._engine.faults import Fault, source_at
 from headrace._engine.program import Call, Program
 from headrace._graph.nodes import ancestors
@@ -34,18 +34,17 @@ def _mixes(call: Call) -> bool:
 class Recovery:
     """One batch's bad slots, and what is in their place. Slots count from its first position."""
 
-    def __init__(self, program: Program, replaces: bool, first: int, size: int) -> None:
+    def __init__(self, program: Program, replaces: bool, start: Mark, size: int) -> None:
         self.faults: list[Fault] = []
         self.kept = np.ones(size, bool)  # the slots that have a sample, or may yet get one
         self.over = False
         self._mixes = any(map(_mixes, program.calls))
         self._replaces = replaces
-        self._first = first
+        self._first, self._shift = start.position, start.shift
         # An external source gives each sample once, and a reader must stay paired with it.
         readers = [call for call in program.calls if call.operator.reads and not program.sources]
         self._reader = readers[0] if readers else None
-        self._batch_size = program.batch_size
-        self._reads_at = first + np.arange(size, dtype=np.int64)
+        self._reads_at = self._first + self._shift + np.arange(size, dtype=np.int64)
         self._tries: Counter[int] = Counter()
         self._finished: dict[int, tuple[list[Batch], int]] = {}  # outputs, and the slot's row
 
@@ -87,19 +86,13 @@ class Recovery:
         return slots[0] if slots and fault.row not in slots else fault.row
 
     def _substitute(self, slot: int, reader: Call) -> None:
-        """Point `slot` at another position of about the same epoch, and never at padding."""
+        """Point `slot` at another position of the same epoch, and never at padding."""
         self._tries[slot] += 1
         if not reader.state or self._tries[slot] > max(_TRIES, LEAST_LIMIT // len(self.kept)):
             return
-        meta, position = reader.state[0].meta, self._first + slot
-        shards = meta["number_of_shards"]
-        period = length = max(meta["epoch_size"] // shards, 1)
-        if meta["pad_last_batch"]:
-            period = math.ceil(meta["epoch_size_padded"] / shards / self._batch_size)
-            period *= self._batch_size
+        position = self._first + slot
         draw = _native.derive_key(_native.derive_key(reader.key, position), self._tries[slot])
-        offset = position % period
-        self._reads_at[slot] = position - offset + (offset + 1 + draw % max(length - 1, 1)) % length
+        self._reads_at[slot] = reader.state[0].another(position + self._shift, draw)
         self.kept[slot] = True
 
     def to_do(self) -> Array:
@@ -140,7 +133,8 @@ class Recovery:
             finished[position - self._first] = outputs, row
         if fills:
             for gap, slot in enumerate(np.flatnonzero(~self.kept).tolist()):
-                finished[slot] = finished[slots[(self._first + slot + gap) % len(slots)]]
+                twin = slots[(self._first + slot + gap) % len(slots)]
+                finished[slot], self._reads_at[slot] = finished[twin], self._reads_at[twin]
             self.kept[:] = True
         self._finished = {}
         rows = [finished[slot] for slot in sorted(finished)]

@@ -16,13 +16,13 @@ import numpy as np
 
 from headrace import _native
 from headrace._engine.bad_samples import Ledger
-from headrace._engine.clock import Mark
+from headrace._engine.clock import Mark, Pace, Tick
 from headrace._engine.explain import Stage
 from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
 from headrace._engine.profile import Profile
 from headrace._engine.program import Edge
-from headrace._engine.sources import Drawn, Feeder
+from headrace._engine.sources import Cursor, Drawn, Feeder
 from headrace._engine.workers import Workers
 from headrace._errors import ArgumentError, DataError, Error
 from headrace._readers.order import Reader
@@ -40,6 +40,7 @@ class Scheduler:
         self.ledger = ledger
         # For each position of the last batch, whether it has a row; None if no sample was bad.
         self.kept: Array | None = None
+        self.read_at = _native.count_from(0, 0)  # the readers' position for each of its rows
         self.setup = setup
         self.program = program = setup.program
         self.backend = backend = setup.backend
@@ -59,7 +60,9 @@ class Scheduler:
         reads = any(call.operator.reads for call in program.calls)
         self._read_ahead = min(early, _MOST_AHEAD) if reads and not self.feeders else 0
         self._queue: deque[Iteration] = deque()
-        self._position = 0
+        # After the last batch that was handed over, and after the last that was admitted.
+        self.mark = self._admitted = Mark(cursors=self._cursors())
+        self.pace: Pace | None = None
         self._ended = False  # a source stopped; the epoch ends when the queue is empty
         self._stages: list[Stage] | None = None
         self.closed = False
@@ -106,7 +109,7 @@ class Scheduler:
             self._work_until(head, lambda: head.finished)
             with self._planner:
                 self._queue.popleft()
-                self.program.clock.deliver()
+                self.mark = head.tick.end
             self._runtime.tick()
             self._adapt(head)
             self._call_for_help()
@@ -123,6 +126,10 @@ class Scheduler:
     def _deliver(self, head: Iteration) -> None:
         recovery = head.recovery
         self.kept = recovery.kept if recovery else None
+        if recovery:
+            self.read_at = recovery.reads_at(head.first + np.flatnonzero(recovery.kept))
+        else:
+            self.read_at = _native.count_from(head.first + head.tick.start.shift, head.size)
         if head.lenient:
             faults = sorted(recovery.faults, key=lambda fault: fault.row) if recovery else ()
             self.ledger.note(faults, head.first, head.size, bool(head.outputs), self._data_size)
@@ -168,14 +175,20 @@ class Scheduler:
 
     def ordered_readers(self) -> list[Reader]:
         self.readers()
-        return [call.state[0] for call in self.program.calls if call.operator.reads]
+        return [call.state[0] for call in self.program.readers]
 
-    def start_at(self, mark: Mark) -> None:
+    def start_at(self, mark: Mark, pace: Pace | None) -> None:
         """Before the first batch."""
-        self._position = mark.position
-        self.program.clock.delivered = mark
+        self.pace = pace
+        self.mark = self._admitted = self._aligned(mark)
         for feeder, cursor in zip(self.feeders, mark.cursors, strict=True):
             feeder.at = cursor
+
+    def _aligned(self, mark: Mark) -> Mark:
+        return self.pace.aligned(mark, self.program.readers[0].state[0]) if self.pace else mark
+
+    def _cursors(self) -> tuple[Cursor, ...]:
+        return tuple([feeder.at for feeder in self.feeders])
 
     def profile(self, reset: bool) -> Profile:
         with self._caller, self._planner:
@@ -195,7 +208,11 @@ class Scheduler:
                 self._ended = False
                 for feeder in self.feeders:
                     feeder.restart()
-                self.program.clock.restart(tuple(feeder.at for feeder in self.feeders))
+                self._admitted = end = self._admitted._replace(cursors=self._cursors())
+                if self._queue:
+                    self._queue[-1].tick = Tick(self._queue[-1].tick.start, end)
+                else:
+                    self.mark = end
 
     def close(self) -> None:
         """May be called from any thread, by the garbage collector too, so it takes no lock."""
@@ -232,7 +249,6 @@ class Scheduler:
             if iteration := self._draw():
                 with self._planner:
                     self._queue.append(iteration)
-                    self.program.clock.admit(iteration.size, tuple(x.at for x in self.feeders))
                 if self.feeders:  # the workers start while the next batch is drawn
                     self._advance()
 
@@ -280,14 +296,17 @@ class Scheduler:
             told = ", and ".join(f"{size} from {label}" for size, label in sizes.items())
             error = DataError(f"All inputs of a batch need as many samples, but there are {told}.")
 
-        positions = _native.count_from(self._position, min(sizes, default=self.program.batch_size))
-        self._position += len(positions)
+        start, size = self._admitted, min(sizes, default=self.program.batch_size)
+        positions = _native.count_from(start.position, size)
+        end = Mark(start.position + size, start.step + 1, self._cursors(), start.shift)
+        self._admitted = self._aligned(end)
         values = {edge: from_data(one.data, positions, one.layout) for edge, one in drawn.items()}
         lenders = {f.node for f in self.feeders if f.lends}
         borrowed = [batch for (node, _), batch in values.items() if node in lenders]
         for (node, _), batch in values.items():
             batch.origin = node
         iteration = Iteration(self.setup, positions, values, borrowed)
+        iteration.tick = Tick(start, self._admitted)
         if error:
             iteration.fail(error)
         return iteration

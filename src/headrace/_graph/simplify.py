@@ -25,7 +25,7 @@ def _is_pure(node: Node) -> bool:
     operator = node.operation
     if not isinstance(operator, Operator):
         return False
-    return not (operator.random or operator.stateful or operator.reads)
+    return not (operator.random or operator.stateful or operator.reads or operator.counts)
 
 
 def _rewrite(

@@ -122,7 +122,7 @@ class Context(ABC):
 
     def step(self) -> int:
         """The number of batches before this one."""
-        return int(self.positions[0]) // self.batch_size if len(self) else 0
+        raise ArgumentError("only a pipeline has steps.")
 
     def epochs(self, reader_name: str | None, per_batch: bool) -> Array:
         """Each sample's, as `fn.epoch` describes them."""

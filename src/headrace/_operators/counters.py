@@ -8,10 +8,8 @@ from headrace._operators.context import Context
 from headrace._operators.schema import operator
 from headrace._tape.batch import Batch
 
-# Neither has inputs, so without `stateful` it would be folded into a constant.
 
-
-@operator("epoch", devices=("cpu",), stateful=True)
+@operator("epoch", devices=("cpu",), counts=True)
 def epoch(ctx: Context, /, *, reader_name: str | None = None, per_batch: bool = False) -> Batch:
     """Each sample's epoch, counted from 0 (an int64 scalar).
 
@@ -25,7 +23,7 @@ def epoch(ctx: Context, /, *, reader_name: str | None = None, per_batch: bool = 
     return ctx.batch(ctx.epochs(reader_name, per_batch))
 
 
-@operator("step", devices=("cpu",), stateful=True)
+@operator("step", devices=("cpu",), counts=True)
 def step(ctx: Context, /) -> Batch:
     """The number of batches before this one, over all epochs (an int64 scalar).
 

@@ -48,6 +48,7 @@ class Operator:
     named_by: str = ""  # the argument whose keys name the outputs, which then come as a dict
     # For one that is fed. Given its constants, the batch size and a fed batch, its input batches.
     split: Callable[[Mapping[str, Any], int, HostData], Sequence[HostData]] | None = None
+    counts: bool = False
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -122,6 +123,7 @@ def operator(
     reads: bool = False,
     stateful: bool = False,
     across_samples: bool = False,
+    counts: bool = False,
 ) -> Callable[[F], F]:
     """Declare `fn.<name>`.
 
@@ -135,6 +137,7 @@ def operator(
     effect; both warn. `reads` marks a reader, which is started some batches early. A `stateful`
     operator runs users' code or has an effect, so it is never merged or folded. One that works
     `across_samples` gives a sample a result that depends on the others, so it is not folded either.
+    Nor is one that `counts`: its result depends on the sample's place in the stream.
     """
 
     def declare(function: F) -> F:
@@ -149,6 +152,7 @@ def operator(
             stateful,
             None,
             across_samples,
+            counts=counts,
         )
         return function
 

@@ -174,6 +174,13 @@ class Reader:
     def progress_at(self, position: int) -> Progress:
         return self._progress.after(position - self._position)
 
+    def another(self, position: int, draw: int) -> int:
+        """Another position of the same epoch, if there is one, and never one of padding."""
+        at = self.progress_at(position)
+        epoch, offset = at.stands()[at.shard]
+        length = max(total(at.at_epoch(epoch).shares()[at.shard]), 1)
+        return position - offset + (offset + 1 + draw % max(length - 1, 1)) % length
+
     def resume(self, saved: Sequence[Progress], position: int) -> None:
         """Go on, from `position` of the stream, after the ranks whose progress was `saved`."""
         self._begin(resumed(self._progress, saved), position)

@@ -65,6 +65,11 @@ class Progress:
     keys: Mapping[int, int] = field(default_factory=dict)  # of the runs' shards, given a history
 
     @property
+    def kind(self) -> tuple[object, ...]:
+        """What the data and the reader's arguments decide."""
+        return self.size, self.sticks, self.padded, self.key is None, self.window > 0
+
+    @property
     def dealt_to(self) -> int:
         return len(self.history[0]) if self.history else self.shards
 
@@ -155,6 +160,8 @@ def resumed(fresh: Progress, saved: Sequence[Progress]) -> Progress:
     if len({(one.shards, one.window) for one in saved}) > 1:
         raise ArgumentError("the checkpoints are from different runs. Give those of one run.")
     for one in saved:
+        if one.kind != fresh.kind:
+            raise ArgumentError("the checkpoint contradicts itself. Use an earlier one.")
         if one != ranks[one.shard]:
             raise ArgumentError(f"two checkpoints are of shard {one.shard}. Give one for each.")
     if fresh.shards != saved[0].shards:

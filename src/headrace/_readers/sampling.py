@@ -11,6 +11,8 @@ import numpy as np
 from headrace._errors import ArgumentError
 from headrace._tape.batch import Array
 
+_SAMPLES_IN_FLIGHT = 4096  # the batches that are planned may lie in several epochs
+
 
 def digest(parts: Iterable[bytes | Array]) -> str:
     """Short, since it guards against mistakes, not forgery."""
@@ -102,8 +104,9 @@ class Sampler:
                     f"`sampler({epoch})` has {len(chosen)} indices, but `sampler(0)` had "
                     f"{self.length}. Every epoch must be as long."
                 )
-            # Batches in flight may still be in the epoch before.
-            self._epochs = {**dict([self._epochs.popitem()]), epoch: chosen}
+            if len(self._epochs) >= max(2, _SAMPLES_IN_FLIGHT // self.length):
+                del self._epochs[next(iter(self._epochs))]
+            self._epochs[epoch] = chosen
         return self._epochs[epoch]
 
     def _checked(self, value: Any, name: str = "`sampler`") -> Array:

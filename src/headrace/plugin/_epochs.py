@@ -9,7 +9,10 @@ from __future__ import annotations
 import enum
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+
+from headrace._readers.progress import Rest
 
 
 class LastBatchPolicy(enum.Enum):
@@ -42,6 +45,8 @@ class Epoch:
     """Samples that each pipeline keeps in the last step; None keeps all."""
     caution: str | None = None
     """What a user should know before relying on this epoch."""
+    due: Rest = Rest(0, (0,))  # noqa: RUF009
+    """Its number, and the samples that it owes each rank, or with `size` all pipelines."""
 
 
 @dataclass(frozen=True)
@@ -67,63 +72,90 @@ def open_epochs() -> Iterator[Epoch]:
 
 
 def sized_epochs(
-    size: int, batch: int, pipelines: int, policy: LastBatchPolicy, padded: bool
+    size: int,
+    batch: int,
+    pipelines: int,
+    policy: LastBatchPolicy,
+    padded: bool,
+    opening: Rest | None = None,
 ) -> Iterator[Epoch]:
-    """Epochs of `size` samples, summed over the pipelines."""
+    """Epochs of `size` samples, summed over the pipelines. The first may be an `opening`."""
     step = batch * pipelines
-    whole, rest = divmod(size, step)
-    length = _ceil_div(size, step)
-    if policy is LastBatchPolicy.DROP:
-        yield from itertools.repeat(Epoch(size, whole, whole, drops_last=rest > 0))
-    elif policy is LastBatchPolicy.PARTIAL and rest:
-        # Pipelines with nothing left take no part in the last step.
-        kept = tuple(min(batch, rest - taken) for taken in range(0, rest, batch))
-        yield from itertools.repeat(Epoch(size, length, length, last_step=kept))
-    else:
-        ahead = 0
-        while True:
-            steps = _ceil_div(size - ahead, step)
-            yield Epoch(size, length, steps)
-            if not padded:
-                ahead = (ahead + steps * step) % size
+    drops = policy is LastBatchPolicy.DROP
+    length = size // step if drops else _ceil_div(size, step)
+    owed = size if opening is None else opening.left[0]
+    while True:
+        whole, rest = divmod(owed, step)
+        steps = whole if drops else _ceil_div(owed, step)
+        kept = None
+        if policy is LastBatchPolicy.PARTIAL and rest:
+            # Pipelines with nothing left take no part in the last step.
+            kept = tuple(min(batch, rest - taken) for taken in range(0, rest, batch))
+        yield Epoch(size, length, steps, drops and rest > 0, kept, due=Rest(0, (owed,)))
+        runs_on = policy is LastBatchPolicy.FILL and not padded
+        owed = size - (steps * step - owed) % size if runs_on else size
 
 
 def reader_epochs(
-    reader: Reader, shard_ids: Sequence[int], batch: int, policy: LastBatchPolicy
+    reader: Reader,
+    shard_ids: Sequence[int],
+    batch: int,
+    policy: LastBatchPolicy,
+    opening: Rest | None = None,
 ) -> Iterator[Epoch]:
-    """Epochs of one shard each, for pipelines that start on `shard_ids`.
+    """Epochs of one shard each, for pipelines that start on `shard_ids`, or with an `opening`.
 
     The number of steps never depends on `shard_ids`, so ranks in other processes agree on it.
     """
+    first, ahead = 0, [0] * reader.shards
+    if opening:
+        usual = next(reader_epochs(reader, shard_ids, batch, policy))
+        yield _rest_of_epoch(usual, opening, shard_ids, batch, policy)
+        span = _ceil_div(max(opening.left), batch) * batch
+        first, ahead = opening.epoch + 1, [span - left for left in opening.left]
     if policy is LastBatchPolicy.DROP:
-        yield from itertools.repeat(_dropping_epoch(reader, batch))
+        yield from map(partial(_dropping_epoch, reader, batch), itertools.count(first))
         return
 
     largest = _ceil_div(reader.samples, reader.shards)
-    partial = policy is LastBatchPolicy.PARTIAL
-    if partial or reader.padded:
-        step_counts: Iterator[int] = itertools.repeat(_ceil_div(largest, batch))
-    else:
-        step_counts = _filling_step_counts(reader, batch)
-
+    trims = policy is LastBatchPolicy.PARTIAL
+    watched = not (reader.padded or reader.shuffled or opening)
+    filling = _filling_dues(reader, batch, first, ahead)
     position = 0
-    for number, steps in enumerate(step_counts):
-        span = steps * batch
+    for number in itertools.count(first):
         moved = 0 if reader.sticks else number
-        given = [reader.shard_size(s + moved) if partial else span for s in range(reader.shards)]
-        watched = not (reader.padded or reader.shuffled)
+        sizes = [reader.shard_size(s + moved) for s in range(reader.shards)]
+        owed = sizes if trims or reader.padded else next(filling)
+        steps = _ceil_div(max(owed), batch)
+        span = steps * batch
+        given = sizes if trims else [span] * reader.shards
         missed = reader.samples - _distinct_samples(reader, position, given) if watched else 0
         yield Epoch(
             size=largest if reader.padded else span,
             length=steps,
             steps=steps,
-            last_step=tuple(given[s] - (span - batch) for s in shard_ids) if partial else None,
+            last_step=tuple(given[s] - (span - batch) for s in shard_ids) if trims else None,
             caution=_missed_samples(reader, number, missed) if missed else None,
+            due=Rest(number, tuple(owed)),
         )
         position += span
 
 
-def _dropping_epoch(reader: Reader, batch: int) -> Epoch:
+def _rest_of_epoch(
+    usual: Epoch, rest: Rest, shard_ids: Sequence[int], batch: int, policy: LastBatchPolicy
+) -> Epoch:
+    """Its size and length are a whole epoch's, since programs make their schedules of those."""
+    steps = _ceil_div(max(rest.left), batch)
+    if policy is LastBatchPolicy.DROP:
+        whole = min(rest.left) // batch
+        return replace(usual, steps=whole, drops_last=steps > whole, caution=None, due=rest)
+    kept = None
+    if policy is LastBatchPolicy.PARTIAL:
+        kept = tuple(max(rest.left[s] - (steps - 1) * batch, 0) for s in shard_ids)
+    return replace(usual, steps=steps, last_step=kept, caution=None, due=rest)
+
+
+def _dropping_epoch(reader: Reader, batch: int, number: int) -> Epoch:
     smallest, larger_shards = divmod(reader.samples, reader.shards)
     steps, rest = divmod(smallest, batch)
     caution = None
@@ -133,15 +165,15 @@ def _dropping_epoch(reader: Reader, batch: int) -> Epoch:
             f"{steps} an epoch, so later epochs hold a batch made of padding and leave out real "
             "samples. Use DROP without pad_last_batch, or pad_last_batch with PARTIAL or FILL."
         )
-    return Epoch(smallest, steps, steps, drops_last=rest > 0, caution=caution)
+    due = Rest(number, (smallest,) * reader.shards)
+    return Epoch(smallest, steps, steps, drops_last=rest > 0, caution=caution, due=due)
 
 
-def _filling_step_counts(reader: Reader, batch: int) -> Iterator[int]:
+def _filling_dues(reader: Reader, batch: int, first: int, ahead: list[int]) -> Iterator[list[int]]:
     """Samples that topped up an epoch's last batch count toward the next epoch."""
     ranks = range(reader.shards)
-    ahead = [0] * reader.shards
     # DALI's count turns through the shards in the opposite direction to its readers.
-    turn = 0
+    turn = 0 if reader.sticks else first
 
     def owed() -> list[int]:
         return [reader.shard_size(rank - turn) - ahead[rank] for rank in ranks]
@@ -152,7 +184,7 @@ def _filling_step_counts(reader: Reader, batch: int) -> Iterator[int]:
             ahead = [0] * reader.shards
             turn += 1
         steps = _ceil_div(max(owed()), batch)
-        yield steps
+        yield owed()
         ahead = [steps * batch - samples for samples in owed()]
         turn += not reader.sticks
 

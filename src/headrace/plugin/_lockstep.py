@@ -9,6 +9,7 @@ from headrace._errors import DataError
 
 if TYPE_CHECKING:
     from headrace import Pipeline
+    from headrace._engine.clock import Mark
 
 
 class _Lane:
@@ -20,9 +21,18 @@ class _Lane:
         self.ended = False
         self.rewind_due = False
         self.lenient = getattr(pipe, "on_error", "raise") != "raise"
+        self._before: tuple[Mark | None, bool] = None, False  # the held batch
+
+    def standing(self) -> tuple[Mark | None, bool]:
+        """The pipeline's mark and `rewind_due`, as if it held no batch."""
+        if self.held is not None:
+            return self._before
+        scheduler = getattr(self.pipe, "_scheduler", None)
+        return scheduler.mark if scheduler else None, self.rewind_due
 
     def fetch(self) -> None:
         while self.held is None and not self.ended:
+            self._before = self.standing()
             try:
                 # A batch whose samples were all skipped still counts toward the epoch.
                 self.held = self.pipe._step() if self.lenient else self.pipe.run()
@@ -43,6 +53,14 @@ class Lockstep:
     def __init__(self, pipes: Sequence[Pipeline]) -> None:
         self._lanes = [_Lane(pipe) for pipe in pipes]
         self._counted = True
+
+    def standing(self, row: int) -> tuple[Mark | None, bool]:
+        return self._lanes[row].standing()
+
+    def resume(self, rewinds: Sequence[bool], counted: bool) -> None:
+        self._counted = counted
+        for lane, rewind_due in zip(self._lanes, rewinds, strict=True):
+            lane.rewind_due = rewind_due
 
     def fetch(self) -> bool:
         """Hold a batch of every pipeline. Return False if a source has ended."""

@@ -5,17 +5,26 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+import weakref
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from headrace._engine.pipeline import Pipeline
 from headrace._errors import ArgumentError, Error, ShapeError
-from headrace.plugin import _epochs
-from headrace.plugin._epochs import Epoch, LastBatchPolicy
+from headrace._operators.arguments import Kind
+from headrace.plugin import _count, _outputs
+from headrace.plugin._count import Count
+from headrace.plugin._epochs import LastBatchPolicy
 from headrace.plugin._lockstep import Lockstep
 
 if TYPE_CHECKING:
+    import numpy as np
     from numpy.typing import NDArray
+
+    from headrace._engine.checkpoints.stored import Checkpoint, Counting
+    from headrace._engine.clock import Mark
+    from headrace._readers.order import DataSet
 
 __all__ = ["LastBatchPolicy"]
 
@@ -36,6 +45,9 @@ class _DaliBaseIterator(Generic[_Tensor]):
         last_batch_padded: bool = False,
         last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
         prepare_first_batch: bool = True,
+        *,
+        ragged: _outputs.Ragged = "error",
+        pad_value: float = 0,
     ) -> None:
         # Programs written for DALI read these attributes, the private ones too. The rest are
         # mangled, so that they cannot collide with a subclass's own.
@@ -47,10 +59,16 @@ class _DaliBaseIterator(Generic[_Tensor]):
         self.batch_size: int = self._pipes[0].max_batch_size
 
         self.__auto_reset = _check_auto_reset(auto_reset)
-        self.__epochs = self.__plan(_check_size(size), last_batch_padded)
+        self.__forms = _outputs.forms(ragged, self.output_map)
+        self.__pad_value = Kind(float).constant("pad_value", pad_value)
+        self.__given: list[tuple[Pipeline, NDArray[np.int64]]] = []  # the last step's positions
         self.__cautioned = False
-        self.__begin_epoch()
-        if self.__epoch.steps == 0:
+        policy, size = self._last_batch_policy, _check_size(size)
+        self.__count = Count(
+            _count.rule_for(self._pipes, reader_name, size, last_batch_padded, policy)
+        )
+        self._size: int = self.__count.epoch.size
+        if self.__count.epoch.steps == 0:
             problem = (
                 f"LastBatchPolicy.DROP leaves no batch: an epoch has {self._size} samples, and a "
                 f"step takes {self.batch_size * (1 if reader_name else self._num_gpus)}. "
@@ -61,8 +79,14 @@ class _DaliBaseIterator(Generic[_Tensor]):
             _warn(problem)
 
         self.__lockstep = Lockstep(self._pipes)
+        resumed = self.__resume()
+        self._size = self.__count.epoch.size
+        parts = weakref.ref(self.__count), weakref.ref(self.__lockstep)
+        for row, pipe in enumerate(self._pipes):
+            if isinstance(pipe, Pipeline):
+                pipe._standing = partial(_standing, *parts, row)
         if prepare_first_batch:
-            if not self.__lockstep.fetch():
+            if not (self.__lockstep.fetch() or resumed):
                 raise Error(
                     "The pipeline's source ended before its first batch. If its data comes later, "
                     "pass prepare_first_batch=False."
@@ -80,7 +104,7 @@ class _DaliBaseIterator(Generic[_Tensor]):
 
     def __len__(self) -> int:
         """The batches in this epoch, or 0 where only the source knows."""
-        return self.__epoch.length
+        return self.__count.epoch.length
 
     def __iter__(self) -> Self:
         """Go on with this epoch, or start the next if it is over."""
@@ -100,8 +124,8 @@ class _DaliBaseIterator(Generic[_Tensor]):
         return step
 
     def __next_step(self) -> list[dict[str, _Tensor]]:
-        epoch = self.__epoch
-        if self.__is_over() or not self.__fetch():
+        epoch = self.__count.epoch
+        if self.__count.over or not self.__fetch():
             if self.__auto_reset:
                 self.reset()
             raise StopIteration
@@ -110,9 +134,10 @@ class _DaliBaseIterator(Generic[_Tensor]):
             self.__cautioned = True
             _warn(f"{type(self).__name__}: {epoch.caution}")
 
-        self.__step += 1
+        self.__count.step += 1
+        self.__given = []
         batches = self.__lockstep.take()
-        last_step = epoch.last_step if self.__step == epoch.steps else None
+        last_step = epoch.last_step if self.__count.step == epoch.steps else None
         step = []
         for pipe, batch, keep in zip(
             self._pipes, batches, last_step or [None] * len(batches), strict=False
@@ -120,6 +145,8 @@ class _DaliBaseIterator(Generic[_Tensor]):
             rows = None if keep is None else _rows_before(pipe, keep)
             if batch and (rows != 0 or keep == 0):
                 step.append(self.__convert(pipe, batch, rows))
+                if scheduler := getattr(pipe, "_scheduler", None):
+                    self.__given.append((pipe, scheduler.read_at[:rows]))
         return step
 
     def next(self) -> list[dict[str, _Tensor]]:
@@ -130,57 +157,74 @@ class _DaliBaseIterator(Generic[_Tensor]):
         """Start the next epoch. Before the end of an epoch of known size, this does nothing."""
         if self.__can_reset():
             self.__lockstep.end_epoch(
-                drop_step=self.__epoch.drops_last and not self.__source_ended,
-                counted=self.__epoch.steps is not None,
+                drop_step=self.__count.drops,
+                counted=self.__count.epoch.steps is not None,
             )
-            self.__begin_epoch()
-        elif self.__step:
+            self.__count.begin_epoch()
+            self._size = self.__count.epoch.size
+        elif self.__count.step:
             _warn(
-                f"{type(self).__name__}.reset() is ignored after {self.__step} of an epoch's "
-                f"{self.__epoch.steps} batches: iteration goes on where it stopped. "
+                f"{type(self).__name__}.reset() is ignored after {self.__count.step} of an epoch's "
+                f"{self.__count.epoch.steps} batches: iteration goes on where it stopped. "
                 "To start over, make a new pipeline and iterator."
             )
 
-    def __plan(self, size: int, padded: bool) -> Iterator[Epoch]:
-        name, policy = self._reader_name, self._last_batch_policy
-        if name and (size > 0 or padded):
-            given = "size" if size > 0 else "last_batch_padded"
-            raise ArgumentError(
-                f"{given} cannot go with reader_name, which finds it. Leave it out."
-            )
-        if not name and size < 0 and self._num_gpus > 1:
-            raise ArgumentError(
-                "Several pipelines need reader_name or size, to end an epoch together."
-            )
-        for pipe in self._pipes:
-            pipe.build()
-        if name:
-            reader, shard_ids = _describe_reader(self._pipes, name)
-            return _epochs.reader_epochs(reader, shard_ids, self.batch_size, policy)
-        if size > 0:
-            return _epochs.sized_epochs(size, self.batch_size, self._num_gpus, policy, padded)
-        return _epochs.open_epochs()
+    def checkpoints(self) -> list[bytes]:
+        """A checkpoint for each pipeline, as of the last batch that this iterator gave.
 
-    def __begin_epoch(self) -> None:
-        self.__epoch: Epoch = next(self.__epochs)
-        self._size: int = self.__epoch.size
-        self.__step = 0
-        self.__source_ended = False
+        An iterator over pipelines that are restored from them goes on in the same epoch. See
+        `Pipeline.checkpoint` for what may change in between.
+        """
+        return [pipe.checkpoint() for pipe in self._pipes]
 
-    def __is_over(self) -> bool:
-        return self.__source_ended or self.__step == self.__epoch.steps
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """The name of each label, by label. Empty where the reader's data has none."""
+        return _count.reader_of(self._pipes[0], self._reader_name).data.classes
+
+    @property
+    def sample_indices(self) -> list[NDArray[np.int64]]:
+        """For each dict of the last step, its samples' indices in the reader's data."""
+        return [indices for _, indices in self.__samples()]
+
+    @property
+    def sample_paths(self) -> list[list[str]]:
+        """For each dict of the last step, its samples' files, with the record or key in each."""
+        return [list(map(data.name, indices.tolist())) for data, indices in self.__samples()]
+
+    def __samples(self) -> Iterator[tuple[DataSet, NDArray[np.int64]]]:
+        for pipe, positions in self.__given:
+            reader = _count.reader_of(pipe, self._reader_name)
+            yield reader.data, reader.indices_at(positions)
+
+    def __resume(self) -> bool:
+        """Go on where the pipelines' checkpoints were made, if they have just been restored."""
+        saved = [_restored(pipe) for pipe in self._pipes]
+        if not any(saved):
+            return False
+        countings = [one.counting for one in saved if one]
+        steps = {one and (one.rule, one.epoch, one.step) for one in countings}
+        if len(countings) < len(saved) or len(steps) > 1:
+            raise ArgumentError(
+                "The pipelines of an iterator must all be restored, from checkpoints of one step. "
+                "Give each its entry of iterator.checkpoints()."
+            )
+        self.__count.resume(countings[0])
+        rewinds = [bool(one and one.rewinds) for one in countings]
+        self.__lockstep.resume(rewinds, counted=self.__count.epoch.steps is not None)
+        return True
 
     def __can_reset(self) -> bool:
-        return self.__is_over() or (self.__epoch.steps is None and self.__step > 0)
+        return self.__count.over or (self.__count.epoch.steps is None and self.__count.step > 0)
 
     def __fetch(self) -> bool:
         if self.__lockstep.fetch():
             return True
-        self.__source_ended = True
-        if self.__epoch.steps is not None:
+        self.__count.source_ended = True
+        if self.__count.epoch.steps is not None:
             _warn(
-                f"{type(self).__name__}: the source ended after {self.__step} of the epoch's "
-                f"{self.__epoch.steps} batches. Pass the true size, or leave size out."
+                f"{type(self).__name__}: the source ended after {self.__count.step} of the epoch's "
+                f"{self.__count.epoch.steps} batches. Pass the true size, or leave size out."
             )
         return False
 
@@ -192,77 +236,55 @@ class _DaliBaseIterator(Generic[_Tensor]):
                 f"output_map is {self.output_map}, but the pipeline has {len(outputs)} outputs. "
                 "Give one name for each."
             )
-        converted = {}
+        converted: dict[str, Any] = {}
         for name, output in zip(self.output_map, outputs, strict=True):
-            on_gpu = output.device == "gpu"
-            array = _dense_array(name, output.as_cpu() if on_gpu else output)
-            short = len(array) != self.batch_size and self.__epoch.steps is not None
-            if short and len(array) != _rows_before(pipe, self.batch_size):
+            short = len(output) != self.batch_size and self.__count.epoch.steps is not None
+            if short and len(output) != _rows_before(pipe, self.batch_size):
                 raise ShapeError(
-                    f"Output {name!r} has {len(array)} samples, not the batch size of "
+                    f"Output {name!r} has {len(output)} samples, not the batch size of "
                     f"{self.batch_size}, so the epoch cannot be counted. For batches that vary in "
                     "size, leave out size and reader_name."
                 )
-            if keep is not None:
-                array = array[:keep]
-            converted[name] = self._to_framework(array, on_gpu, pipe.device_id)
+            on_gpu = output.device == "gpu"
+            output = output.as_cpu() if on_gpu else output
+            place = on_gpu, pipe.device_id
+            if self.__forms[name] == "error":
+                array = _outputs.dense(name, output)
+                converted[name] = self._to_framework(
+                    array if keep is None else array[:keep], *place
+                )
+                continue
+            samples = [output.at(row) for row in range(len(output))]
+            if self.__forms[name] == "list":
+                converted[name] = [self._to_framework(one, *place) for one in samples[:keep]]
+            else:
+                array, shapes = _outputs.padded(name, samples[:keep], samples[0], self.__pad_value)
+                converted[name] = self._to_framework(array, *place)
+                converted[_outputs.shapes_name(name)] = self._to_framework(shapes, False, None)
         return converted
+
+
+def _restored(pipe: Pipeline) -> Checkpoint | None:
+    """Its checkpoint, unless it has run since."""
+    saved: Checkpoint | None = getattr(pipe, "_restored", None)
+    return saved if saved and saved.mark == pipe._built().mark else None
+
+
+def _standing(
+    count: weakref.ref[Count], lockstep: weakref.ref[Lockstep], row: int
+) -> tuple[Mark, Counting] | None:
+    """By weak references, so that a pipeline does not keep its iterator alive."""
+    epochs, lanes = count(), lockstep()
+    if epochs is None or lanes is None:
+        return None
+    mark, rewinds = lanes.standing(row)
+    return (mark, epochs.saved(rewinds)) if mark else None
 
 
 def _rows_before(pipe: Pipeline, slot: int) -> int:
     """How many of the first `slot` samples of the pipeline's last batch were not skipped."""
     kept = pipe._built().kept if getattr(pipe, "on_error", "") == "skip" else None
     return slot if kept is None else int(kept[:slot].sum())
-
-
-def _dense_array(name: str, output: Any) -> NDArray[Any]:
-    if not output.is_dense_tensor():
-        shapes = [tuple(shape) for shape in output.shape()]
-        odd = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)
-        if odd is not None:
-            first, other = (_describe_sample(output, i, shapes[i]) for i in (0, odd))
-            raise ShapeError(
-                f"Output {name!r} cannot become one tensor, since its samples differ in shape: "
-                f"{first}, but {other}. Resize or crop them to one shape in the pipeline, or take "
-                "them one by one from pipe.run().",
-                source=output[odd].source_info(),
-            )
-    array: NDArray[Any] = output.as_array()
-    return array
-
-
-def _describe_sample(output: Any, index: int, shape: tuple[int, ...]) -> str:
-    source = output[index].source_info()
-    return f"sample {index}{f' ({source})' if source else ''} is {shape}"
-
-
-def _describe_reader(pipes: Sequence[Pipeline], name: str) -> tuple[_epochs.Reader, list[int]]:
-    """Return what the pipelines' readers share, and the shard that each starts on."""
-    metas = [pipe.reader_meta(name) for pipe in pipes]
-    for key in ("epoch_size", "number_of_shards", "pad_last_batch", "stick_to_shard"):
-        values = [meta[key] for meta in metas]
-        if len(set(values)) > 1:
-            raise ArgumentError(
-                f"The readers named {name!r} differ in {key}: {values}. "
-                "The pipelines of one iterator may differ in shard_id only."
-            )
-    reader = _epochs.Reader(
-        samples=metas[0]["epoch_size"],
-        shards=metas[0]["number_of_shards"],
-        padded=bool(metas[0]["pad_last_batch"]),
-        sticks=bool(metas[0]["stick_to_shard"]),
-        shuffled=_shuffles(pipes[0], name),
-    )
-    return reader, [meta["shard_id"] for meta in metas]
-
-
-def _shuffles(pipe: Pipeline, name: str) -> bool:
-    """A reader that shuffles is for training, where an epoch's exact samples do not matter."""
-    if not isinstance(pipe, Pipeline):
-        return False
-    nodes = (call.node for call in pipe._built().program.calls if call.node.name == name)
-    keys = ("random_shuffle", "shuffle_after_epoch")
-    return any(node.constants.get(key) for node in nodes for key in keys)
 
 
 def _check_pipelines(pipelines: Any) -> list[Pipeline]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from headrace._engine.checkpoints.stored import Checkpoint, Counting
-from headrace._engine.clock import Mark
+from headrace._engine.clock import Mark, Pace
 from headrace._engine.program import Program
 from headrace._engine.scheduler import Scheduler
 from headrace._errors import ArgumentError
@@ -59,15 +59,16 @@ def take(scheduler: Scheduler, seed: int, mark: Mark, counting: Counting | None)
     program = scheduler.program
     if reason := obstacle(program):
         raise ArgumentError(reason)
-    readers = [(x.description, x.progress_at(mark.position)) for x in scheduler.ordered_readers()]
+    position = mark.position + mark.shift
+    readers = tuple((x.description, x.progress_at(position)) for x in scheduler.ordered_readers())
     kinds = tuple(map(_kind, program.sources))
-    draws = _draws(program)
-    return Checkpoint(seed, draws, program.batch_size, mark, kinds, tuple(readers), counting)
+    draws, size = _draws(program), program.batch_size
+    return Checkpoint(seed, draws, size, mark, scheduler.pace, kinds, readers, counting)
 
 
 def own(program: Program, saved: Sequence[Checkpoint]) -> Checkpoint | None:
     """The one that this same rank wrote, whose seed it goes on with."""
-    given = [call.node.constants for call in program.calls if call.operator.reads]
+    given = [call.node.constants for call in program.readers]
     shards = [(one.get("num_shards", 1), one.get("shard_id", 0)) for one in given]
     return next(
         (x for x in saved if shards == [(at.shards, at.shard) for _, at in x.readers]), None
@@ -79,7 +80,7 @@ def restore(scheduler: Scheduler, saved: Sequence[Checkpoint]) -> Checkpoint:
     program = scheduler.program
     if reason := obstacle(program):
         raise ArgumentError(reason)
-    calls = [call for call in program.calls if call.operator.reads]
+    calls = program.readers
     mine = own(program, saved)
     chosen = mine or max(saved, key=lambda one: one.mark.position)
     for one in saved:
@@ -110,8 +111,18 @@ def restore(scheduler: Scheduler, saved: Sequence[Checkpoint]) -> Checkpoint:
             "on in order, but the random draws are new.",
             stacklevel=caller()[1],
         )
-    scheduler.start_at(chosen.mark)
+    scheduler.start_at(chosen.mark, None if resharded else _pace(program, chosen))
     return chosen
+
+
+def _pace(program: Program, saved: Checkpoint) -> Pace | None:
+    """There is none to keep unless all that the pipeline reads has the same padded epochs."""
+    epochs = {(at.padded, at.size, at.shards) for _, at in saved.readers}
+    if program.sources or len(epochs) != 1 or not (at := saved.readers[0][1]).padded:
+        return None
+    if saved.pace or saved.batch_size == program.batch_size:
+        return saved.pace
+    return Pace(at.epoch + 1, saved.mark.position - at.count + at.length, at.padded_length)
 
 
 def _compare(then: dict[str, Any], now: dict[str, Any]) -> None:

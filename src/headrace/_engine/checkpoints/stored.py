@@ -12,7 +12,7 @@ import re
 import zlib
 from typing import Any, NamedTuple
 
-from headrace._engine.clock import Mark
+from headrace._engine.clock import Mark, Pace
 from headrace._engine.sources import Cursor
 from headrace._errors import ArgumentError
 from headrace._readers.progress import Progress, Rest
@@ -41,6 +41,7 @@ class Checkpoint(NamedTuple):
     draws: str  # a digest of the random operators
     batch_size: int
     mark: Mark
+    pace: Pace | None
     sources: tuple[str, ...]  # the kind of each
     readers: tuple[tuple[dict[str, Any], Progress], ...]  # with their descriptions
     counting: Counting | None
@@ -48,6 +49,7 @@ class Checkpoint(NamedTuple):
 
 def dump(checkpoint: Checkpoint) -> bytes:
     fields = checkpoint._asdict()
+    fields["mark"] = checkpoint.mark[:3]  # the readers have their own counts, so need no shift
     fields["readers"] = [(told, dataclasses.asdict(at)) for told, at in checkpoint.readers]
     fields["counting"] = checkpoint.counting and checkpoint.counting._asdict()
     text = json.dumps(fields, separators=(",", ":"))
@@ -124,6 +126,7 @@ def _checkpoint(**fields: Any) -> Checkpoint:
         str(raw.draws),
         _whole(raw.batch_size, _SIZE, 1),
         mark,
+        None if raw.pace is None else Pace(*_wholes(raw.pace)),
         tuple(map(str, raw.sources)),
         tuple((dict(told), _progress(Progress(**at))) for told, at in raw.readers),
         None if raw.counting is None else _counting(Counting(**raw.counting)),
@@ -135,6 +138,7 @@ def _progress(raw: Progress) -> Progress:
         _whole(value, _SIZE, 1)
     _wholes([raw.window, raw.epoch, raw.count, raw.length])
     _whole(raw.shard, raw.shards)
+    _require(type(raw.sticks) is type(raw.padded) is bool)
     _whole(0 if raw.key is None else raw.key, _KEY)
     keys = {int(shard): _whole(key, _KEY) for shard, key in raw.keys.items()}
     at = dataclasses.replace(raw, history=tuple(map(_wholes, raw.history)), keys=keys)

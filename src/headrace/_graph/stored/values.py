@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import enum
 import math
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,7 +35,9 @@ def encode(value: Any) -> Any:
         return {"float": str(value)}
     if isinstance(value, bool | int | float | str | None):
         return value
-    if isinstance(value, tuple | list):
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, tuple | list | range):
         return [encode(item) for item in value]
     if isinstance(value, Mapping):
         return {"mapping": [[encode(key), encode(item)] for key, item in value.items()]}

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from headrace import Pipeline
+    from headrace.plugin._outputs import Ragged
 
 __all__ = [
     "DALIClassificationIterator",
@@ -58,6 +59,10 @@ class DALIGenericIterator(_DaliBaseIterator[torch.Tensor]):
         last_batch_policy: What to do when an epoch does not fill its last batch.
         prepare_first_batch: Whether to compute the first batch now. Pass False if the
             pipeline's data comes later.
+        ragged: For outputs whose samples differ in shape. "list" gives a tensor for each sample.
+            "pad" fills them up to the largest, and adds the key `NAME_shape` with each sample's
+            own lengths. A dict chooses by output name; the default, "error", refuses them.
+        pad_value: What "pad" fills with.
     """
 
     def __init__(
@@ -72,6 +77,9 @@ class DALIGenericIterator(_DaliBaseIterator[torch.Tensor]):
         last_batch_padded: bool = False,
         last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
         prepare_first_batch: bool = True,
+        *,
+        ragged: Ragged = "error",
+        pad_value: float = 0,
     ) -> None:
         super().__init__(
             pipelines,
@@ -83,6 +91,8 @@ class DALIGenericIterator(_DaliBaseIterator[torch.Tensor]):
             last_batch_padded=last_batch_padded,
             last_batch_policy=last_batch_policy,
             prepare_first_batch=prepare_first_batch,
+            ragged=ragged,
+            pad_value=pad_value,
         )
 
     def _to_framework(
@@ -109,6 +119,9 @@ class DALIClassificationIterator(DALIGenericIterator):
         last_batch_padded: bool = False,
         last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
         prepare_first_batch: bool = True,
+        *,
+        ragged: Ragged = "error",
+        pad_value: float = 0,
     ) -> None:
         super().__init__(
             pipelines,
@@ -121,4 +134,6 @@ class DALIClassificationIterator(DALIGenericIterator):
             last_batch_padded=last_batch_padded,
             last_batch_policy=last_batch_policy,
             prepare_first_batch=prepare_first_batch,
+            ragged=ragged,
+            pad_value=pad_value,
         )
