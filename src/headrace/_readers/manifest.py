@@ -134,6 +134,11 @@ class Manifests:
         manifest = self._paths[int(np.searchsorted(self._firsts, entry, "right")) - 1]
         return f"{path} (line {self._lines[entry]} of {manifest})"
 
+    def places(self, indices: Array) -> Array:
+        """Indices into `kept`, counted from each manifest's start."""
+        starts = np.searchsorted(self.kept, self._firsts)
+        return np.array(indices - starts[np.searchsorted(starts, indices, "right") - 1], np.int64)
+
     def text(self, entry: int) -> Array:
         return self._texts[self._text_starts[entry] : self._text_starts[entry + 1]].copy()
 

@@ -1317,7 +1317,7 @@ def mxnet_reader(
 
 def nemo_asr_reader(
     *,
-    manifest_filepaths: Sequence[str] | str,
+    manifest_filepaths: Sequence[str | PathLike[str]] | str | PathLike[str],
     read_sample_rate: bool | None = True,
     read_text: bool | None = True,
     read_idxs: bool | None = False,

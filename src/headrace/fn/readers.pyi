@@ -459,7 +459,7 @@ def mxnet(
 
 def nemo_asr(
     *,
-    manifest_filepaths: Sequence[str] | str,
+    manifest_filepaths: Sequence[str | PathLike[str]] | str | PathLike[str],
     read_sample_rate: bool | None = True,
     read_text: bool | None = True,
     read_idxs: bool | None = False,
@@ -503,7 +503,7 @@ def nemo_asr(
 
     The outputs are the sound, as `decoders.audio` gives it with `dtype`, `downmix`, `sample_rate`
     and `quality`; with `read_sample_rate`, its rate; with `read_text`, the text's UTF-8 bytes;
-    and with `read_idxs`, its index among the entries that are kept (int64, of shape 1).
+    and with `read_idxs`, its index among its manifest's kept entries (int64, of shape 1).
 
     A `min_duration` or `max_duration` above 0 keeps the entries whose "duration" is within it. One
     with none counts as shorter than any. `bucket_by_length=True` goes by "duration" too.

@@ -62,6 +62,11 @@ class PastTheEnd(Exception):
     """A span starts after the recording, whose seconds are the argument."""
 
 
+def too_few(promised: int, found: int) -> CodecError:
+    detail = f"its header promises {promised:,} samples, and {found:,} can be decoded"
+    return CodecError("truncated", detail)
+
+
 def require_room(values: int) -> None:
     if values > MAX_VALUES:
         detail = f"it holds more than {MAX_VALUES:,} values, which is the limit for one sample"

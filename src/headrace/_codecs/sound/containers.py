@@ -140,6 +140,13 @@ def _sphere(file: Window, start: int) -> None:
     file.require(start + 1024 + (0 if b"embedded" in head else size), "its sound")
 
 
+def _voc(file: Window, start: int) -> None:
+    at = start + int.from_bytes(file.read(start + 20, 2), "little")
+    while (block := file.read(at, 4))[:1] not in (b"", b"\0"):
+        at += 4 + int.from_bytes(block[1:], "little")
+        file.require(at, "its sound")
+
+
 def _boxes(file: Window, at: int) -> None:
     while re.fullmatch(rb"[ -~]{4}", (head := file.read(at, 16))[4:8]):
         size = int.from_bytes(head[:4])
@@ -215,6 +222,7 @@ _CHECKS: dict[str, Callable[[Window, int], None]] = {
     ),
     "au": _au,
     "nistsphere": _sphere,
+    "voc": _voc,
     "mov": _boxes,
     "matroska": _matroska,
     "mp3": _mp3,

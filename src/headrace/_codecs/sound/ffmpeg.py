@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -9,11 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._codecs.base import CodecError
-from headrace._codecs.sound.base import PastTheEnd, Sound, Span, require_room
+from headrace._codecs.sound.base import PastTheEnd, Sound, Span, require_room, too_few
 from headrace._codecs.sound.containers import mp3_frame_bytes
 from headrace._extras import need
 
+_EXACT_LENGTHS = "flac", "wv", "tta", "ape"
 _TYPES = {"u8": np.uint8, "s16": np.int16, "s32": np.int32, "flt": np.float32, "dbl": np.float64}
+
+
+Block = tuple[NDArray[Any], int]  # (frames, channels), and their rate
 
 
 def decode(file: BinaryIO, kind: str, span: Span) -> Sound:
@@ -30,17 +35,14 @@ def decode(file: BinaryIO, kind: str, span: Span) -> Sound:
             stream.codec_context.options = (
                 {"err_detect": "crccheck+explode"} if kind == "flac" else {}
             )
-            return _collect(_frames(container, stream, kind), _stated_seconds(stream, kind), span)
+            stated = float((stream.duration or 0) * stream.time_base)
+            padded = kind == "mov" and stream.codec_context.name == "aac"
+            frames = _frames(container, stream, kind)
+            blocks = _unpadded(frames, stated) if padded else map(_block, frames)
+            return _collect(blocks, stated if kind in _EXACT_LENGTHS else 0.0, span)
     except (av.FFmpegError, OSError, ValueError) as error:
         detail = getattr(error, "strerror", None) or error
         raise CodecError("damaged", f"it is cut short or altered ({detail})") from None
-
-
-def _stated_seconds(stream: Any, kind: str) -> float | None:
-    """The exact length, where the container has one."""
-    if kind in ("flac", "wv", "tta", "ape") and stream.duration:
-        return float(stream.duration * stream.time_base)
-    return None
 
 
 def _frames(container: Any, stream: Any, kind: str) -> Iterator[Any]:
@@ -68,32 +70,42 @@ def _values(frame: Any) -> NDArray[Any]:
     return np.stack([np.frombuffer(plane(frame, i), dtype, count) for i in range(channels)], 1)
 
 
-def _collect(frames: Iterator[Any], stated: float | None, span: Span) -> Sound:
-    blocks: list[NDArray[Any]] = []
-    form, at, first, end = None, 0, 0, 0
+def _block(frame: Any) -> Block:
+    return _values(frame), frame.sample_rate
+
+
+def _unpadded(frames: Iterator[Any], seconds: float) -> Iterator[Block]:
+    """AAC fills up its last frame, and only the container knows by how much."""
+    last, at = None, 0
     for frame in frames:
-        now = frame.sample_rate, frame.layout.nb_channels, frame.format.name
-        if form is None:
-            form, blocks = now, [_values(frame)[:0]]
-            first, end = span.frames(form[0])
-        elif now != form:
-            detail = (
-                f"it changes from {form[1]} channels at {form[0]} Hz to {now[1]} at {now[0]} Hz"
-            )
-            raise CodecError("unsupported", detail)
-        if at + frame.samples > first:
-            require_room((at + frame.samples - first) * form[1])
-            blocks.append(_values(frame)[max(first - at, 0) : end - at])
-        at += frame.samples
-        if at >= end:
-            return Sound.of(blocks, form[0])
-    if form is None or form[0] <= 0:
+        if last:
+            yield last
+            at += len(last[0])
+        last = _block(frame)
+    if last:
+        values, rate = last
+        left = round(seconds * rate) - at
+        yield values[:left] if left > 0 else values, rate
+
+
+def _collect(blocks: Iterator[Block], least_seconds: float, span: Span) -> Sound:
+    opening = next(blocks, None)
+    if opening is None or opening[1] <= 0:
         raise CodecError("damaged", "no sound in it can be decoded")
-    if stated is not None and at < round(stated * form[0]):
-        detail = (
-            f"its header promises {round(stated * form[0]):,} samples, and {at:,} can be decoded"
-        )
-        raise CodecError("truncated", detail)
+    kept, rate, at = [opening[0][:0]], opening[1], 0
+    channels, (first, end) = kept[0].shape[1], span.frames(rate)
+    for values, now in itertools.chain([opening], blocks):
+        if (now, values.shape[1], values.dtype) != (rate, channels, kept[0].dtype):
+            change = f"{channels} channels at {rate} Hz to {values.shape[1]} at {now} Hz"
+            raise CodecError("unsupported", f"it changes from {change}")
+        if at + len(values) > first:
+            require_room((at + len(values) - first) * channels)
+            kept.append(values[max(first - at, 0) : end - at])
+        at += len(values)
+        if at >= end:
+            return Sound.of(kept, rate)
+    if at < round(least_seconds * rate):
+        raise too_few(round(least_seconds * rate), at)
     if first > at:
-        raise PastTheEnd(at / form[0])
-    return Sound.of(blocks, form[0])
+        raise PastTheEnd(at / rate)
+    return Sound.of(kept, rate)

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from headrace._codecs.base import CodecError
-from headrace._codecs.sound.base import PastTheEnd, Sound, Span, require_room
+from headrace._codecs.sound.base import PastTheEnd, Sound, Span, require_room, too_few
 from headrace._extras import need
 
 KINDS = frozenset({"wav", "flac", "ogg", "aiff", "au", "caf", "w64", "nistsphere", "voc"})
@@ -59,8 +59,7 @@ def _read(opened: Any, size: int, span: Span) -> Sound:
         blocks.append(opened.read(wanted, out=np.empty((wanted, channels), dtype)))
         at += len(blocks[-1])
         if len(blocks[-1]) < wanted:
-            detail = f"its header promises {opened.frames:,} samples, and {at:,} can be decoded"
-            raise CodecError("truncated", detail)
+            raise too_few(opened.frames, at)
         most *= 2
     if skipped and blocks:
         blocks = [np.concatenate(blocks)[skipped:]]

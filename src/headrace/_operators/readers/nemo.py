@@ -10,7 +10,7 @@ import numpy as np
 from headrace._codecs import sound
 from headrace._errors import DataError
 from headrace._operators import sound_files
-from headrace._operators.arguments import DType, Strings
+from headrace._operators.arguments import DType, Path
 from headrace._operators.context import Context, Undetermined
 from headrace._operators.schema import alias, operator
 from headrace._operators.sound import checked_rate
@@ -77,7 +77,7 @@ def nemo_asr(
     ctx: Context,
     /,
     *,
-    manifest_filepaths: Strings,
+    manifest_filepaths: tuple[Path, ...],
     read_sample_rate: bool = True,
     read_text: bool = True,
     read_idxs: bool = False,
@@ -98,7 +98,7 @@ def nemo_asr(
 
     The outputs are the sound, as `decoders.audio` gives it with `dtype`, `downmix`, `sample_rate`
     and `quality`; with `read_sample_rate`, its rate; with `read_text`, the text's UTF-8 bytes;
-    and with `read_idxs`, its index among the entries that are kept (int64, of shape 1).
+    and with `read_idxs`, its index among its manifest's kept entries (int64, of shape 1).
 
     A `min_duration` or `max_duration` above 0 keeps the entries whose "duration" is within it. One
     with none counts as shorter than any. `bucket_by_length=True` goes by "duration" too.
@@ -123,7 +123,7 @@ def nemo_asr(
         if not texts:
             outputs[-1].shape = (entries,)  # which leaves their lengths open
     if read_idxs:
-        outputs.append(ctx.batch(indices.view(np.int64).reshape(-1, 1)))
+        outputs.append(ctx.batch(manifests.places(indices).reshape(-1, 1)))
     return tuple(outputs)
 
 
