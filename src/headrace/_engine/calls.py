@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
-from headrace._backends.cpu.fetching import Fetch
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine.faults import Fault, Faulty, fault_of, source_at
@@ -185,10 +184,7 @@ class CallContext(Context):
     ) -> Batch:
         if self._made == len(self._demands):
             source = source or (lambda row: files.path(int(indices[row])))
-            fetches: Sequence[Fetch] = ()
-            if files.remote:
-                source = functools.partial(source_at, source)
-                fetches = self._visit().run(files.fetches, indices, ranges)
+            fetches = self._visit().run(files.fetches, indices, ranges) if files.remote else ()
             batch = Batch(None, (), _BYTES, (), "", self.positions, source)
             _stamp(batch, self.call.node)
             self.waiting = self.iteration.backend.read(files.table, indices, ranges, batch, fetches)

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from headrace._engine.arrays import as_array, as_batch
+from headrace._engine.faults import source_at
 from headrace._enums import DALI_TYPES, DALIDataType, to_numpy_type
 from headrace._errors import ArgumentError, Error, ShapeError
 from headrace._tape.batch import Array, Batch, HostData, from_data
@@ -297,7 +298,7 @@ class TensorListCPU(_Exported):
     def __getitem__(self, index: int) -> TensorCPU:
         index = range(len(self))[index]
         tensor = TensorCPU(self.at(index), self._layout)
-        tensor._source = self._source(index) if self._source else ""
+        tensor._source = source_at(self._source, index)
         tensor.device = self.device
         return tensor
 

@@ -129,7 +129,7 @@ def scan(root: bytes, below: bytes = b"") -> tuple[list[bytes], list[bytes]]:
 
 def _descend_remote(root: bytes, top: bytes, folders: list[bytes]) -> _Walk:
     """A level at a time, since each listing takes long."""
-    level = [name + b"/" for name in sorted(folders) if not _is_litter(name)]
+    level = [name + b"/" for name in sorted(folders) if not is_litter(name)]
     while level:
         scans = visits.in_parallel(lambda path: scan(root, top + path), level)
         deeper = []
@@ -139,7 +139,7 @@ def _descend_remote(root: bytes, top: bytes, folders: list[bytes]) -> _Walk:
                 shown = under(root, top)
                 raise DataError(f"{shown}: {reason}. Remove the link that loops.", shown, reason)
             yield path, files
-            deeper += [path + name + b"/" for name in sorted(inner) if not _is_litter(name)]
+            deeper += [path + name + b"/" for name in sorted(inner) if not is_litter(name)]
         level = deeper
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import Any
 
 from headrace._extras import need
@@ -21,24 +22,33 @@ from headrace._readers.stores.base import (
     receive,
     refusal_of,
 )
+from headrace._readers.stores.s3_routes import Routes
 from headrace._readers.urls import Url
+
+_sent: ContextVar[Any] = ContextVar("sent")  # each task's last request
+
+
+def _note(request: Any, **_: Any) -> None:
+    _sent.set(request)
 
 
 class S3(Store):
     def __init__(self, timeout: float) -> None:
         s3fs = need("s3fs", "Reading from S3")
         options = dict(need("fsspec.config", "Reading from S3").conf.get("s3", {}))
-        options["config_kwargs"] = {
+        if _is_set("AWS_NO_SIGN_REQUEST"):
+            options["anon"] = True
+        if _is_set("DALI_S3_NO_VERIFY_SSL"):
+            options["client_kwargs"] = {"verify": False} | options.get("client_kwargs", {})
+        config = {
             "max_pool_connections": CONNECTIONS,
             "retries": {"total_max_attempts": 1},
             "connect_timeout": timeout,
             "read_timeout": timeout,
         } | options.get("config_kwargs", {})
-        if _is_set("AWS_NO_SIGN_REQUEST"):
-            options["anon"] = True
-        if _is_set("DALI_S3_NO_VERIFY_SSL"):
-            options["client_kwargs"] = {"verify": False} | options.get("client_kwargs", {})
-        self._filesystem = s3fs.S3FileSystem(skip_instance_cache=True, **options)
+        own = {"skip_instance_cache": True, "config_kwargs": config}
+        self._filesystem = s3fs.S3FileSystem(**options | own)
+        self._routes = Routes(self._filesystem, options, timeout)
         self._errors = need("botocore.exceptions", "Reading from S3", "s3fs")
 
     async def _call(self, method: str, bucket: str, **arguments: Any) -> Any:
@@ -46,6 +56,7 @@ class S3(Store):
         try:
             await self._filesystem.set_session()
             client = await self._filesystem.get_s3(bucket)
+            client.meta.events.register("before-send.s3.GetObject", _note, unique_id="headrace")
             arguments |= self._filesystem.req_kw
             return await getattr(client, method)(Bucket=bucket, **arguments)
         except errors.ClientError as error:
@@ -72,10 +83,14 @@ class S3(Store):
         bucket, _, key = url.path.partition("/")
         if not key or key.endswith("/"):
             raise Refusal("missing")
+        if part := await self._routes.get(bucket, key, offset, size):
+            return part
         response = await self._call("get_object", bucket, Key=key, **range_header(offset, size))
         if response is None:
             return await past_the_end(self._get, url, offset)
         with contextlib.closing(response["Body"]) as body:
+            if request := _sent.get(None):
+                await self._routes.learn(bucket, key, request)
             headers = response["ResponseMetadata"]["HTTPHeaders"]
             return await receive(headers, body.read, offset, size)
 
