@@ -116,17 +116,28 @@ def _rows(data: memoryview, form: _Form) -> Pixels:
     return np.ndarray(shape, np.uint8, data, form.start, (form.stride, 1))
 
 
-def decode(data: memoryview, header: Header, colour: int) -> Pixels:
-    form = _form(data)
+def _samples(data: memoryview, form: _Form) -> Pixels:
+    """Return the rows from the top down: of indices, or of the bytes of colours."""
     rows = _expand_runs(data, form) if form.runs else _rows(data, form)
     rows = rows if form.top_down else rows[::-1]
+    if form.bits < 8 and not form.runs:
+        shifts = np.arange(8 - form.bits, -1, -form.bits, dtype=np.uint8)
+        rows = np.right_shift(rows[..., None], shifts).reshape(form.height, -1)
+        rows &= (1 << form.bits) - 1
+    return rows[:, : form.width] if form.palette else rows
+
+
+def indices(data: memoryview, header: Header) -> Pixels | None:
+    form = _form(data)
+    return _samples(data, form) if form.palette else None
+
+
+def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+    form = _form(data)
+    rows = _samples(data, form)
     if form.palette:
-        if form.bits < 8 and not form.runs:
-            shifts = np.arange(8 - form.bits, -1, -form.bits, dtype=np.uint8)
-            rows = np.right_shift(rows[..., None], shifts).reshape(form.height, -1)
-            rows &= (1 << form.bits) - 1
         planes = [np.frombuffer(plane, np.uint8) for plane in form.palette[: form.channels]]
-        return look_up(np.stack(planes, axis=1), rows[:, : form.width])
+        return look_up(np.stack(planes, axis=1), rows)
 
     pixels = rows.reshape(form.height, form.width, -1)
     if form.bits == 24:

@@ -68,20 +68,25 @@ def _check_rest(data: memoryview, at: int) -> None:
         at = _skip_blocks(data, at)
 
 
-def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+def indices(data: memoryview, header: Header) -> Pixels:
     frame = _first_frame(data)
     end = _skip_blocks(data, frame.codes + 1)
     _check_rest(data, end)
     # The library would decode every frame, so it gets a GIF of the first alone.
     height, width, interlaced = frame.height, frame.width, frame.flags & 0x40
     head = struct.pack("<6sHH3xB4xHHB", b"GIF89a", width, height, _IMAGE, width, height, interlaced)
-    indices = blank(height, width, 1)[..., 0]
+    found = blank(height, width, 1)[..., 0]
     alone = b"".join((head, data[frame.codes : end], bytes([_TRAILER])))
-    library().gif_decode(alone, asrgb=False, out=indices)
+    library().gif_decode(alone, asrgb=False, out=found)
     if (height, width) != header[1:3]:
         canvas = np.full(header[1:3], frame.background, np.uint8)
-        canvas[frame.top : frame.top + height, frame.left : frame.left + width] = indices
-        indices = canvas
-    if not frame.palette:
-        return indices[..., None].repeat(3, axis=2)
-    return look_up(np.frombuffer(frame.palette, np.uint8).reshape(-1, 3), indices)
+        canvas[frame.top : frame.top + height, frame.left : frame.left + width] = found
+        found = canvas
+    return found
+
+
+def decode(data: memoryview, header: Header, colour: int) -> Pixels:
+    found, palette = indices(data, header), _first_frame(data).palette
+    if not palette:
+        return found[..., None].repeat(3, axis=2)
+    return look_up(np.frombuffer(palette, np.uint8).reshape(-1, 3), found)

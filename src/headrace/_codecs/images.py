@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._codecs import avif, bmp, depth, gif, jpeg, jpeg2000, png, pnm, tiff, webp
-from headrace._codecs.base import CodecError, Header, Pixels, library
+from headrace._codecs.base import GRAY, CodecError, Header, Pixels, library
 from headrace._codecs.colour import convert
 from headrace._codecs.signatures import identify
 
@@ -21,6 +21,7 @@ __all__ = [
     "Header",
     "decode",
     "decode_deep",
+    "decode_indices",
     "encode_jpeg",
     "encode_png",
     "encode_webp",
@@ -43,6 +44,8 @@ _FORMATS = {
 }
 # These also have is_deep(data) and deep_samples(data, header).
 _DEEP = {"png": png, "tiff": tiff, "pnm": pnm, "jpeg2000": jpeg2000, "avif": avif, "jpeg": jpeg}
+# These also have indices(data, header), which returns None for an image with no palette.
+_PALETTES = {"png": png, "tiff": tiff, "bmp": bmp, "gif": gif}
 # imagecodecs' name for the codec of each format. BMP and PNM need only NumPy.
 _CODECS = {"jpeg": "jpeg8", "jpeg2000": "jpeg2k"} | {
     name: name for name in ("png", "tiff", "webp", "gif", "avif")
@@ -91,6 +94,21 @@ def decode_deep(data: memoryview, header: Header, colour: int, dtype: np.dtype[A
     """Decode an image that `is_deep`, stretched over the range of `dtype`: 0 to 1 for floats."""
     with _explained(header):
         return depth.convert(_DEEP[header.format].deep_samples(data, header), colour, dtype)
+
+
+def decode_indices(data: memoryview, header: Header) -> NDArray[Any] | None:
+    """Return a palette's indices or grey integers, as (height, width, 1). Otherwise None."""
+    with _explained(header):
+        if header.format in _PALETTES:
+            indices: NDArray[Any] | None = _PALETTES[header.format].indices(data, header)
+            if indices is not None:
+                return np.array(indices[..., None])  # a BMP's are a view of its file
+        if header.channels > 2:
+            return None
+        if not is_deep(data, header):
+            return decode(data, header, GRAY)
+        values: NDArray[Any] = _DEEP[header.format].deep_samples(data, header).values
+        return None if values.dtype.kind == "f" else values[..., :1]
 
 
 @contextlib.contextmanager

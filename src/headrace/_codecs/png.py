@@ -200,6 +200,15 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     return pixels
 
 
+def indices(data: memoryview, header: Header) -> NDArray[Any] | None:
+    """Grey of under 8 bits counts as a palette, so that its values are not stretched."""
+    form = _form(data)
+    if form.kind != _PALETTE and form.depth >= 8:
+        return None
+    grey = _pixels(_contents(data, form)[0], form._replace(kind=_GREY), b"")[..., 0]
+    return grey if form.depth == 8 else grey >> (8 - form.depth)
+
+
 def is_deep(data: memoryview) -> bool:
     return _form(data).depth > 8
 

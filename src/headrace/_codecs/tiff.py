@@ -157,7 +157,7 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     if form.kind == "f":
         raise CodecError(
             "unsupported",
-            "it is a TIFF of floating-point samples, which only fn.experimental.decoders read",
+            "it is a TIFF of floating-point samples, which need another `dtype` than uint8",
         )
     _check_segments(data, form)
     if form.photometric in (_YCBCR, _LAB):
@@ -175,6 +175,17 @@ def decode(data: memoryview, header: Header, colour: int) -> Pixels:
     if form.photometric == _CMYK and colour != ANY_DATA:
         return cmyk_to_rgb(pixels)
     return pixels
+
+
+def indices(data: memoryview, header: Header) -> NDArray[Any] | None:
+    """Grey of under 8 bits counts as a palette, so that its values are not stretched."""
+    form = _form(data)
+    shallow = form.photometric in (_GREY, _WHITE_IS_ZERO) and form.bits < 8
+    if form.photometric != _PALETTE and not shallow:
+        return None
+    _check_segments(data, form)
+    values = _samples(data, form)[..., 0]
+    return values ^ (2**form.bits - 1) if form.photometric == _WHITE_IS_ZERO else values
 
 
 def is_deep(data: memoryview) -> bool:

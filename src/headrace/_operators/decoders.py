@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from headrace._enums import DALIImageType
 from headrace._errors import ArgumentError
+from headrace._operators import exact_pixels
 from headrace._operators.arguments import DType
 from headrace._operators.context import Context
 from headrace._operators.schema import operator
@@ -23,6 +24,7 @@ from headrace._tape.xp import Column
 DEVICES = ("cpu", "mixed")
 RETIRED = ("split_stages", "use_chunk_allocator")
 INT64 = np.dtype(np.int64)
+_UINT8 = np.dtype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,45 @@ class Pixels:
                 f"`dtype` is {dtype}, too small for a size. Use one of 32 or 64 bits."
             )
         return ctx.stack(self.shape(read_headers(ctx, encoded)), dtype)
+
+
+@dataclass(frozen=True)
+class TypedPixels:
+    """The result is in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
+    (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
+
+    `dtype` is a float type, or an integer type of up to 32 bits. Values are stretched from the
+    file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
+    with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
+
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
+
+    With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
+    windows are those of the upright image.
+    """
+
+    output_type: DALIImageType = DALIImageType.RGB
+    dtype: DType | None = _UINT8
+    palette_indices: bool = False
+    adjust_orientation: bool = True
+    rounds_to_uint8: ClassVar[bool] = False
+
+    def decode(self, ctx: Context, encoded: Batch, cut: exact_pixels.Cut) -> Batch:
+        dtype = _UINT8 if self.dtype is None else self.dtype
+        if dtype.kind == "b" or (
+            dtype.kind != "f" and dtype.itemsize > 4 and not self.palette_indices
+        ):
+            raise ArgumentError(f"`dtype` is {dtype}. Use floats, or integers of up to 32 bits.")
+        pixels = Pixels(self.output_type, self.adjust_orientation)
+        headers = read_headers(ctx, encoded)
+        if self.palette_indices:
+            return cut(exact_pixels.indices(ctx, encoded, headers, pixels, dtype))
+        if dtype == _UINT8 and not self.rounds_to_uint8:
+            return cut(pixels.record(encoded, headers))
+        return exact_pixels.deep(ctx, encoded, headers, pixels, dtype, cut)
 
 
 @dataclass(frozen=True)
@@ -151,29 +192,29 @@ def cut_slice(
 
 @operator("decoders.image", devices=DEVICES, ignored=RETIRED)
 def image(
-    ctx: Context, encoded: Batch, /, *, pixels: Pixels, hints: DecoderHints, cache: CacheHints
+    ctx: Context, encoded: Batch, /, *, pixels: TypedPixels, hints: DecoderHints, cache: CacheHints
 ) -> Batch:
     """Decode image files, telling their format from their bytes.
 
     If only a part of the image is used, by a later crop for example, only that part is decoded.
     """
-    return pixels.decode(ctx, encoded)
+    return pixels.decode(ctx, encoded, lambda images: images)
 
 
 @operator("decoders.image_crop", devices=DEVICES, ignored=RETIRED)
 def image_crop(
-    ctx: Context, encoded: Batch, /, *, crop: Crop, pixels: Pixels, hints: DecoderHints
+    ctx: Context, encoded: Batch, /, *, crop: Crop, pixels: TypedPixels, hints: DecoderHints
 ) -> Batch:
     """Decode a window of a given size from each image. An image that is too small is an error."""
-    return cut_crop(ctx, pixels.decode(ctx, encoded), crop)
+    return pixels.decode(ctx, encoded, lambda images: cut_crop(ctx, images, crop))
 
 
 @operator("decoders.image_random_crop", devices=DEVICES, ignored=RETIRED)
 def image_random_crop(
-    ctx: Context, encoded: Batch, /, *, crop: RandomCrop, pixels: Pixels, hints: DecoderHints
+    ctx: Context, encoded: Batch, /, *, crop: RandomCrop, pixels: TypedPixels, hints: DecoderHints
 ) -> Batch:
     """Decode a window of random size and place from each image."""
-    return cut_random(ctx, pixels.decode(ctx, encoded), crop)
+    return pixels.decode(ctx, encoded, lambda images: cut_random(ctx, images, crop))
 
 
 @operator("decoders.image_slice", devices=DEVICES, ignored=RETIRED)
@@ -185,14 +226,16 @@ def image_slice(
     /,
     *,
     corners: Slice,
-    pixels: Pixels,
+    pixels: TypedPixels,
     hints: DecoderHints,
 ) -> Batch:
     """Decode the window between two corners of each image. It must lie inside the image.
 
     The axes are those of "HW": channels cannot be sliced.
     """
-    return cut_slice(ctx, pixels.decode(ctx, encoded), corners, anchor, extent)
+    return pixels.decode(
+        ctx, encoded, lambda images: cut_slice(ctx, images, corners, anchor, extent)
+    )
 
 
 @operator("peek_image_shape", devices=("cpu",), renamed={"type": "dtype"})

@@ -37,6 +37,8 @@ def image(
     /,
     *,
     output_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -66,8 +68,17 @@ def image(
 
     If only a part of the image is used, by a later crop for example, only that part is decoded.
 
-    The result is uint8, in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
+    The result is in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
     (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
+
+    `dtype` is a float type, or an integer type of up to 32 bits. Values are stretched from the
+    file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
+    with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
+
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
 
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.
@@ -95,6 +106,8 @@ def image_crop(
     crop_pos_z: float | DataNode | None = 0.5,
     rounding: Literal["round", "truncate"] | None = "round",
     output_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -125,8 +138,17 @@ def image_crop(
     its end (1): it begins at `crop_pos_x * (width - crop_w)`. `rounding` makes that a whole pixel,
     with halves away from zero ("round") or with the fraction dropped ("truncate").
 
-    The result is uint8, in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
+    The result is in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
     (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
+
+    `dtype` is a float type, or an integer type of up to 32 bits. Values are stretched from the
+    file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
+    with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
+
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
 
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.
@@ -147,6 +169,8 @@ def image_random_crop(
     num_attempts: int | None = 10,
     seed: int | None = -1,
     output_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -176,8 +200,17 @@ def image_random_crop(
 
     `seed` fixes this operator's draws; -1 derives them from the pipeline's seed.
 
-    The result is uint8, in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
+    The result is in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
     (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
+
+    `dtype` is a float type, or an integer type of up to 32 bits. Values are stretched from the
+    file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
+    with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
+
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
 
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.
@@ -206,6 +239,8 @@ def image_slice(
     normalized_anchor: bool | None = True,
     normalized_shape: bool | None = True,
     output_type: DALIImageType | None = ...,
+    dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -240,8 +275,17 @@ def image_slice(
     Coordinates run along `axis_names`, or along the indices in `axes`, where negative ones count
     from the back. The default is "WH": x comes before y.
 
-    The result is uint8, in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
+    The result is in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
     (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
+
+    `dtype` is a float type, or an integer type of up to 32 bits. Values are stretched from the
+    file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
+    with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
+
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
 
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.

@@ -13,6 +13,7 @@ def image(
     *,
     output_type: DALIImageType | None = ...,
     dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -38,7 +39,9 @@ def image(
     preserve: bool | None = False,
     bytes_per_sample_hint: Sequence[int] | int | None = None,
 ) -> DataNode:
-    """Decode image files as `fn.decoders.image` does, into any type.
+    """Decode image files as `fn.decoders.image` does.
+
+    The one difference is that samples of more than 8 bits are rounded to uint8, not cut to it.
 
     The result is in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
     (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
@@ -46,6 +49,11 @@ def image(
     `dtype` is a float type, or an integer type of up to 32 bits. Values are stretched from the
     file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
     with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
+
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
 
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.
@@ -74,6 +82,7 @@ def image_crop(
     rounding: Literal["round", "truncate"] | None = "round",
     output_type: DALIImageType | None = ...,
     dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -111,6 +120,11 @@ def image_crop(
     file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
     with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
 
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
+
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.
 
@@ -131,6 +145,7 @@ def image_random_crop(
     seed: int | None = -1,
     output_type: DALIImageType | None = ...,
     dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -167,6 +182,11 @@ def image_random_crop(
     file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
     with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
 
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
+
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.
 
@@ -195,6 +215,7 @@ def image_slice(
     normalized_shape: bool | None = True,
     output_type: DALIImageType | None = ...,
     dtype: DALIDataType | None = ...,
+    palette_indices: bool | None = False,
     adjust_orientation: bool | None = True,
     affine: bool | None = True,
     device_memory_padding: int | None = 16777216,
@@ -235,6 +256,11 @@ def image_slice(
     `dtype` is a float type, or an integer type of up to 32 bits. Values are stretched from the
     file's range to the type's, so white is 255 in uint8, 65535 in uint16 and 1.0 in float. Files
     with more than 8 bits keep that precision, and a TIFF of floats keeps its values as floats.
+
+    `palette_indices` is for masks. It gives one channel, whatever the `output_type`: the indices of
+    a PNG, TIFF, BMP or GIF with a palette, or the values of a grey image. They are not stretched,
+    and one that does not fit in `dtype` (which may have 64 bits here) is an error, as is an image
+    of colours with no palette.
 
     With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
     windows are those of the upright image.
