@@ -75,6 +75,8 @@ const char* name_of(Fault fault);
 
 void bind_samples(nb::module_& module);
 void bind_sound(nb::module_& module);
+void bind_annotations(nb::module_& module);
+void bind_windows(nb::module_& module);
 void bind_planning(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_expression(nb::module_& module);

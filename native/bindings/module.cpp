@@ -24,6 +24,8 @@ NB_MODULE(_native, module) {
 
   headrace::bindings::bind_samples(module);
   headrace::bindings::bind_sound(module);
+  headrace::bindings::bind_annotations(module);
+  headrace::bindings::bind_windows(module);
   headrace::bindings::bind_planning(module);
   headrace::bindings::bind_random(module);
   headrace::bindings::bind_expression(module);

@@ -13,7 +13,7 @@ from pycocotools import mask as tools
 from support.pipes import samples_of
 from support.tables import assert_same, read, read_in_dali, reader_pipeline, spoilt
 
-from headrace import Pipeline, fn
+from headrace import Pipeline, _native, fn
 from headrace._errors import ArgumentError, DataError
 from headrace._readers.coco import document
 
@@ -194,14 +194,14 @@ def test_results_and_preprocessed_folders_are_dalis(write, tmp_path):
     outputs = [{"polygon_masks": True, "image_ids": True}, {"pixelwise_masks": True}]
     calls = [
         {"ltrb": True, "ratio": True, "polygon_masks": True},
-        {"ratio": True, "skip_empty": True, "size_threshold": 4.0, "pixelwise_masks": True},
+        {"skip_empty": True, "size_threshold": 4.0, "pixelwise_masks": True},
         {"include_iscrowd": False, "avoid_class_remapping": True, "num_shards": 4, "shard_id": 3},
         {"images": ["7.jpg", "2.jpg", "9.jpg"], "image_ids": True},
     ]
     for at, asked in enumerate(outputs):
         (tmp_path / str(at)).mkdir()
         saving = {"save_preprocessed_annotations_dir": str(tmp_path / str(at))}
-        calls.append(asked | saving | {"save_preprocessed_annotations": True, "ratio": True})
+        calls.append(asked | saving | {"save_preprocessed_annotations": True, "ratio": not at})
 
     expected = read_in_dali("readers.coco", 60, [base | root | call for call in calls])
 
@@ -288,6 +288,18 @@ def test_encodings(write, encoding):
     assert_same(read(coco, 3, annotations_file=path), expected[:3])
 
 
+def test_the_quick_parser_agrees_with_pythons(write, monkeypatch):
+    content = random_scenes(40, runs_everywhere=True)[0]
+    odd = [1e-7, -0.0, 3, 0.1 + 0.2, 1234567.890123456, 2.5e1]
+    content["annotations"][0] |= {"keypoints": odd, "note": {'a"]': ["}", "\\"]}, "area": None}
+    arguments = {"polygon_masks": True, "keypoints": True, "crowd_flags": True}
+    quick = read(coco, 40, annotations_file=write(content), **arguments)
+
+    monkeypatch.setattr(_native, "scan_annotations", lambda *_: None)
+
+    assert_same(quick, read(coco, 40, annotations_file=write(content, indent=1), **arguments))
+
+
 def test_gzip_and_backslashes(write, tmp_path):
     text = Path(write()).read_text().replace('"a.jpg', '".\\\\a.jpg')
     (tmp_path / "x.json.gz").write_bytes(gzip.compress(text.encode()))
@@ -317,8 +329,8 @@ def test_a_bad_file_gives_the_cause(tmp_path, text, message):
 
 
 def test_a_file_is_parsed_once_until_it_changes(write, monkeypatch):
-    path, calls, real = write(), [], document.lists
-    monkeypatch.setattr(document, "lists", lambda *a, **k: calls.append(a) or real(*a, **k))
+    path, calls, real = write(), [], document.walk
+    monkeypatch.setattr(document, "walk", lambda *a, **k: calls.append(a) or real(*a, **k))
 
     read(coco, 3, annotations_file=path)
     read(coco, 3, annotations_file=path, ratio=True, skip_empty=True)

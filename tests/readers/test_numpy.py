@@ -1,14 +1,15 @@
 import contextlib
 
+import fsspec
 import numpy as np
 import pytest
 from support.pipes import samples_of
 from support.tables import assert_same, read, read_in_dali, spoilt
 
-from headrace import Pipeline, fn, types
+from headrace import Pipeline, _native, fn, types
 from headrace._errors import ArgumentError, DataError
 from headrace._operators.readers import numpy as module
-from headrace._readers import arrays, storage
+from headrace._readers import arrays
 
 numpy = fn.readers.numpy
 
@@ -95,28 +96,34 @@ def test_regions_are_dalis(tmp_path):
 
 def test_little_more_than_a_region_is_read(tmp_path, monkeypatch):
     values = np.random.default_rng(0).random((4, 64, 128, 128), np.float32)
-    sizes, real = [], storage.open_file
+    sizes, real = [], _native.read_rows
 
-    class Counting:
-        def __init__(self, file):
-            self.read, self.seek, self._file = file.read, file.seek, file
+    def counted(file, pieces, rows, out):
+        sizes.append(len(pieces) * (rows[-1] + out.nbytes // len(pieces) // len(rows)))
+        return real(file, pieces, rows, out)
 
-        def readinto(self, target):
-            sizes.append(len(target))
-            return self._file.readinto(target)
-
-    @contextlib.contextmanager
-    def counted(path):
-        with real(path) as file:
-            yield Counting(file)
-
-    monkeypatch.setattr(storage, "open_file", counted)
+    monkeypatch.setattr(_native, "read_rows", counted)
     region = {"roi_start": [8, 9, 10], "roi_shape": [4, 100, 100], "roi_axes": [1, 2, 3]}
 
     got = read(numpy, 1, file_root=save(tmp_path, [values]), **region)
 
     assert_same(got[0], [values[:, 8:12, 9:109, 10:110]])
-    assert set(sizes) == {values[0, :4].nbytes}
+    assert got[0][0].nbytes <= max(sizes) < 2 * got[0][0].nbytes
+
+
+@pytest.mark.usefixtures("_any_size")
+def test_regions_of_scalars_and_of_files_at_a_url(tmp_path):
+    plain, stored = volumes()
+    save(tmp_path, stored)
+    np.save(scalar := tmp_path / "scalar.npy", 7)
+    remote = fsspec.filesystem("memory")
+    for number in range(4):
+        remote.pipe(f"{tmp_path}/{number}.npy", (tmp_path / f"{number:02}.npy").read_bytes())
+
+    got = read(numpy, 4, file_root=f"memory://{tmp_path}", roi_start=1, roi_end=[4, 3, 5])
+
+    assert_same(got[0], [x[1:4, 1:3, 1:5] for x in plain])
+    assert read(numpy, 1, files=[scalar], roi_start=0) == [[7]]
 
 
 def test_files_are_found_in_dalis_order(tmp_path):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import fnmatch
-import itertools
 import math
 import os
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from headrace import _native
 from headrace._codecs import npy
 from headrace._codecs.base import CodecError
 from headrace._errors import DataError
@@ -20,10 +20,9 @@ from headrace._readers.folders import is_litter
 from headrace._readers.listing import list_files
 from headrace._readers.table import Listing, Names
 from headrace._tape.batch import Array
-from headrace._tape.foreign import Allocator
 
 # One more read costs as much as this many more bytes.
-_LOCAL_READ_BYTES = 1 << 16
+_LOCAL_READ_BYTES = 1 << 13
 _REMOTE_READ_BYTES = 1 << 23
 
 
@@ -86,31 +85,42 @@ def read_header(path: str, raw: Raw | None) -> npy.ArrayHeader:
         return header_of(memoryview(lead), file.seek(0, os.SEEK_END), raw)
 
 
-def read_window(
-    path: str, header: npy.ArrayHeader, window: Sequence[tuple[int, int]], empty: Allocator
-) -> Array:
-    """`window` has a start and an extent for each axis. The result is in the file's orders."""
+def _offsets(extents: Sequence[int], strides: Sequence[int]) -> Array:
+    offsets = np.zeros(1, np.int64)
+    for extent, stride in zip(extents, strides, strict=False):
+        offsets = (offsets[:, None] + np.arange(extent) * stride).reshape(-1)
+    return offsets
+
+
+def read_window(path: str, header: npy.ArrayHeader, starts: Sequence[int], out: Array) -> None:
+    """`out` has the window's extents, and the file's type and memory order."""
+    shape, remote = header.shape, storage.is_url(path)
     if header.fortran:
-        turned = header._replace(shape=header.shape[::-1], fortran=False)
-        return read_window(path, turned, window[::-1], empty).T
-    shape, (starts, extents) = header.shape, zip(*window, strict=True)
-    strides = [math.prod(shape[at + 1 :]) * header.dtype.itemsize for at in range(len(shape))]
-    price = _REMOTE_READ_BYTES if "://" in path else _LOCAL_READ_BYTES
-    # The axes before this one take a read for each index, and those after it are read whole.
-    axis = min(
-        range(len(shape)), key=lambda k: math.prod(extents[:k]) * (price + extents[k] * strides[k])
+        shape, starts, out = shape[::-1], starts[::-1], out.T
+    if not out.size:
+        return
+    extents = out.shape
+    strides = [math.prod(shape[at + 1 :]) * out.itemsize for at in range(len(shape))]
+    # A row ends with the last axis that is cut. Those before `split` take a read for each index.
+    last = max((at for at in range(len(shape)) if extents[at] < shape[at]), default=0)
+    price = _REMOTE_READ_BYTES if remote else _LOCAL_READ_BYTES
+    split = min(
+        range(last + 1), key=lambda k: math.prod(extents[:k]) * (price + extents[k] * strides[k])
     )
-    if not all(extents):
-        return np.empty(extents, header.dtype)
-    block = empty((*extents[: axis + 1], *shape[axis + 1 :]), header.dtype)
-    pieces = block.reshape(math.prod(extents[:axis]), -1).view(np.uint8)
-    steps = [
-        range(a * n, (a + b) * n, n) for (a, b), n in zip(window[:axis], strides, strict=False)
-    ]
-    with storage.open_file(path) as opened:
-        file: Any = opened
-        for piece, offsets in zip(pieces, itertools.product(*steps), strict=True):
-            file.seek(header.start + sum(offsets) + starts[axis] * strides[axis])
-            if file.readinto(piece.data) != len(piece):
-                raise DataError("the file is truncated: it shrank while it was being read.")
-    return block[(..., *(slice(a, a + b) for a, b in window[axis + 1 :]))]
+    pieces = _offsets(extents[:split], strides) + header.start + int(np.dot(starts, strides))
+    rows = _offsets(extents[split:last], strides[split:])
+    with storage.open_file(path) as file:
+        if remote:
+            _fetch_rows(file, pieces, rows, out)
+        elif (code := _native.read_rows(file.fileno(), pieces, rows, out)) > 0:
+            raise DataError(f"the file cannot be read: {os.strerror(code)}.")
+        elif code:
+            raise DataError("the file is truncated: it shrank while it was being read.")
+
+
+def _fetch_rows(file: BinaryIO, pieces: Array, rows: Array, out: Array) -> None:
+    parts = out.reshape(len(pieces), len(rows), -1).view(np.uint8)
+    for piece, part in zip(pieces.tolist(), parts, strict=True):
+        file.seek(piece)
+        data = np.frombuffer(file.read(int(rows[-1]) + part.shape[1]), np.uint8)
+        part[...] = np.lib.stride_tricks.sliding_window_view(data, part.shape[1])[rows]

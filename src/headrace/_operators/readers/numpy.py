@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from headrace._backends.cpu.memory import Rows, to_native
 from headrace._codecs import npy
 from headrace._errors import ArgumentError, DataError
 from headrace._operators import axes, checks, slicing
@@ -22,8 +23,10 @@ from headrace._readers.order import DataSet, Reader, ReaderOptions
 from headrace._readers.table import Listing
 from headrace._tape import primitives, xp
 from headrace._tape.batch import Array, Batch
+from headrace._tape.primitives import links
+from headrace._tape.xp import Column
 
-_IN_PARTS_FROM_BYTES = 1 << 19  # a smaller file is quicker to read whole
+_IN_PARTS_FROM_BYTES = 1 << 20  # a smaller file is quicker to read whole
 
 
 class ArrayReader(Reader):
@@ -120,34 +123,64 @@ def _raw(
     return arrays.Raw(dtype.newbyteorder(">") if big else dtype, shape, skip)
 
 
-def _whole(ctx: Context, encoded: Batch, raw: arrays.Raw | None) -> list[Array]:
-    found, faults = [], {}
-    for row, file in enumerate(ctx.demand(encoded)):
+def _shape(headers: Sequence[npy.ArrayHeader]) -> list[Column]:
+    columns = zip(*[header.shape for header in headers], strict=True)
+    return [x[0] if x.count(x[0]) == len(x) else np.array(x, np.int64) for x in columns]
+
+
+def _is_plain(headers: Sequence[npy.ArrayHeader]) -> bool:
+    """Whether the values can be used as they lie in the files."""
+    dtype, rank = headers[0].dtype, len(headers[0].shape)
+    return dtype.isnative and all(
+        (x.dtype, len(x.shape), x.fortran, x.start % dtype.itemsize) == (dtype, rank, False, 0)
+        for x in set(headers)
+    )
+
+
+def _whole(ctx: Context, files: Batch, raw: arrays.Raw | None, dtype: DType | None) -> Batch:
+    samples = to_native(ctx.demand(files))
+    contents, headers, faults = [samples.row(row).data for row in range(len(ctx))], [], {}
+    for row, content in enumerate(contents):
         try:
-            found.append(npy.values(file.data, arrays.header_of(file.data, len(file), raw)))
+            headers.append(arrays.header_of(content, len(content), raw))
         except DataError as error:
             faults[row] = error.reason
     if faults:
         ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
-    return found
+    if not _is_plain(headers):
+        return from_arrays(ctx, list(map(npy.values, contents, headers)), dtype)
+    stored, shape = headers[0].dtype, tuple(_shape(headers))
+    starts, sizes = np.array([(x.start, x.end - x.start) for x in headers], np.int64).T.copy()
+    values = Rows(samples.parts(starts, sizes), stored, shape)
+    data = Batch(None, (), stored, shape, "", ctx.positions, ctx.source, values)
+    return primitives.cast(links.reshape(data, shape), stored if dtype is None else dtype)
 
 
 def _parts(
-    ctx: Context, paths: Sequence[str], raw: arrays.Raw | None, region: Region, by_type: bool
-) -> tuple[list[Array], Window]:
+    ctx: Context, paths: Sequence[str], raw: arrays.Raw | None, region: Region, dtype: DType | None
+) -> Batch:
     headers = ctx.each(lambda row: arrays.read_header(paths[row], raw))
-    reject_unlike(ctx, headers, by_type)
-    shape = list(np.array([header.shape for header in headers], np.int64).T.copy())
+    reject_unlike(ctx, headers, dtype is None)
+    shape = _shape(headers)
     window, placement = region.windows(ctx, shape)
-    empty = ctx.allocator()
+    spans = [window.get(axis, (0, extent)) for axis, extent in enumerate(shape)]
+    extents = [tuple(xp.at(extent, row) for _, extent in spans) for row in range(len(ctx))]
+    empty, dense = ctx.allocator(), _is_plain(headers) and len(set(extents)) == 1
+    batch = empty((len(ctx) * dense, *extents[0]), headers[0].dtype)
 
     def read(row: int) -> Array:
-        header = headers[row]
-        spans = [window.get(axis, (0, extent)) for axis, extent in enumerate(header.shape)]
-        spans = [(xp.at(start, row), xp.at(extent, row)) for start, extent in spans]
-        return arrays.read_window(paths[row], header, spans, empty)
+        header, order = headers[row], -1 if headers[row].fortran else 1
+        out = batch[row, ...] if dense else empty(extents[row][::order], header.dtype)
+        out = out.T if header.fortran else out
+        if spans:
+            arrays.read_window(paths[row], header, [xp.at(start, row) for start, _ in spans], out)
+        else:
+            arrays.read_window(paths[row], header._replace(shape=(1,)), [0], out[None])
+        return batch if dense else out
 
-    return ctx.each(read), placement
+    parts = ctx.each(read)
+    data = ctx.batch(parts[0]) if dense else from_arrays(ctx, parts, dtype)
+    return region.pad(primitives.cast(data, data.dtype if dtype is None else dtype), placement)
 
 
 @operator("readers.numpy", reads=True)
@@ -194,9 +227,8 @@ def numpy(
     indices = reader.start(ctx)
     if region.given and reader.large:
         paths = [reader.files.path(index) for index in indices.tolist()]
-        parts, placement = _parts(ctx, paths, raw, region, dtype is None)
-        return region.pad(from_arrays(ctx, parts, dtype), placement)
-    data = from_arrays(ctx, _whole(ctx, ctx.read(reader.files, indices), raw), dtype)
+        return _parts(ctx, paths, raw, region, dtype)
+    data = _whole(ctx, ctx.read(reader.files, indices), raw, dtype)
     if not region.given:
         return data
     window, placement = region.windows(ctx, data.shape)

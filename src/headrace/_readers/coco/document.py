@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from headrace._errors import DataError
 from headrace._readers import storage
 
-_RECORDS_AT_ONCE = 256  # few enough to stay in the CPU's cache
 _MARK = re.compile(r"\s*(\S?)\s*").match
 _VALUE = json.JSONDecoder(strict=False).raw_decode
-# Most of a file is polygons, and matching them is many times quicker than parsing them.
-_POLYGONS = re.compile(r'("segmentation": ?\[)[][0-9.,eE+\- ]*\]').sub
+_ESCAPE = re.compile(r"[^\0-\x7f]+").sub
+
+# Reads the next items of a list from a place in the text, and gives the place after them.
+Items = Callable[[str, int], int]
 
 
 def file_error(path: str, reason: str, fix: str) -> DataError:
@@ -54,39 +55,48 @@ class _Cursor:
         value, self.at = _VALUE(self.text, self.at)
         return value
 
-    def members(self) -> Iterator[tuple[str, list[Any]]]:
+    def members(self, readers: Mapping[str, Items]) -> None:
         self.mark("{")
         more = not self.mark("}", optional=True)
         while more:
-            key = str(self.value())
+            reader = readers.get(str(self.value()))
             self.mark(":")
-            if self.mark("[", optional=True):
-                yield from ((key, records) for records in self._items())
+            if reader and self.mark("[", optional=True):
+                self._items(reader)
             else:
                 self.value()
             more = self.mark(",}") == ","
         if self.text[self.at :].strip("\x1a"):
             raise json.JSONDecodeError("Extra data", self.text, self.at)
 
-    def _items(self) -> Iterator[list[Any]]:
-        records = []
+    def _items(self, reader: Items) -> None:
         more = not self.mark("]", optional=True)
         while more:
-            records.append(self.value())
+            self.at = reader(self.text, self.at)
             more = self.mark(",]") == ","
-            if len(records) == _RECORDS_AT_ONCE or not more:
-                yield records
-                records = []
 
 
-def lists(path: str, *, polygons: bool) -> Iterator[tuple[str, list[Any]]]:
-    """The key of each list at the top of the file, again and again with its next records."""
-    text = _text(path) if polygons else _POLYGONS(r"\1]", _text(path))
+def one_by_one(add: Callable[[dict[str, Any]], None]) -> Items:
+    def read(text: str, at: int) -> int:
+        record, end = _VALUE(text, at)
+        if type(record) is not dict:
+            raise json.JSONDecodeError("Expecting an object", text, at)
+        add(record)
+        return end
+
+    return read
+
+
+def walk(path: str, readers: Mapping[str, Items]) -> None:
+    """Give the lists at the top of the file to the `readers` of their keys."""
+    text = _text(path)
+    if not text.isascii():  # so that a place in the text is a place in its bytes too
+        text = _ESCAPE(lambda found: json.dumps(found[0])[1:-1], text)
     if not re.match(r"\s*{", text):
         reason = "it is not a JSON object" if text.strip() else "it is empty"
         raise file_error(path, reason, 'Pass a COCO file, with "images" and "annotations".')
     try:
-        yield from _Cursor(text).members()
+        _Cursor(text).members(readers)
     except json.JSONDecodeError as error:
         near = text[max(error.pos - 30, 0) : error.pos + 10]
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):

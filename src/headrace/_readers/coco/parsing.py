@@ -5,11 +5,11 @@ from __future__ import annotations
 import enum
 import struct
 from array import array
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from headrace import _native
 from headrace._readers import cache, storage
 from headrace._readers.coco import document, runs
 from headrace._readers.coco.document import file_error
@@ -35,15 +35,12 @@ class Flaw(enum.IntEnum):
 def parse(path: str, *, masks: bool, keypoints: bool) -> cache.Arrays:
     def build() -> cache.Arrays:
         images, objects, categories = _Images(path), _Objects(masks, keypoints), _Categories(path)
-        readers: dict[str, Callable[[dict[str, Any]], None]]
-        readers = {"images": images.add, "annotations": objects.add, "categories": categories.add}
-        for key, records in document.lists(path, polygons=masks):
-            if add := readers.get(key):
-                for record in records:
-                    if type(record) is not dict:
-                        reason = f'"{key}" holds {record!r:.40}, which is not an object'
-                        raise file_error(path, reason, "Take it out.")
-                    add(record)
+        readers = {
+            "images": document.one_by_one(images.add),
+            "annotations": objects.read,
+            "categories": document.one_by_one(categories.add),
+        }
+        document.walk(path, readers)
         return images.arrays() | objects.arrays() | categories.arrays()
 
     return cache.arrays("coco-1", (path, masks, keypoints), storage.stamp(path), build)
@@ -156,7 +153,23 @@ class _Objects:
         self._masks = array("q")
         self._skeletons = array("q")
 
-    def add(self, annotation: dict[str, Any]) -> None:
+    def read(self, text: str, at: int) -> int:
+        wanted = self._with_masks, self._with_keypoints
+        if not (usual := _native.scan_annotations(text, at, len(self._ids), *wanted)):
+            return document.one_by_one(self._add)(text, at)
+        ids, boxes, polygons, vertices, skeletons, keypoints = usual[1:]
+        for column, values in enumerate((self._ids, self._images, self._categories)):
+            values += ids[column::4].tolist()
+        self._crowds += (ids[3::4] == 1).tobytes()
+        self._flaws += bytes(len(ids) // 4)
+        self._boxes += boxes.data
+        self._vertices += vertices.data
+        self._keypoints += keypoints.data
+        self._polygons.frombytes(polygons.tobytes())
+        self._skeletons.frombytes(skeletons.tobytes())
+        return int(usual[0])
+
+    def _add(self, annotation: dict[str, Any]) -> None:
         get, row = annotation.get, len(self._ids)
         flaw, box = Flaw.NONE, get("bbox")
         try:
