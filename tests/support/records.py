@@ -1,4 +1,4 @@
-"""Writes record files: with `protobuf`, `lmdb` and `tarfile`, and the framing by its description."""
+"""Writes record files, with `protobuf`, `lmdb` and `tarfile`, and reads them back."""
 
 import functools
 import io
@@ -8,6 +8,9 @@ import tarfile
 import lmdb
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+from headrace import DataError, Pipeline, fn
+from headrace.tfrecord import FixedLenFeature, VarLenFeature, int64, string
 
 MAGIC = struct.pack("<I", 0xCED7230A)
 # Each field's number, type and name. "*" repeats it, and "+" packs it too.
@@ -165,3 +168,50 @@ def write_lmdb(path, values, **settings):
             for key, value in values.items():
                 transaction.put(key, value)
     return str(path)
+
+
+def reading(reader, batch_size=1, on_error="raise", **arguments):
+    pipe = Pipeline(batch_size, 2, seed=1, on_error=on_error)
+    with pipe:
+        outputs = reader(name="reader", **arguments)
+        pipe.set_outputs(*outputs.values()) if type(outputs) is dict else pipe.set_outputs(outputs)
+    pipe.build()
+    return pipe
+
+
+def epoch(reader, **arguments):
+    """For each sample a tuple of arrays, or its error."""
+    pipe, samples = reading(reader, **arguments), []
+    for _ in range(pipe.epoch_size("reader")):
+        try:
+            samples.append(tuple(output.at(0) for output in pipe.run()))
+        except DataError as error:
+            samples.append(error)
+    pipe.close()
+    return samples
+
+
+def contents(reader, **arguments):
+    """Each sample's first output as bytes, or None for a bad one."""
+    return [x[0].tobytes() if type(x) is tuple else None for x in epoch(reader, **arguments)]
+
+
+def pack(kind, path, values):
+    """Write `values` in a format. Gives a reader, its arguments, and those for its index file."""
+    reader = getattr(fn.readers, kind)
+    if kind == "tfrecord":
+        file, index = write_tfrecord(path, [example({"x": [x], "n": [1, 300]}) for x in values])
+        features = {"x": FixedLenFeature((), string), "n": VarLenFeature(int64)}
+        return reader, {"path": file, "features": features}, {"index_path": index}
+    if kind == "mxnet":
+        file, index = write_recordio(path, [(x, [1.0, 2.0]) for x in values])
+        return reader, {"path": file}, {"index_path": index}
+    if kind == "webdataset":
+        members = [(f"{i}.{ext}", x) for i, x in enumerate(values) for ext in "xy"]
+        file, index = write_tar(path, members)
+        return reader, {"paths": file, "ext": ["x", "y"]}, {"index_paths": index}
+    if kind == "caffe":
+        values = [message("Datum", data=x, label=1) for x in values]
+    elif kind == "caffe2":
+        values = [tensors(x, np.int32([1])) for x in values]
+    return reader, {"path": write_lmdb(path, values, subdir=False, lock=False)}, {}

@@ -31,9 +31,9 @@ class Feature(NamedTuple):
 
 def make_feature(shape: Any, dtype: Any, default: Any, fixed: Any) -> Feature:
     """Of plain values, so that a pipeline can be serialized."""
-    if not isinstance(dtype, int) or type(dtype) is not int or dtype not in DTYPES:
+    if type(dtype) is not int or dtype not in DTYPES:
         raise ArgumentError(
-            f"a feature's type is tfrecord.int64, tfrecord.float32 or tfrecord.string, not {dtype!r}."
+            f"a feature's type is tfrecord's `int64`, `float32` or `string`, not {dtype!r}."
         )
     try:
         extents = tuple(extent.__index__() for extent in shape)

@@ -132,7 +132,7 @@ def _choose(index: Arrays, kinds: list[int]) -> NDArray[np.int64]:
 
 
 class Samples(records.Records):
-    """A record is the stretch from the header of a sample's first wanted file to its last one's end.
+    """A record runs from the header of a sample's first wanted file to its last one's end.
 
     `parts` has for each sample and output the file's offset in the record (0 if there is none),
     its size, and its place in `extensions`.
