@@ -18,6 +18,7 @@ struct FileTable {
   std::string root;
   nb::bytes names;
   Numbers offsets;
+  std::shared_ptr<const records::Parser> parser{};  // for all that is read from them
 
   std::string path(int64_t index) const {
     if (index < 0 || index + 1 >= std::ssize(offsets)) throw nb::index_error("no such file");
@@ -156,7 +157,8 @@ class Runtime {
       }
       for (size_t row = 0; row < paths.size(); ++row) ranges.push_back({offsets(row), sizes(row)});
     }
-    auto task = std::make_shared<Read>(std::move(paths), pool, events, std::move(ranges));
+    auto task =
+        std::make_shared<Read>(std::move(paths), pool, events, std::move(ranges), files.parser);
     readers_->submit(task);
     return new ReadHandle{task};
   }
@@ -242,6 +244,10 @@ void bind_runtime(nb::module_& module) {
            [](FileTable* self, const nb::bytes& root, nb::bytes names, Numbers offsets) {
              new (self)
                  FileTable{{root.c_str(), root.size()}, std::move(names), std::move(offsets)};
+           })
+      .def("parse_with",
+           [](FileTable& self, const records::Parser& parser) {
+             self.parser = parser.shared_from_this();
            })
       .def("path", [](const FileTable& self, int64_t index) {
         const std::string path = self.path(index);

@@ -40,7 +40,8 @@ struct Parsed {
   std::vector<int64_t> numbers;
 };
 
-class Parser {
+// Python's own count must not own one, since a reading thread may let go of it last.
+class Parser : public std::enable_shared_from_this<Parser> {
  public:
   Parser(size_t fields, size_t numbers) : fields(fields), numbers(numbers) {}
   virtual ~Parser() = default;

@@ -33,14 +33,17 @@ struct Descriptor {
 }  // namespace
 
 Read::Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool,
-           std::shared_ptr<Events> events, std::vector<Range> ranges)
+           std::shared_ptr<Events> events, std::vector<Range> ranges,
+           std::shared_ptr<const records::Parser> parser)
     : Task(paths.size(), 0, std::move(events)),
       paths_(std::move(paths)),
       ranges_(std::move(ranges)),
+      parser_(std::move(parser)),
       pool_(std::move(pool)) {
   samples_.rows.resize(paths_.size());
   samples_.buffers.resize(paths_.size());
   samples_.jpegs.resize(paths_.size());
+  if (parser_) samples_.parsed.resize(paths_.size());
 }
 
 // Copied, not mapped: a mapped file that shrinks would kill the process with a bus error.
@@ -78,6 +81,7 @@ void Read::keep(size_t row, std::shared_ptr<Buffer> buffer, size_t size) {
   samples_.rows[row] = {buffer->data(), size};
   samples_.buffers[row] = std::move(buffer);
   // Here the bytes are in cache, and the planner is spared the work.
+  if (parser_) samples_.parsed[row] = parser_->parse(samples_.rows[row]);
   if (jpeg::Info info;
       jpeg::has_signature(samples_.rows[row]) && jpeg::probe(samples_.rows[row], info).ok()) {
     samples_.jpegs[row] = info;

@@ -27,7 +27,7 @@ class Read : public Task {
  public:
   // With no `ranges`, whole files. A row with an empty path waits for `deliver`.
   Read(std::vector<std::string> paths, std::shared_ptr<Pool> pool, std::shared_ptr<Events> events,
-       std::vector<Range> ranges = {});
+       std::vector<Range> ranges = {}, std::shared_ptr<const records::Parser> parser = {});
 
   // Settles such a row, from any thread, with its bytes or its fault. Returns false for a row
   // that does not wait. `begin` and `cpu` are the fetch's start and its cost, in nanoseconds.
@@ -47,6 +47,7 @@ class Read : public Task {
 
   std::vector<std::string> paths_;
   std::vector<Range> ranges_;
+  std::shared_ptr<const records::Parser> parser_;
   std::shared_ptr<Pool> pool_;
   Samples samples_;
   size_t next_ = 0;  // under the readers' lock

@@ -44,6 +44,8 @@ class RecordReader(Reader, Generic[R]):
         )
         self.records = records
         self.parser = parser
+        if parser:
+            records.files.table.parse_with(parser)
 
     def locate(self, ctx: Context) -> tuple[Array, Array, Array, Array]:
         """The batch's samples, and their files, offsets and sizes. Sets the context's source."""
