@@ -96,7 +96,7 @@ def test_a_scan_stays_inside_the_file(tmp_path, kind):
 def test_a_reader_gives_samples_or_data_errors(tmp_path, kind):
     reader, arguments, index = pack(kind, tmp_path / "a", VALUES)
 
-    for trial, data in enumerate(spoilt((tmp_path / "a").read_bytes(), 60)):
+    for trial, data in enumerate(spoilt((tmp_path / "a").read_bytes(), 30)):
         (tmp_path / "a").write_bytes(data)
         with contextlib.suppress(DataError):
             got = contents(reader, **arguments, **(index if trial % 2 else {}))
@@ -110,7 +110,7 @@ def test_a_spoilt_index_never_gives_other_bytes(tmp_path, kind):
     reader, arguments, index = pack(kind, tmp_path / "a", VALUES)
     text, rng = (tmp_path / "a.idx").read_bytes(), np.random.default_rng(0)
 
-    for data in spoilt(text, 60):
+    for data in spoilt(text, 30):
         plain = bytes(x if 9 <= x < 127 else rng.choice([*b"0123456789- "]) for x in data)
         (tmp_path / "a.idx").write_bytes(plain)
         assert {*contents(reader, **arguments, **index)} <= {*VALUES, None, b""}

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from headrace import _native
 from headrace._errors import ArgumentError, DataError
-from headrace._readers import cache, storage
+from headrace._readers import cache, storage, visits
 from headrace._readers.cache import Arrays
 from headrace._readers.folders import warn
 from headrace._readers.list_text import read_blocks, show
@@ -21,7 +21,6 @@ from headrace._readers.list_text import read_blocks, show
 # Stands for the size of what should be a record, but is cut short or damaged.
 BROKEN = 2**32 - 1
 _SMALLEST_READ, _LARGEST_READ = 1 << 12, 1 << 20
-_FILES_AT_ONCE = 8
 
 
 class BadIndex(Exception):
@@ -122,28 +121,30 @@ class Format:
             return cache.arrays(self.version, path, stamps, scan)
 
         def vetted(index_path: str) -> Arrays:
-            try:
-                given = self.given(index_path, path, size)
-                with storage.open_file(plain) as file:
-                    if len(given["sizes"]) and self.looks_right(given, file, size):
-                        return given
-                return self._compare(given, scanned(), size, f"{index_path!r}", path)
-            except BadIndex as problem:
-                note = f"The index {index_path!r} is not used, since {problem}. {_REBUILT}"
-                return {**scanned(), "note": np.array(note)}
+            given = self.given(index_path, path, size)
+            with storage.open_file(plain) as file:
+                if len(given["sizes"]) and self.looks_right(given, file, size):
+                    return given
+            return self._compare(given, scanned(), size, index_path, path)
 
         try:
             if index_path is None:
                 return plain, scanned()
             if not storage.exists(index_path):
-                return plain, vetted(index_path)
+                raise BadIndex("it does not exist")
             state = stamps, storage.stamp(index_path), self.depends_on()
             name = path, index_path
             return plain, cache.arrays(self.version, name, state, lambda: vetted(index_path))
+        except BadIndex as problem:
+            note = (
+                f"The index {index_path!r} is not used, since {problem}. One was built from the "
+                "data instead; leave the argument out, or write the index again."
+            )
+            return plain, {**self.index(path)[1], "note": np.array(note)}
         except OSError as error:
             raise DataError(f"{path!r} cannot be read: {error}. Try again.", path) from None
 
-    def _compare(self, given: Arrays, found: Arrays, size: int, shown: str, path: str) -> Arrays:
+    def _compare(self, given: Arrays, found: Arrays, size: int, name: str, path: str) -> Arrays:
         """An index may choose some of the records, and may know those that the file has lost."""
         offsets, whole = given["offsets"], np.count_nonzero(found["sizes"] >= 0)
         if not len(found["sizes"]) or not len(offsets):
@@ -161,7 +162,7 @@ class Format:
         index = {**given, "sizes": np.where(lost, -1, found["sizes"][places])}
         if (listed := len(np.unique(places[~lost]))) < whole:
             index["note"] = np.array(
-                f"The index {shown} lists {listed} of the {whole} entries of {path!r}, and only "
+                f"The index {name!r} lists {listed} of the {whole} entries of {path!r}, and only "
                 "those are read. If it is stale, leave it out."
             )
         return index
@@ -175,30 +176,15 @@ class Format:
                 f"there are {len(paths)} files but {len(index_paths)} index files. Give one for "
                 "each, or none."
             )
-        chosen = [*map(storage.locate, index_paths or ())] or [None] * len(paths)
+        pairs = [*itertools.zip_longest(paths, map(storage.locate, index_paths or ()))]
         notes = []
-        for plain, index in side_by_side(self.index, paths, chosen):
+        for plain, index in visits.in_parallel(lambda pair: self.index(*pair), pairs):
             if "note" in index:
                 notes.append(str(index["note"]))
             yield plain, index
         if notes:
             others = f" There are such remarks on {len(notes)} files in all." * (len(notes) > 1)
             warn(notes[0] + others)
-
-
-_REBUILT = "One was built from the data instead; leave the argument out, or write the index again."
-
-
-def side_by_side(function: Callable[..., Any], *arguments: Sequence[Any]) -> Iterator[Any]:
-    """`map`, on a few threads, which hide the storage's latency."""
-    if len(arguments[0]) == 1:
-        yield from map(function, *arguments)
-        return
-    pool = ThreadPoolExecutor(_FILES_AT_ONCE, "headrace-index")
-    try:
-        yield from pool.map(function, *arguments)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class Growing:

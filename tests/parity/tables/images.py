@@ -35,6 +35,8 @@ TABLE.excuse("barrier", reason="DALI has none")
 TABLE.excuse("readers.file", reason="compared epoch by epoch in the iterators' tests")
 for reader in ("readers.coco", "readers.numpy", "readers.parquet", "experimental.readers.fits"):
     TABLE.excuse(reader, reason="its own tests write the files, and compare with DALI where it can")
+for reader in ("tfrecord", "mxnet", "lmdb", "caffe", "caffe2", "webdataset"):
+    TABLE.excuse(f"readers.{reader}", reason="likewise, in the tests of record files")
 
 
 def decoder_calls():

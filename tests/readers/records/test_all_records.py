@@ -1,7 +1,6 @@
 """What holds for every format: indexes, bad samples, checkpoints and images."""
 
 import shutil
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -109,19 +108,18 @@ def test_a_truncated_file_keeps_its_whole_samples(tmp_path, kind):
     assert error.source.startswith(str(tmp_path / "a"))
 
 
-@pytest.mark.parametrize("before", [0, 24], ids=["content", "length"])
-def test_a_changed_bit_in_a_tfrecord_fails_that_sample_alone(tmp_path, before):
+@pytest.mark.parametrize("byte", [0, 8, 20, -1], ids=["length", "its sum", "content", "its own"])
+def test_a_changed_bit_in_a_tfrecord_fails_that_sample_alone(tmp_path, byte):
     reader, arguments, index = pack("tfrecord", tmp_path / "a", VALUES)
     data = bytearray((tmp_path / "a").read_bytes())
-    data[data.index(VALUES[2]) - before] ^= 1
+    start, size = np.loadtxt(index["index_path"], int)[2]
+    data[start + byte % size] ^= 1
     (tmp_path / "a").write_bytes(data)
 
     for given in ({}, index):
         pipe = reading(reader, 9, on_error="skip", **arguments, **given)
         with pytest.warns(UserWarning, match="damaged"):
             assert [*map(bytes, samples_of(pipe.run()[0]))] == VALUES[:2] + VALUES[3:]
-        with warnings.catch_warnings(action="ignore"):
-            pipe.close()
 
 
 @every
@@ -154,3 +152,18 @@ def test_images_decode_as_they_do_from_files(tmp_path, photos, kind):
 
     for got, expected in zip(*map(samples_of, pipe.run()), strict=True):
         np.testing.assert_array_equal(got, expected)
+
+
+@every
+def test_files_and_indexes_may_be_at_urls(tmp_path, kind):
+    memory = pytest.importorskip("fsspec").filesystem("memory")
+    values = [*VALUES, b""] if kind in (*INDEXED, "lmdb") else VALUES
+    reader, arguments, index = pack(kind, tmp_path / "a", values)
+    for given in arguments, index:
+        for name, path in [*given.items()][:1]:
+            memory.pipe_file(path, Path(path).read_bytes())
+            Path(path).unlink()
+            given[name] = f"memory://{path}"
+
+    assert contents(reader, **arguments) == values
+    assert contents(reader, **arguments, **index) == values

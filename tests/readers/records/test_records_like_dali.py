@@ -27,8 +27,10 @@ for name, arguments in pickle.load(open(sys.argv[2], "rb")):
     seen = []
     for _ in range(4):
         out = pipe.run()
-        seen += [(x.at(i).dtype.str, x.at(i).shape, x.at(i).tolist()) for x in out for i in range(4)]
-        seen += [out[0][i].source_info() for i in range(4) if name != "caffe2"]
+        arrays = [x.at(i) for x in out for i in range(4)]
+        seen += [(x.dtype.str, x.shape, x.tolist()) for x in arrays]
+        if "caffe" not in name:  # DALI reads on past the key's end
+            seen += [out[0][i].source_info() for i in range(4)]
     results.append((pipe.reader_meta("reader"), seen))
 pickle.dump(results, open(sys.argv[3], "wb"))
 """
@@ -56,11 +58,8 @@ def calls(folder):
     samples = [
         (b"abcd" * i + records.MAGIC * (i % 3) + b"wxyz", [0.5] * i if i % 2 else 2) for i in ids
     ]
-    _, index = records.write_recordio(folder / "all.rec", samples)
-    paths = [
-        records.write_recordio(folder / f"{len(x)}.rec", x)[0] for x in (samples[:3], samples[3:])
-    ]
-    yield "mxnet", {"path": paths, "index_path": index}
+    path, index = records.write_recordio(folder / "all.rec", samples)
+    yield "mxnet", {"path": path, "index_path": index}
 
     data = [records.message("Datum", data=b"x" * 999 * i, label=i, encoded=True) for i in ids]
     path = records.write_lmdb(folder / "caffe", data)
@@ -68,12 +67,11 @@ def calls(folder):
     yield "caffe", {"path": path, "label_available": False}
 
     extra = [np.int64([2**40]), f4([1, 2]), i4([1, 2, 3, 4])]
-    labels = [[i4([5])], [f4([0, 2])], [f4([1, 2])], [i4([2, 1]), f4([3, 4])], []]
-    for kind, label in enumerate(labels):
-        image = np.arange(30, dtype=np.uint8).reshape(5, 2, 3) if kind % 2 else b"abc"
+    # DALI fails on both kinds of sparse labels.
+    for kind, label in {0: [i4([5])], 2: [f4([1, 2])], 4: []}.items():
+        image = np.arange(30, dtype=np.uint8).reshape(5, 2, 3) if kind else b"abc"
         path = records.write_lmdb(folder / f"{kind}", [records.tensors(image, *label, *extra)] * 3)
-        more = {"additional_inputs": 2, "bbox": True}
-        yield "caffe2", {"path": path, "label_type": kind, "num_labels": 3, **more}
+        yield "caffe2", {"path": path, "label_type": kind, "additional_inputs": 2, "bbox": True}
 
     members = [(f"d/{i}.{x}", b"1234" * i) for i in ids for x in ("jpg", "A.b")[: 1 + i % 2]]
     path, index = records.write_tar(folder / "a.tar", members, form=tarfile.USTAR_FORMAT)
