@@ -159,3 +159,17 @@ def test_set_affinity_pins_each_worker_to_its_own_core(photos):
 
     wait_until(lambda: pinned() == [[core] for core in cores])
     assert len(os.sched_getaffinity(threading.get_native_id())) >= len(cores)
+
+
+@pytest.mark.parametrize("shape", [(2,), (40, 40, 3)])
+def test_writing_to_one_output_changes_no_other(shape):
+    def define():
+        x = fn.random.uniform(shape=shape)
+        return x, x, x.gpu().cpu(), x[:], fn.cast(x, dtype=types.FLOAT), fn.reshape(x, shape=[-1])
+
+    outputs = [x.as_array() for x in make(define).run()]
+    expected = outputs[0].flatten()
+
+    for output in outputs:
+        np.testing.assert_array_equal(output.ravel(), expected)
+        output[...] = 7

@@ -273,12 +273,7 @@ class Iteration:
     def _submit_outputs(self) -> None:
         program, values = self._program, self.values
         if all(edge in values for edge in program.outputs):
-            # Memory that the user lent may change once this batch is out, and a constant must not.
-            self.outputs = [values[edge] for edge in program.outputs]
-            self.outputs = [
-                primitives.view(x) if self._is_lent(x) or type(x.data) is Repeated else x
-                for x in self.outputs
-            ]
+            self.outputs = self._with_own_memory([values[edge] for edge in program.outputs])
             kept = [batch for (node, _), batch in values.items() if node in program.kept]
             if wanted := [x for x in dict.fromkeys(self.outputs + kept) if x.data is None]:
                 self._compute(fusion.trace(wanted), wanted, None)
@@ -287,6 +282,17 @@ class Iteration:
         if self.size:
             self.values = {}
         self.planned = True
+
+    def _with_own_memory(self, outputs: list[Batch]) -> list[Batch]:
+        """The user may write to any output, and may change what was lent once the batch is out."""
+        owners, owning = set(), []
+        for batch in outputs:
+            base = getattr(batch.data, "base", None)
+            owner = id(next(x for x in (base, batch.data, batch) if x is not None))
+            shared = owner in owners or type(batch.data) is Repeated or self._is_lent(batch)
+            owning.append(primitives.view(batch) if shared else batch)
+            owners.add(owner)
+        return owning
 
     def _is_lent(self, batch: Batch) -> bool:
         """Whether `batch` is the user's memory, or a view that an operator made of it."""
