@@ -1,5 +1,7 @@
 """Lists in place of inputs, and what a mistaken call is told."""
 
+import functools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -84,3 +86,20 @@ def test_the_ordinary_decorator_takes_debug_and_says_where_it_works():
     assert make(debug=False).run()[0].at(0) == 7
     with pytest.warns(UserWarning, match="experimental.pipeline_def"):
         make(debug=True)
+
+
+@pytest.mark.parametrize(
+    ("define", "cause"),
+    [
+        (lambda x: fn.random.normal(shape=[2] * 9), "9 axes, and 8 is the most"),
+        (lambda x: fn.jpeg_compression_distortion(x, quality=2**70), "a whole number of 64 bits"),
+    ],
+)
+def test_what_no_kernel_could_hold_is_refused(define, cause):
+    with pytest.raises(ArgumentError, match=cause):
+        run_op(define, IMAGES, layout="HWC")
+
+
+def test_a_wrong_setting_is_named_for_a_function_with_no_name():
+    with pytest.raises(ArgumentError, match="Did you mean `seed`"):
+        pipeline_def(functools.partial(lambda x: x, 1), batch_size=1)(sed=1)

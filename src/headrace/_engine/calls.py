@@ -17,6 +17,7 @@ from headrace._engine.program import Call, Edge, Program
 from headrace._errors import ArgumentError, DataError, ShapeError
 from headrace._graph.calls import nearest
 from headrace._graph.nodes import Node
+from headrace._operators.axes import require_rank
 from headrace._operators.context import Context, Undetermined
 from headrace._readers.storage import Files
 from headrace._readers.visits import Visit
@@ -97,6 +98,7 @@ class CallContext(Context):
             keywords = operator.bind({**call.node.constants, **columns})
         outputs = operator.run(self, needed[: len(call.inputs)], keywords)
         for batch in outputs:
+            require_rank(len(batch.shape))
             _stamp(batch, call.node)
         return outputs
 

@@ -67,8 +67,9 @@ def maker(
                 warnings.warn(_NO_DEBUG, stacklevel=2)
             ours = {key: kwargs.pop(key) for key in settings if key in kwargs.keys() - parameters}
             for name in () if open_ended else kwargs.keys() - parameters:
+                shown = getattr(define, "__name__", "the function")
                 raise ArgumentError(
-                    f"Neither {define.__name__} nor a pipeline has an argument `{name}`."
+                    f"Neither {shown} nor a pipeline has an argument `{name}`."
                     f"{nearest(name, [*parameters, *settings])}"
                 )
             shared: dict[str, Any] = {"batch_size": kwargs.get("batch_size")}

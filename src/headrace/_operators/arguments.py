@@ -167,14 +167,21 @@ class Kind:
         """Convert a value that was written in the pipeline's definition."""
         try:
             if not self.vector:
-                return self.element.convert(value)
+                return self._convert(value)
             items = _plain(value)
             items = items if isinstance(items, (list, tuple, range)) else [items]
-            return tuple(self.element.convert(item) for item in items)
-        except (TypeError, ValueError, OverflowError):
-            wanted = self.element.described + (", or a list of them" if self.vector else "")
+            return tuple(map(self._convert, items))
+        except (TypeError, ValueError, OverflowError) as error:
+            wanted = self.element.described + " of 64 bits" * isinstance(error, OverflowError)
+            wanted += ", or a list of them" if self.vector else ""
             message = f"`{name}` must be {wanted}, not {value!r:.80}."
             raise ArgumentError(message + way_out(value) * self.per_sample) from None
+
+    def _convert(self, value: Any) -> Any:
+        converted = self.element.convert(value)
+        if self.per_sample and type(converted) is int and not -(2**63) <= converted < 2**63:
+            raise OverflowError  # it has to fit a column
+        return converted
 
     def columns(self, ctx: Context, name: str, batch: Batch) -> Any:
         """Convert another operator's output."""
