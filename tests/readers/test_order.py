@@ -68,7 +68,9 @@ def test_each_epoch_is_a_fresh_permutation(read):
 def test_all_orders_of_a_small_set_are_equally_likely():
     rules = _native.Rules(4, _native.Shard(1, 0, 7), False, 0, False, None, 0)
     order = _native.Order(rules, _native.Opening(0, 0, 0, []))
-    counts = Counter(map(tuple, order.indices(np.arange(4 * 24000), None, None, None).reshape(-1, 4)))
+    counts = Counter(
+        map(tuple, order.indices(np.arange(4 * 24000), None, None, None).reshape(-1, 4))
+    )
     assert len(counts) == 24
     # Chi-squared with 23 degrees of freedom passes 50 once in a thousand.
     assert sum((count - 1000) ** 2 / 1000 for count in counts.values()) < 50

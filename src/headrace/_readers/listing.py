@@ -12,14 +12,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._errors import ArgumentError, DataError
-from headrace._readers import urls
+from headrace._readers import storage, urls
 from headrace._readers.folders import DEFAULT_FILTERS, list_folder
 from headrace._readers.lists import read_list
 from headrace._readers.table import Listing, Names, label_type
 
-__all__ = ["DEFAULT_FILTERS", "Listing", "list_files"]
+__all__ = ["DEFAULT_FILTERS", "Listing", "file_sizes", "list_files"]
 
+_PATHS_AT_ONCE = 65536
 AnyPath = str | bytes | os.PathLike[str]
+
+
+def file_sizes(listing: Listing) -> NDArray[np.int64]:
+    """In bytes. A file that is missing counts as empty, and fails alone when it is read."""
+
+    def size_of(path: str) -> int:
+        try:
+            return storage.stamp(path).size
+        except DataError:
+            return 0
+
+    sizes = np.empty(len(listing), np.int64)
+    for first in range(0, len(listing), _PATHS_AT_ONCE):
+        rows = range(first, min(first + _PATHS_AT_ONCE, len(listing)))
+        sizes[first : rows.stop] = list(storage.each(size_of, list(map(listing.path, rows))))
+    return sizes
 
 
 def list_files(

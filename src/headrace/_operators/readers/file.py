@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from headrace import _native
-from headrace._errors import DataError
 from headrace._operators.arguments import Path, Strings
 from headrace._operators.context import Context, Undetermined
 from headrace._operators.schema import operator
-from headrace._readers.listing import Listing, list_files
+from headrace._readers.listing import Listing, file_sizes, list_files
 from headrace._readers.order import DataSet, Reader, ReaderOptions
-from headrace._readers.storage import Files, stamp
+from headrace._readers.storage import Files
 from headrace._tape.batch import Array, Batch
-
-
-def _size(path: str) -> int:
-    try:
-        return stamp(path).size
-    except DataError:
-        return 0  # it fails alone, when it is read
 
 
 class FileReader(Reader):
@@ -29,9 +22,7 @@ class FileReader(Reader):
         def identity() -> list[bytes | Array]:
             return [listing.names, listing.offsets, listing.labels]
 
-        def sizes() -> Array:
-            return np.fromiter((_size(listing.path(i)) for i in range(len(listing))), np.int64)
-
+        sizes = partial(file_sizes, listing)
         data = DataSet(len(listing), listing.path, identity, sizes, listing.classes, listing.labels)
         super().__init__(data, options, ctx)
         self.files = Files(listing.root, listing.names, listing.offsets)

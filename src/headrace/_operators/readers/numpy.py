@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from headrace._operators.schema import alias, operator
 from headrace._operators.unpacking import from_arrays, reject_unlike
 from headrace._operators.windows import Bounds, Shape, Window, require_inside
 from headrace._readers import arrays, storage
+from headrace._readers.listing import file_sizes
 from headrace._readers.order import DataSet, Reader, ReaderOptions
 from headrace._readers.table import Listing
 from headrace._tape import primitives, xp
@@ -31,9 +33,7 @@ _IN_PARTS_FROM_BYTES = 1 << 20  # a smaller file is quicker to read whole
 
 class ArrayReader(Reader):
     def __init__(self, listing: Listing, options: ReaderOptions, ctx: Context) -> None:
-        def sizes() -> Array:
-            return np.array([storage.stamp(listing.path(at)).size for at in range(len(listing))])
-
+        sizes = partial(file_sizes, listing)
         data = DataSet(len(listing), listing.path, lambda: [listing.names, listing.offsets], sizes)
         super().__init__(data, options, ctx)
         self.files = storage.Files(listing.root, listing.names, listing.offsets)
