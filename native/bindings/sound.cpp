@@ -1,6 +1,6 @@
 // The headers of a batch of sound files.
 #include "bindings/casts.h"
-#include "primitives/pcm.h"
+#include "primitives/flac.h"
 
 namespace headrace::bindings {
 namespace {
@@ -16,7 +16,8 @@ nb::tuple probe_waves(const SamplesHandle& starts, const runtime::Column& file_s
     if (const Status status = probe_wave(rows[row], size, wave); !status.ok()) {
       failures.append(nb::make_tuple(row, name_of(status.fault), status.detail));
     } else if (wave.coding == primitives::Coding::other) {
-      others.append(row);
+      if (size == std::ssize(rows[row])) probe_flac(rows[row], wave);
+      if (wave.coding == primitives::Coding::other) others.append(row);
     }
     coding[row] = static_cast<int64_t>(wave.coding);
     offset[row] = wave.offset;

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/call.h"
+#include "primitives/flac.h"
 
 namespace headrace::primitives {
 namespace {
@@ -42,40 +43,78 @@ void round_to_integers(const float* in, int64_t count, T* out) {
   }
 }
 
-// In: bytes. Out: [frames][channels] or, for their average, [frames]. Numbers: the first frame's
-// offset, the coding, and the stored channels.
+// Fills `out`, which is [frames][channels] or for their average [frames], run by run.
+class Writer {
+ public:
+  Writer(const Tensor& out, int64_t channels, Arena& arena)
+      : out_(out),
+        channels_(channels),
+        kept_(out.count() / out.shape[0]),
+        block_(std::max<int64_t>(2048 / channels, 1)),
+        apart_(arena.allocate<float>(block_ * channels)),
+        unrounded_(arena.allocate<float>(block_ * kept_)) {}
+
+  int64_t room() const { return out_.shape[0] - written_; }
+
+  void add(const uint8_t* stored, Coding coding, int64_t frames) {
+    for (int64_t first = 0; first < frames; first += block_) {
+      const int64_t run = std::min(block_, frames - first);
+      convert(stored + first * channels_ * size_of(coding), coding, run);
+      written_ += run;
+    }
+  }
+
+ private:
+  void convert(const uint8_t* stored, Coding coding, int64_t frames) {
+    const int64_t at = written_ * kept_, count = frames * kept_;
+    const DType type = out_.dtype;
+    const bool floats = type == DType::f32, mixed = kept_ != channels_;
+    if (!floats && !mixed && coding < Coding::f32) {
+      if (type == DType::i16) shift_integers(stored, coding, count, out_.as<int16_t>() + at);
+      if (type == DType::i32) shift_integers(stored, coding, count, out_.as<int32_t>() + at);
+      return;
+    }
+    float* real = floats ? out_.as<float>() + at : unrounded_;
+    HR_DISPATCH(pcm_to_floats)(stored, coding, frames * channels_, mixed ? apart_ : real);
+    if (mixed) HR_DISPATCH(average_channels)(apart_, frames, channels_, real);
+    if (type == DType::i16) round_to_integers(real, count, out_.as<int16_t>() + at);
+    if (type == DType::i32) round_to_integers(real, count, out_.as<int32_t>() + at);
+  }
+
+  const Tensor& out_;
+  int64_t channels_, kept_;
+  int64_t block_;  // frames that stay in the first cache
+  float *apart_, *unrounded_;
+  int64_t written_ = 0;
+};
+
+// In: bytes. Numbers: where in them the sound starts, its coding, and its channels.
 Status unpack_pcm(const Call& call) {
   require(call.in.size() == 1 && call.out.size() == 1, "unpack_pcm's operands");
   const Tensor &in = call.in[0], &out = call.out[0];
   const int64_t offset = call.whole(0), code = call.whole(1), channels = call.whole(2);
-  require(code > 0 && code <= static_cast<int>(Coding::f64) && channels > 0 && channels <= 65535,
+  require(code > 0 && code <= static_cast<int>(Coding::flac) && channels > 0 && channels <= 65535,
           "unpack_pcm's coding");
   const auto coding = static_cast<Coding>(code);
   require(out.dtype == DType::f32 || out.dtype == DType::i16 || out.dtype == DType::i32,
           "unpack_pcm's type");
   require(out.rank == 1 || (out.rank == 2 && out.shape[1] == channels), "unpack_pcm's shape");
-  const int64_t frames = out.shape[0], stride = channels * size_of(coding);
-  require(offset >= 0 && frames <= (in.count() - offset) / stride, "unpack_pcm's range");
+  require(offset >= 0 && offset <= in.count(), "unpack_pcm's offset");
+  const Bytes stored(in.data + offset, in.count() - offset);
 
-  const uint8_t* stored = in.data + offset;
-  const int64_t kept = out.count() / frames;
-  const bool floats = out.dtype == DType::f32, mixed = kept != channels;
-  if (!floats && !mixed && coding < Coding::f32) {
-    if (out.dtype == DType::i16) shift_integers(stored, coding, out.count(), out.as<int16_t>());
-    if (out.dtype == DType::i32) shift_integers(stored, coding, out.count(), out.as<int32_t>());
+  Writer writer(out, channels, call.arena);
+  if (coding != Coding::flac) {
+    require(writer.room() <= std::ssize(stored) / (channels * size_of(coding)), "the sound's size");
+    writer.add(stored.data(), coding, writer.room());
     return {};
   }
-  const int64_t block = std::max<int64_t>(2048 / channels, 1);  // stays in the first cache
-  auto* apart = call.arena.allocate<float>(block * channels);
-  auto* unrounded = call.arena.allocate<float>(block * kept);
-  for (int64_t first = 0; first < frames; first += block) {
-    const int64_t run = std::min(block, frames - first), at = first * kept;
-    float* real = floats ? out.as<float>() + at : unrounded;
-    const auto convert = HR_DISPATCH(pcm_to_floats);
-    convert(stored + first * stride, coding, run * channels, mixed ? apart : real);
-    if (mixed) HR_DISPATCH(average_channels)(apart, run, channels, real);
-    if (out.dtype == DType::i16) round_to_integers(real, run * kept, out.as<int16_t>() + at);
-    if (out.dtype == DType::i32) round_to_integers(real, run * kept, out.as<int32_t>() + at);
+  FlacBlocks blocks(stored, call.arena);
+  require(blocks.channels() == channels, "the sound's channels");
+  while (writer.room() > 0) {
+    std::span<const int32_t> values;
+    if (Status status = blocks.next(values); !status.ok()) return status;
+    const int64_t frames = std::min(std::ssize(values) / channels, writer.room());
+    writer.add(reinterpret_cast<const uint8_t*>(values.data()), Coding::i32, frames);
   }
   return {};
 }

@@ -9,11 +9,11 @@
 
 namespace headrace::primitives {
 
-// All are little-endian. The numbers are those of `Coding` in _codecs/sound/base.py.
-enum class Coding : uint8_t { other, u8, i16, i24, i32, f32, f64 };
+// Little-endian values, or a whole FLAC file. The numbers are as in _codecs/sound/base.py.
+enum class Coding : uint8_t { other, u8, i16, i24, i32, f32, f64, flac };
 
 constexpr int64_t size_of(Coding coding) {
-  constexpr std::array<int64_t, 7> kSizes{0, 1, 2, 3, 4, 4, 8};
+  constexpr std::array<int64_t, 8> kSizes{0, 1, 2, 3, 4, 4, 8, 0};
   return kSizes[static_cast<size_t>(coding)];
 }
 

@@ -112,6 +112,56 @@ def test_each_format_gives_the_sound_that_was_written(form):
     assert np.sqrt(np.mean((got[: len(STEREO)] - STEREO) ** 2)) < (0.02 if lossy else 2e-5)
 
 
+def awkward(channels):
+    """Stretches that make an encoder use each kind of subframe, and of stereo."""
+    generator, tone = np.random.default_rng(0), tones(4700, channels)
+    noise = generator.uniform(-0.99, 0.99, tone.shape)
+    spikes = noise * (generator.random(tone.shape) < 0.002)
+    same, hiss = tone[:, :1] + 0 * tone, noise / 50
+    sides = [same + hiss * (np.arange(channels) == at) for at in (0, 1)]
+    coarse = np.rint(tone * 64) / 64
+    return np.concatenate([tone, 0 * tone + 0.25, noise, spikes, coarse, same + hiss, *sides])
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_flac_is_what_libflac_reads(target, dtype, monkeypatch):
+    files = [
+        by_sndfile(awkward(channels)[:frames], "FLAC", subtype, rate, compression_level=level)
+        for channels, frames, subtype, rate, level in [
+            (1, None, "PCM_16", 16000, 0.0),
+            (2, None, "PCM_16", 11025, 0.6),
+            (2, None, "PCM_24", 96000, 1.0),
+            (3, 4096 + 7, "PCM_S8", 11000, 0.6),
+            (8, 1, "PCM_16", 70010, 0.6),
+        ]
+    ]
+    for mode, size in {"left_side": "192", "right_side": "1152", "mid_side": "999"}.items():
+        orders = {"min_prediction_order": "20", "max_prediction_order": "32"}
+        files.append(by_ffmpeg(awkward(2), "flac", "flac", ch_mode=mode, frame_size=size, **orders))
+    expected = [soundfile.read(io.BytesIO(x), dtype=dtype, always_2d=True)[0] for x in files]
+    monkeypatch.setitem(sys.modules, "soundfile", None)
+
+    for got, wanted in zip(decode(*files, dtype=TYPES[dtype])[0], expected, strict=True):
+        np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+def test_no_cut_or_altered_flac_frame_passes():
+    file = np.frombuffer(by_sndfile(awkward(2)[::4], "FLAC"), np.uint8)
+    generator, start = np.random.default_rng(0), file.tobytes().index(b"\xff\xf8", 42)
+    files = [file[:size] for size in [*range(start + 20), *generator.integers(len(file), size=50)]]
+    for place in [*range(start, start + 60), *generator.integers(start, len(file), 200)]:
+        files.append(file.copy())
+        files[-1][place] ^= generator.integers(1, 256, dtype=np.uint8)
+    pipe = make(fn.decoders.audio, [file, *files], on_error="skip", max_bad_samples=1000)
+
+    with pytest.warns(UserWarning, match="skipped"):
+        assert len(pipe.run()[0]) == 1
+
+
+def test_silence_that_packs_beyond_belief_is_still_decoded():
+    assert decode(by_sndfile(np.zeros(300_000), "FLAC"))[0][0].shape == (300_000, 1)
+
+
 def test_eight_planar_channels():
     values = tones(3000, 8)
     got = decode(by_ffmpeg(values, "wv", "wavpack"))[0][0]
@@ -175,6 +225,7 @@ def test_a_length_that_the_data_cannot_hold_takes_no_memory():
     struct.pack_into("<I", wav, 40, 10**9)
     struct.pack_into(">I", flac, 22, 10**9)
     assert "promises 1000000000 bytes of sound, and 8000 are there" in failure(bytes(wav))
+    assert "the file is" in failure(bytes(flac))
     tracemalloc.start()
     try:
         with pytest.raises(CodecError, match="truncated|cut short"):
@@ -215,7 +266,7 @@ def test_a_bad_file_is_named_and_fails_alone(tmp_path, form):
     assert signals.shape() == [STEREO.shape]
 
 
-@pytest.mark.parametrize(("form", "module"), [("flac", "soundfile"), ("m4a", "av")])
+@pytest.mark.parametrize(("form", "module"), [("vorbis", "soundfile"), ("m4a", "av")])
 def test_a_missing_library_is_named(monkeypatch, form, module):
     file = FORMS[form]()
     monkeypatch.setitem(sys.modules, module, None)

@@ -27,12 +27,12 @@ class _Pipe(io.BytesIO):
 def by_ffmpeg(values, kind, codec, rate=16000, picture=False, piped=False, **options):
     """With `piped`, the writer cannot go back to fill in lengths."""
     file = _Pipe() if piped else io.BytesIO()
-    with av.open(file, "w", format=kind, options=options) as container:
+    with av.open(file, "w", format=kind) as container:
         if picture:
             video = container.add_stream("mpeg4", rate=10, width=16, height=16)
         if values is not None:
             layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[values.shape[1]]
-            stream = container.add_stream(codec, rate=rate, layout=layout)
+            stream = container.add_stream(codec, rate=rate, layout=layout, options=options)
             if codec == "wavpack":  # its default has 8 bits
                 stream.format = "s16p"
             samples = np.rint(values * 32768).astype(np.int16).reshape(1, -1)

@@ -1,4 +1,4 @@
-"""Decoding sound. Plain WAV is converted where it lies, and the rest comes from libraries."""
+"""Decoding sound. Plain WAV and FLAC are read natively, and the rest comes from libraries."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _REMEDY = "Replace it, or take it out of the data set."
 
 
 class Frames(NamedTuple):
-    """Where each sample's uncompressed sound lies in `stored`. See `UnpackPcm`."""
+    """Where each sample's sound lies in `stored`. See `UnpackPcm`."""
 
     stored: Batch
     coding: Array
@@ -70,9 +70,17 @@ def find_frames(ctx: Context, encoded: Batch) -> Frames:
     faults = {row: f"{CodecError(*cause)}. {_REMEDY}" for row, *cause in failures}
     if faults and not others:
         ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
-    if others:
-        return decode_each(ctx, lambda row: sound.decode(files[row].data))
-    return Frames(encoded, *columns)
+    found = Frames(encoded, *columns)
+    if not others:
+        return found
+
+    def decode(row: int) -> sound.Sound:
+        coding, offset, *facts = (int(column[row]) for column in columns)
+        if not coding:
+            return sound.decode(files[row].data)
+        return sound.Sound(files[row][offset:], coding, *facts)
+
+    return decode_each(ctx, decode)
 
 
 def require_options(ctx: Context, dtype: np.dtype[Any], quality: float) -> None:
@@ -138,9 +146,9 @@ def audio(
 
     A `sample_rate` above 0 resamples to it as `audio_resample` does, with `quality` from 0 to 100.
 
-    Plain WAV needs no library. FLAC, Vorbis, Opus, AIFF and others need soundfile, and MP3, M4A and
-    the first sound track of a video need PyAV. A file that was cut short is an error, but a WAV
-    file whose length was left open, as one written to a pipe, is read to its end.
+    Plain WAV and usual FLAC need no library. Vorbis, Opus, AIFF and others need soundfile, and MP3,
+    M4A and the first sound track of a video need PyAV. A file that was cut short is an error, but
+    one whose length was left open, as when it is written to a pipe, is read to its end.
     """
     require_bytes(encoded)
     require_options(ctx, dtype, quality)

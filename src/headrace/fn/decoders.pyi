@@ -27,9 +27,9 @@ def audio(
 
     A `sample_rate` above 0 resamples to it as `audio_resample` does, with `quality` from 0 to 100.
 
-    Plain WAV needs no library. FLAC, Vorbis, Opus, AIFF and others need soundfile, and MP3, M4A and
-    the first sound track of a video need PyAV. A file that was cut short is an error, but a WAV
-    file whose length was left open, as one written to a pipe, is read to its end.
+    Plain WAV and usual FLAC need no library. Vorbis, Opus, AIFF and others need soundfile, and MP3,
+    M4A and the first sound track of a video need PyAV. A file that was cut short is an error, but
+    one whose length was left open, as when it is written to a pipe, is read to its end.
     """
 
 def image(

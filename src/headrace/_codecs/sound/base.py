@@ -22,6 +22,7 @@ class Coding(enum.IntEnum):
     I32 = 4
     F32 = 5
     F64 = 6
+    FLAC = 7  # a whole file, which the kernel decodes
 
 
 CODING_BYTES = np.array([0, 1, 2, 3, 4, 4, 8])

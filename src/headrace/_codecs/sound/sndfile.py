@@ -16,7 +16,7 @@ _VALUES_A_BYTE = 32  # more than usual files hold; the rest is read in further b
 
 
 def library() -> Any:
-    return need("soundfile", "Sound other than plain WAV")
+    return need("soundfile", "Sound in this format")
 
 
 def _type_of(subtype: str) -> type[np.generic]:

@@ -10,7 +10,7 @@ from headrace._tape.xp import Column
 
 @dataclass(slots=True)
 class UnpackPcm(Primitive):
-    """Bytes from `offset` on to float32, int16 or int32, with full scale kept.
+    """Plain values or a FLAC file, from byte `offset`, to float32, int16 or int32 at full scale.
 
     The result is (frames, channels), or with one axis their average. Stored integers are shifted to
     the result's width; floats and averages are rounded and saturated.
