@@ -1,5 +1,6 @@
 """`on_error`: a bad sample costs itself alone, and the good ones are those of a clean run."""
 
+import contextlib
 import io
 import itertools
 import shutil
@@ -8,6 +9,7 @@ import warnings
 import numpy as np
 import pytest
 from PIL import Image
+from support import servers
 from support.jpegs import with_frame
 from support.photos import encode, picture
 from support.pipes import samples_of
@@ -224,6 +226,25 @@ def test_epochs_count_skipped_samples(spoil, bad, expected, padded):
     steps = Iterator(pipe, ["x", "y"], reader_name="Reader", last_batch_policy=policy)
     for _ in range(1 + padded):
         assert [step[0]["y"].ravel().tolist() for step in steps] == expected
+
+
+@pytest.mark.parametrize("on_error", POLICIES)
+def test_good_samples_are_fetched_once(spoil, on_error):
+    with contextlib.closing(servers.Server(spoil(cut=[0], missing=[1], html=[2]))) as server:
+        pipe = loader(server.url, on_error=on_error, batch_size=COUNT, exec_pipelined=False)
+        pipe._built()._read_ahead = 0
+        pipe.run()
+        pipe.close()
+    assert [str(server.requests).count(f"/{i}.jpg") for i in range(3, COUNT)] == [1] * (COUNT - 3)
+
+
+@pytest.mark.parametrize("on_error", POLICIES)
+def test_a_checkpoint_resumes_with_the_same_substitutes(spoil, on_error):
+    settings = {"root": spoil(**MIXED), "on_error": on_error, "random_shuffle": True}
+    pipe = loader(**settings)
+    batches(pipe, 4)
+    resumed = loader(**settings, checkpoint=pipe.checkpoint(), seed=77)
+    assert_same(batches(resumed, 9), batches(pipe, 9))
 
 
 def test_a_batch_with_none_left_is_passed_over(spoil):

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine.faults import Fault, Faulty, fault_of, source_at
 from headrace._engine.program import Call, Edge, Program
+from headrace._engine.redoing import Called, Request
 from headrace._errors import ArgumentError, DataError, ShapeError
 from headrace._graph.calls import nearest
 from headrace._graph.nodes import Node
@@ -45,20 +45,12 @@ def _stamp(batch: Batch, node: Node) -> None:
             _stamp(earlier, node)
 
 
-class Called(NamedTuple):
-    """A user's function, as it ran on these samples."""
-
-    mapped: Mapped
-    positions: Array
-
-    def results_at(self, positions: Array) -> list[Any] | None:
-        """None where a branch that depends on the whole batch has gained members."""
-        if not set(positions.tolist()) <= set(self.positions.tolist()):
-            return None
-        results = self.mapped.results
-        if len(self.mapped.cpu) != len(self.positions):  # it was called once for all
-            return list(results.values())
-        return [results[row] for row in _native.rows_of(self.positions, positions).tolist()]
+def _part_of(batch: Batch, rows: Array) -> Batch:
+    """Some rows of one that has yet to be read."""
+    whole = batch.source
+    part = Batch(None, (), _BYTES, (), "", batch.positions[rows])
+    part.source, part.origin = lambda row: source_at(whole, int(rows[row])), batch.origin
+    return part
 
 
 class CallContext(Context):
@@ -81,6 +73,7 @@ class CallContext(Context):
         # An operator that is called again records new batches, so its demands are known by order.
         self._demands: list[Batch] = []
         self._made = 0
+        self._requests: dict[int, Request] = {}  # of demands that earlier attempts read in part
 
     def run(self, values: dict[Edge, Batch]) -> tuple[Batch, ...]:
         call, operator = self.call, self.call.operator
@@ -186,12 +179,26 @@ class CallContext(Context):
     ) -> Batch:
         if self._made == len(self._demands):
             source = source or (lambda row: files.path(int(indices[row])))
-            fetches = self._visit().run(files.fetches, indices, ranges) if files.remote else ()
             batch = Batch(None, (), _BYTES, (), "", self.positions, source)
             _stamp(batch, self.call.node)
-            self.waiting = self.iteration.backend.read(files.table, indices, ranges, batch, fetches)
             self._demands.append(batch)
+            request = Request(files, indices, ranges)
+            if not self.iteration.recovery:
+                self._start_reading(request, batch)
+            else:
+                self._requests[self._made] = request
+                if len(rows := self.iteration.fetched.lacking(request)):
+                    self._start_reading(request.part(rows), _part_of(batch, rows))
+        if not self.waiting and self._made in self._requests:
+            self.iteration.fetched.fill(self._requests.pop(self._made), self._demands[self._made])
         return self._next_demand()[0]
+
+    def _start_reading(self, request: Request, into: Batch) -> None:
+        files, indices, ranges = request
+        fetches = self._visit().run(files.fetches, indices, ranges) if files.remote else ()
+        self.waiting = self.iteration.backend.read(files.table, indices, ranges, into, fetches)
+        if self.iteration.lenient:
+            self.iteration.fetched.readings.append((request, self.waiting))
 
     def _visit(self) -> Visit:
         return Visit(self.call.stamps, self.iteration.backend.closing)

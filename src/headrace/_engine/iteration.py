@@ -12,13 +12,14 @@ from headrace._backends.cpu.backend import Backend, Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine import advice
-from headrace._engine.calls import CallContext, Called, Pending
+from headrace._engine.calls import CallContext, Pending
 from headrace._engine.clock import Mark, Tick
 from headrace._engine.explain import Stage
 from headrace._engine.faults import Fault, Faulty, error_of, fault_of
 from headrace._engine.meter import Meter, Timed
 from headrace._engine.program import Call, Edge, Program
 from headrace._engine.recovery import Recovery
+from headrace._engine.redoing import Called, Fetched
 from headrace._engine.statistics import OutputSizes
 from headrace._errors import ArgumentError, DataError
 from headrace._graph.nodes import Node
@@ -73,6 +74,7 @@ class Iteration:
         self.lenient = setup.on_error != "raise" and self.size > 0
         self.recovery: Recovery | None = None  # from the first bad sample on
         self.called: dict[Call, Called] = {}  # kept if lenient, so that no function runs twice
+        self.fetched = Fetched()
         self._setup = setup
         self._program = program = setup.program
         self._positions = positions
@@ -101,6 +103,7 @@ class Iteration:
         self.computation = self._result = None
         self._todo, self.values, self.outputs = [], {}, []
         self.recovery, self.called, self._drawn = None, {}, {}
+        self.fetched = Fetched()
 
     def advance(self, readers_only: bool = False, behind: set[object] | None = None) -> None:
         """Do all that can be done without waiting.

@@ -31,7 +31,8 @@ def nearest(image: Array, size: Sequence[int]) -> Array:
         ((np.arange(new) + 0.5) * old / new).astype(int)
         for old, new in zip(image.shape, size, strict=False)
     )
-    return image[rows[:, None], columns]
+    chosen: Array = image[rows[:, None], columns]
+    return chosen
 
 
 def resized(image: Array, size: Sequence[int]) -> Array:

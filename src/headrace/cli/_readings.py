@@ -178,7 +178,9 @@ def tfrecord(place: Place, files: list[str]) -> Reading:
     def parts(**options: Any) -> Parts:
         record = fn.readers.tfrecord(path=files, features=features, **options)
         made = dict(zip(("content", "label"), (record[name] for name in chosen), strict=False))
-        return made | ({"boxes": fn.stack(*map(record.get, corners), axis=1)} if corners else {})
+        return made | (
+            {"boxes": fn.stack(*(record[x] for x in corners), axis=1)} if corners else {}
+        )
 
     return Reading(parts, fields=chosen)
 

@@ -176,7 +176,7 @@ class _Tally:
         if "label_text" in sample:
             return label_in(sample["label_text"])
         if "label" not in sample and self._data.listing:
-            return self._data.listing.labels[index].ravel()
+            return np.ravel(self._data.listing.labels[index])
         return sample.get("label", np.empty(0, np.int64)).ravel()
 
     def _name(self, index: int) -> str:

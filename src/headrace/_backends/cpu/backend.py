@@ -44,6 +44,7 @@ class Reading:
     def __init__(self, task: _native.Read, batch: Batch, errors: list[Error]) -> None:
         self.task = task
         self.batch = batch
+        self.samples: _native.Samples | None = None  # once finished, even if some failed
         self._errors = errors
 
     def finish(self) -> None:
@@ -51,9 +52,9 @@ class Reading:
         batch = self.batch
         if self._errors:
             raise self._errors[0]
+        self.samples = samples = self.task.take()
         if failures := self.task.failures():
             raise Failed([Failure(batch, row, *cause) for row, _, *cause in failures])
-        samples = self.task.take()
         batch.shape = (samples.sizes(),)
         batch.settle(Rows(samples, batch.dtype, batch.shape))
 
