@@ -18,6 +18,7 @@ import headrace
 from headrace import fn, pipeline_def
 from headrace._graph.calls import call
 from headrace._operators.schema import Operator
+from headrace.pipeline import experimental
 from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(skipped|replaced)")
@@ -448,6 +449,11 @@ def test_the_default_limit_allows_a_hundred(clean):
     assert run(100) == 100
     with pytest.raises(headrace.Error, match=r"101 samples were bad.*max_bad_samples"):
         run(101)
+
+
+def test_debug_mode_says_that_it_raises():
+    with pytest.warns(UserWarning, match="in spite of on_error='skip'"):
+        experimental.pipeline_def(fn.random.uniform, debug=True)(batch_size=1, on_error="skip")
 
 
 @pytest.mark.parametrize("settings", [{"on_error": "ignore"}, {"max_bad_samples": -1}])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
@@ -16,7 +17,7 @@ from headrace._engine.program import Call, random_key, warn_of_gpu
 from headrace._engine.sources import Feeder
 from headrace._engine.tensors import TensorCPU, TensorListCPU
 from headrace._errors import ArgumentError, DataError, Error
-from headrace._graph.nodes import DataNode, Edge, Node, definitions, edge_of
+from headrace._graph.nodes import DataNode, Edge, Node, caller, definitions, edge_of
 from headrace._graph.simplify import constants_key
 from headrace._operators.schema import Operator
 from headrace._tape.batch import Array, Batch, from_data
@@ -48,6 +49,10 @@ class DebugPipeline(Pipeline):
         super().__init__(**arguments)
         if self._saved:
             raise ArgumentError("Debug mode cannot resume from a checkpoint. Leave out debug=True.")
+        if self._on_error != "raise":
+            told = f"Debug mode raises for a bad sample, in spite of on_error={self._on_error!r}."
+            warnings.warn(told, stacklevel=caller()[1])
+            self._on_error = "raise"
         self._define = define
         self._runner = Runner(self.num_threads, self._rules)
         self._position = 0
