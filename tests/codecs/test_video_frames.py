@@ -312,3 +312,19 @@ def test_a_playlist_does_not_open_other_files(made, monkeypatch):
 
     with pytest.raises(CodecError):
         opened(b"ffconcat version 1.0\nfile open.ts\n")
+
+
+@pytest.mark.parametrize("ending", ["mp4", "mkv", "ts"])
+def test_a_failed_read_is_not_taken_for_the_end(made, ending, capfd):
+    data = Path(made(f"open.{ending}")).read_bytes()
+
+    class Failing(io.BytesIO):
+        def read(self, size):
+            if len(data) // 2 < self.tell() < len(data) // 2 + 600:
+                raise OSError("the disk is gone")
+            return super().read(min(size, 512))
+
+    capfd.readouterr()
+    with pytest.raises(OSError, match="the disk is gone"):
+        index.build(lambda: Failing(data))
+    assert not capfd.readouterr().err

@@ -4,6 +4,7 @@ import gc
 import os
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -178,7 +179,8 @@ def test_lists_as_people_save_them(root, text, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a.mp4 1\nb.mp4\n", "line 2: 'b.mp4' does not end in numbers"),
+        ("a.mp4 1\nb.mp4\n", "line 2: 'b.mp4' is not a name and 1 to 3 numbers"),
+        ("file,start,end,label\na.mp4,1,9,2\n", "line 1: the columns .* out of order"),
         ("a.mp4 1.5\n", "line 1: the label 1.5"),
         ("a.mp4 1 1e999\n", "line 1: .* too large"),
         ("\n", "lists no videos"),
@@ -233,6 +235,14 @@ def test_a_checkpoint_resumes(root):
     resumed = clips(checkpoint=pipe.checkpoint())
 
     np.testing.assert_array_equal(resumed.run()[0].as_array(), pipe.run()[0].as_array())
+
+
+def test_videos_and_their_list_may_be_urls(short):
+    store = fsspec.filesystem("memory")
+    store.pipe({"/clips/a/1.mkv": Path(short).read_bytes(), "/clips.txt": b"clips/a/1.mkv 0"})
+
+    for given in ({"file_root": "memory://clips"}, {"file_list": "memory://clips.txt"}):
+        assert shown(reader, sequence_length=12, **given) == [list(range(101, 113))]
 
 
 def test_short_videos_are_named(long, short):
@@ -375,8 +385,10 @@ def test_fed_files_are_given_piece_by_piece(long, short, how):
     ]
     with pytest.raises(ArgumentError, match=r"feed_input\('video'"):
         pipe.run()
+    if how == "debug":
+        del pipe  # it keeps what was computed
     gc.collect()
-    assert len(video_decoders._FED) <= (how == "debug")  # which keeps its last values
+    assert not video_decoders._FED
 
 
 def test_a_bad_file_is_refused_as_it_is_fed(short):

@@ -38,7 +38,8 @@ def padded(frames: Array, first: int, end: int, mode: PadMode) -> Array:
     repeats = mode in ("reflect_1001", "symmetric")
     period = 2 * (end - first - 1 + repeats)
     phase = (frames - first) % period
-    return first + np.minimum(phase, period - repeats - phase)
+    mirrored: Array = first + np.minimum(phase, period - repeats - phase)
+    return mirrored
 
 
 def fill_of(fill_value: tuple[int, ...]) -> tuple[int, ...]:

@@ -105,7 +105,7 @@ def decoder(
     if not len(ctx):
         return clips.no_clips(ctx)
     data = ctx.demand(encoded)
-    listed = ctx.demand(frames) if isinstance(frames, Batch) else [frames] * len(ctx)
+    listed: Any = ctx.demand(frames) if isinstance(frames, Batch) else [frames] * len(ctx)
 
     def plan(row: int) -> Clip:
         video = _indexed(data[row])

@@ -28,18 +28,19 @@ def read_video_list(path: str) -> list[Entry]:
     """A relative name is taken from the list's folder, unless the current folder has that file."""
     where = os.fsencode(storage.locate(path))
     names, lines, rows = [], [], []
-    header = True
     for number, line in enumerate(b"".join(read_blocks(where)).split(b"\n"), 1):
         line = line.removeprefix(codecs.BOM_UTF8).strip(b" \t\x1a")
         if not line.strip(b",; \t") or line.startswith((b"#", b"sep=")):
             continue
         # Latin-1 keeps every byte, whatever the names' encoding.
         name, numbers = _split(line.decode("latin-1"))
-        may_be_header, header = header, False
-        if not numbers and may_be_header and not re.search(rb"\.\w{2,4}\b", line):
+        if not (numbers or names or re.search(rb"\.\w{2,4}\b", line)):  # a title or a header
+            if re.search(rb"(?i)(start|end).*(label|class)|\bend.*start", line):
+                raise list_error(where, number, f"the columns {show(line)} are out of order", _FORM)
             continue
         if not numbers:
-            raise list_error(where, number, f"{show(line)} does not end in numbers", _FORM)
+            reason = f"{show(line)} is not a name and 1 to 3 numbers"
+            raise list_error(where, number, reason, _FORM)
         if not (numbers[0].is_integer() and abs(numbers[0]) < 2**31):
             raise list_error(where, number, f"the label {numbers[0]} is not an int32", _FORM)
         if not all(map(math.isfinite, numbers)):

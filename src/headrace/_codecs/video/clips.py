@@ -21,7 +21,8 @@ _MOST_IDLE = 8
 _MOST_IDLE_PIXELS = 1 << 24  # a decoder holds up to 16 pictures
 
 
-class Video(NamedTuple):
+@dataclass(frozen=True)
+class Video:
     identity: object  # equal for the same file
     opener: Opener
     index: Index

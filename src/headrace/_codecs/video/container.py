@@ -32,16 +32,31 @@ def faults(doing: str) -> Iterator[None]:
 
 
 class _Unnamed:
-    """A file with no name, so that its content alone tells its format."""
+    """A file with no name, so that its content alone tells its format.
+
+    It never raises, since FFmpeg would take that for the file's end and PyAV would print it.
+    """
 
     def __init__(self, file: BinaryIO, size: int) -> None:
-        self.read, self.tell = file.read, file.tell
+        self.tell = file.tell
         self._file, self._size = file, size
+        self._error: Exception | None = None
+
+    def read(self, size: int) -> bytes:
+        try:
+            return b"" if self._error else self._file.read(size)
+        except Exception as error:
+            self._error = error
+            return b""
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        """A damaged file asks for any place, and PyAV would print the exception."""
         place = offset + (0, self.tell(), self._size)[whence]
         return self._file.seek(place) if 0 <= place <= self._size else -1
+
+    def check(self) -> None:
+        """Raise what a read has raised."""
+        if self._error:
+            raise self._error
 
 
 class Container:
@@ -55,11 +70,13 @@ class Container:
             if check_length:
                 _require_whole(file, self.size)
             file.seek(0)
-            with faults("read it as a video"):
-                opened = av.open(
-                    _Unnamed(file, self.size), "r", options=_OPTIONS, metadata_errors="replace"
-                )
-            self._opened = stack.enter_context(opened)
+            self._file = _Unnamed(file, self.size)
+            try:
+                with faults("read it as a video"):
+                    opened = av.open(self._file, "r", options=_OPTIONS, metadata_errors="replace")
+                self._opened = stack.enter_context(opened)
+            finally:
+                self._file.check()
             self.format: str = opened.format.name.partition(",")[0]
             self.stream = _main_stream(opened, av)
             self.codec = self.stream.codec_context
@@ -75,7 +92,14 @@ class Container:
 
     def packets(self) -> Iterator[Any]:
         """From the current place on."""
-        return (packet for packet in self._opened.demux(self.stream) if packet.size)
+        try:
+            for packet in self._opened.demux(self.stream):
+                self._file.check()
+                if packet.size:
+                    yield packet
+        except library().FFmpegError:
+            self._file.check()
+            raise
 
     def seek(self, time: int) -> None:
         """To a key frame at or before `time`, if the format is exact about that."""

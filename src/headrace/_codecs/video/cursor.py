@@ -129,7 +129,7 @@ class Cursor:
         key = self._index.key(number)
         self._frame = None
         self._ready.clear()
-        if self._video is None or not number or not self._seek(self._video, number):
+        if self._video is None or self._counts or not self._seek(self._video, number):
             self.close()
             self._video = video = Container(self._opener)
             self._skips = not self._counts and _may_skip(video)
@@ -143,7 +143,7 @@ class Cursor:
 
     def _seek(self, video: Container, number: int) -> bool:
         """Formats seek by different clocks, and some roughly, so the packet is looked for."""
-        key, earlier = self._index.key(number), self._index.key(number - 1)
+        key, earlier = self._index.key(number), self._index.key(max(number - 1, 0))
         for time in dict.fromkeys((key.pts, key.dts, earlier.pts, earlier.dts)):
             if time == NO_TIME:
                 continue

@@ -206,7 +206,8 @@ def _keys(packets: _Packets, order: Numbers) -> Numbers:
     usable &= frames >= np.maximum.accumulate(frames)
     usable[0], frames[0] = True, 0
     columns = np.arange(len(frames)), frames, *packets[:4]
-    return np.stack(columns, 1)[usable]
+    keys: Numbers = np.stack(columns, 1)[usable]
+    return keys
 
 
 def _orientation(frame: Any) -> int:
