@@ -4,10 +4,11 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from support.pipes import train
 
 import headrace
 from headrace import ArgumentError, fn, pipeline_def
-from headrace.plugin.base_iterator import LastBatchPolicy
+from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 
 
 @pipeline_def(batch_size=2, num_threads=1, device_id=None)
@@ -226,3 +227,13 @@ def test_without_torch_the_plugin_says_how_to_get_it():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stderr.splitlines()[-1].startswith("ModuleNotFoundError")
     assert done.stderr.endswith("pip install torch\n")
+
+
+def test_a_subclass_can_work_out_its_length_from_the_readers_figures(photos):
+    class Whole(_DaliBaseIterator):
+        def __len__(self):
+            return self._size_no_pad // self._shards_num // self.batch_size
+
+    pipe = train(photos, num_shards=2, pad_last_batch=True, batch_size=2)
+
+    assert len(Whole(pipe, ["x", "y"], reader_name="Reader")) == len([*photos.glob("*/*")]) // 4

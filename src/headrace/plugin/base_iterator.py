@@ -68,6 +68,9 @@ class _DaliBaseIterator(Generic[_Tensor]):
             _count.rule_for(self._pipes, reader_name, size, last_batch_padded, policy)
         )
         self._size: int = self.__count.epoch.size
+        if reader_name:
+            meta = self._pipes[0].reader_meta(reader_name)
+            self._size_no_pad, self._shards_num = meta["epoch_size"], meta["number_of_shards"]
         if self.__count.epoch.steps == 0:
             problem = (
                 f"LastBatchPolicy.DROP leaves no batch: an epoch has {self._size} samples, and a "
