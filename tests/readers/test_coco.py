@@ -214,6 +214,17 @@ def test_results_and_preprocessed_folders_are_dalis(write, tmp_path):
     assert_same(got, expected)
 
 
+@pytest.mark.dali
+def test_masks_from_relative_vertices_that_dali_saved(write, tmp_path):
+    call = {"file_root": str(tmp_path), "pixelwise_masks": True}
+    saving = {"annotations_file": write(), "save_preprocessed_annotations": True, "ratio": True}
+    saving["save_preprocessed_annotations_dir"] = str(tmp_path)
+
+    (expected,) = read_in_dali("readers.coco", 3, [call | saving])
+
+    assert_same(read(coco, 3, preprocessed_annotations=tmp_path, **call), expected)
+
+
 def test_a_box_a_pixel_outside_can_be_cropped(write):
     path = write(changed(0, bbox=[-0.5, 1, 9.5, 4]))
     with Pipeline(batch_size=3, num_threads=1) as pipe:

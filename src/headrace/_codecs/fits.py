@@ -72,10 +72,10 @@ def _padded(size: int) -> int:
 
 
 def _units(data: memoryview) -> Iterator[_Unit]:
-    if data[:6] != b"SIMPLE":
+    if bytes(data[:6]) != b"SIMPLE":
         raise CodecError("unsupported", "it is not a FITS file")
     begin = 0
-    while not begin or data[begin : begin + 8] == b"XTENSION":
+    while not begin or bytes(data[begin : begin + 8]) == b"XTENSION":
         if not (cards := _TO_END(data, begin)):
             raise CodecError("truncated", "a header has no end")
         header, start = _Header(_CARD(data, begin, cards.end())), _padded(cards.end())
@@ -102,7 +102,7 @@ def _gunzip(data: memoryview) -> memoryview:
 
 def images(data: memoryview, numbers: Sequence[int]) -> list[NDArray[Any]]:
     """The physical values of the units with these `numbers`, which count from 1."""
-    if data[:2] == b"\x1f\x8b":
+    if bytes(data[:2]) == b"\x1f\x8b":
         data = _gunzip(data)
     units = list(itertools.islice(_units(data), max(numbers)))
     if len(units) < max(numbers):

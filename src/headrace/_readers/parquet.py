@@ -118,7 +118,7 @@ class Header(NamedTuple):
             for field in (top, *fields):
                 feature = feature[field]
                 while isinstance(feature, list) or "feature" in feature:
-                    feature = feature[0 if isinstance(feature, list) else "feature"]
+                    feature = feature[0] if isinstance(feature, list) else feature["feature"]
             return tuple(map(str, feature["names"])) if feature["_type"] == "ClassLabel" else ()
         return ()
 

@@ -93,7 +93,8 @@ def walk(path: str, readers: Mapping[str, Items]) -> None:
     if not text.isascii():  # so that a place in the text is a place in its bytes too
         text = _ESCAPE(lambda found: json.dumps(found[0])[1:-1], text)
     if not re.match(r"\s*{", text):
-        reason = "it is not a JSON object" if text.strip() else "it is empty"
+        start = text.lstrip()[:20]
+        reason = f"it starts with {start!r}, so is not a JSON object" if start else "it is empty"
         raise file_error(path, reason, 'Pass a COCO file, with "images" and "annotations".')
     try:
         _Cursor(text).members(readers)

@@ -94,7 +94,7 @@ def _load_dalis(folder: str, present: list[str]) -> Tables:
         return np.frombuffer(_bytes(folder, f"{name}.dat"), dtype, offset=4).reshape(-1, *row)
 
     names = _bytes(folder, "filenames.dat").splitlines()
-    tables = {
+    tables: Tables = {
         "samples": np.arange(len(names)),
         "names": np.frombuffer(b"".join(names), np.uint8),
         "names_starts": ragged.starts_of(np.array([len(name) for name in names])),
@@ -115,6 +115,11 @@ def _load_dalis(folder: str, present: list[str]) -> Tables:
             tables[f"{name}_starts"] = ragged.starts_of(read("vertices_count", np.int64))
     if "heights.dat" in present:
         tables["sizes"] = np.stack([read("heights"), read("widths")], axis=1)
+        # DALI does not note `ratio`, but polygons in pixels do not all lie in the first two.
+        if tables["outlines"].max(initial=0) < 2:
+            points = np.arange(len(tables["outlines"]))
+            images = np.searchsorted(tables["outlines_starts"], points, "right") - 1
+            tables["outlines"] = tables["outlines"] * tables["sizes"][images, ::-1].astype("f4")
         masks = objects = np.zeros(0, np.int32)
         if "masks_rles.dat" in present and _bytes(folder, "masks_rles.dat"):
             masks, objects = read("masks_rles", np.uint32), read("masks_rles_idx")
@@ -144,7 +149,7 @@ def _dalis_runs(words: Array, objects: Array, counts: Array) -> Tables:
 def _check(tables: Tables) -> None:
     """Raise one of `_DAMAGE` unless every row that a reader will ask for is there."""
     images = len(tables["names_starts"]) - 1
-    holds = [{"names", "boxes", "labels", "classes"} <= tables.keys()]
+    holds: list[object] = [{"names", "boxes", "labels", "classes"} <= tables.keys()]
     holds += [len(tables["bad_images"]) == len(tables["bad_reasons"])]
     for name in ("samples", "bad_images"):
         rows = tables[name]
