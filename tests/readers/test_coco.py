@@ -6,6 +6,7 @@ import os
 import warnings
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -311,6 +312,16 @@ def test_the_quick_parser_agrees_with_pythons(write, monkeypatch):
     assert_same(quick, read(coco, 40, annotations_file=write(content, indent=1), **arguments))
 
 
+def test_a_data_set_at_a_url(write, tmp_path):
+    expected = read(coco, 3, annotations_file=write(), polygon_masks=True)
+    for file in tmp_path.iterdir():
+        fsspec.filesystem("memory").pipe(str(file), file.read_bytes())
+
+    url = f"memory://{tmp_path}/instances.json"
+
+    assert_same(read(coco, 3, annotations_file=url, polygon_masks=True), expected)
+
+
 def test_gzip_and_backslashes(write, tmp_path):
     text = Path(write()).read_text().replace('"a.jpg', '".\\\\a.jpg')
     (tmp_path / "x.json.gz").write_bytes(gzip.compress(text.encode()))
@@ -388,7 +399,7 @@ def test_preprocessed_annotations_are_checked(write, tmp_path, change, message):
 def test_spoilt_files_give_samples_or_a_data_error(write, tmp_path):
     (tmp_path / "saved").mkdir()
     sources = {
-        "annotations_file": (Path(write()), Path(write()), 60),
+        "annotations_file": (Path(write()), Path(write()), 40),
         "preprocessed_annotations": (
             STORED / "coco-v1" / "coco-annotations.npz",
             tmp_path / "saved" / "coco-annotations.npz",

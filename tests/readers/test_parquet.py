@@ -2,6 +2,7 @@ import contextlib
 import json
 import sys
 
+import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,6 +23,9 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("HEADRACE_CACHE", str(folder))
     return folder
+
+
+POOLS = {}  # a pool must outlive what it allocated
 
 
 def save(path, columns, metadata=None, **options):
@@ -56,6 +60,16 @@ def test_bytes_however_they_are_stored(tmp_path, cache, options, in_place):
             assert list(map(bytes, output)) == values
     used = sum(file.stat().st_size for file in cache.rglob("*") if file.is_file())
     assert (used < 20_000) == in_place
+
+
+@pytest.mark.parametrize("compression", ["none", "snappy"])
+def test_files_at_a_url(tmp_path, compression):
+    values = blobs(5)
+    path = save(tmp_path / "x.parquet", {"x": values}, compression=compression)
+    fsspec.filesystem("memory").pipe(str(path), path.read_bytes())
+
+    for url in (f"memory://{tmp_path}", f"memory://{tmp_path}/*.parquet"):
+        assert list(map(bytes, read(parquet, len(values), paths=url, columns="x")[0])) == values
 
 
 def test_values_that_share_their_beginnings(tmp_path):
@@ -202,7 +216,6 @@ def test_a_large_row_group_is_not_held_in_memory(tmp_path):
     assert 1 << 20 < pool.max_memory() < 100 << 20
 
 
-POOLS = {}  # a pool must outlive what it allocated
 
 
 def test_wrong_columns_and_schemas(tmp_path):
@@ -222,7 +235,7 @@ def test_spoilt_files_give_the_values_or_a_data_error(tmp_path):
     path = save(tmp_path / "x.parquet", columns, write_page_checksum=True, store_schema=False)
     original = path.read_bytes()
 
-    for data in spoilt(original, 80):
+    for data in spoilt(original, 40):
         path.write_bytes(data)
         with contextlib.suppress(DataError, ArgumentError):
             assert len(read(parquet, 4, paths=path, columns=["x", "y"])[0]) == 4

@@ -223,7 +223,7 @@ def coco(
         if masks:
             tables["polygons"] = tables["polygons"] * np.array([1, 2, 2], np.int32)
         root = storage.locate(file_root) if file_root else storage.folder_of(origin)
-        if "://" not in root and not storage.is_folder(root):
+        if not (storage.is_url(root) or storage.is_folder(root)):
             raise DataError(f"file_root {root} is not a folder. Check the path.", root)
         return CocoReader(tables, root, origin, options, ctx)
 

@@ -39,7 +39,7 @@ def save(tables: Tables, folder: str) -> None:
     """Other ranks may be doing the same, so the file appears in one step."""
     arrays: dict[str, Any] = {"version": np.array(_VERSION), **tables}
     try:
-        if "://" in folder:
+        if storage.is_url(folder):
             raise OSError("it is not on this machine")
         os.makedirs(folder, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
