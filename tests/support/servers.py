@@ -63,6 +63,7 @@ class Server(ThreadingHTTPServer):
         self.logins = set()
         self.delay = 0
         self.ranges = True
+        self.token = ""  # the query that every request must have
         self.meeting = None  # a barrier, for the fault "meet"
         self.over = threading.Event()
         self._faults = {}
@@ -88,11 +89,13 @@ class Server(ThreadingHTTPServer):
             return next(due, [None]).pop(0)
 
     def answer(self, request):
-        asked = request.path.partition("?")[0]
+        asked, mark, query = request.path.partition("?")
+        if self.token and query != self.token:
+            return 403, {}, b""
         path = self.folder / unquote(asked).lstrip("/")
         if path.is_dir():
             if not asked.endswith("/"):
-                return 301, {"Location": f"{asked}/"}, b""
+                return 301, {"Location": f"{asked}/{mark}{query}"}, b""
             names = ["../", *(x.name + "/" * x.is_dir() for x in path.iterdir())]
             links = [f'<a href="{quote(name)}">{html.escape(name)}</a>' for name in names]
             return 200, {"Content-Type": "text/html"}, "".join(links).encode()

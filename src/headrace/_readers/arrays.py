@@ -18,7 +18,7 @@ from headrace._errors import DataError
 from headrace._readers import storage
 from headrace._readers.folders import is_litter
 from headrace._readers.listing import list_files
-from headrace._readers.table import Listing, Names
+from headrace._readers.table import Listing, Names, as_root
 from headrace._tape.batch import Array
 
 # One more read costs as much as this many more bytes.
@@ -47,7 +47,7 @@ def find(root: str | None, file_list: str | None, files: Any, patterns: Sequence
     if not names:
         reason = f"no file in it, or in a folder in it, matches {' or '.join(patterns)}"
         raise DataError(f"file_root {root}: {reason}. Check it and file_filter.", root, reason)
-    return names.finish(os.path.join(os.fsencode(root), b""), None)
+    return names.finish(as_root(root), None)
 
 
 class Raw(NamedTuple):

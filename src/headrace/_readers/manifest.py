@@ -13,6 +13,7 @@ from headrace._errors import ArgumentError, DataError
 from headrace._readers import cache, storage
 from headrace._readers.manifest_text import PATH, manifest_error, parse
 from headrace._readers.ragged import starts_of
+from headrace._readers.table import as_root
 from headrace._tape.batch import Array
 
 _CACHED_FROM_BYTES = 1 << 20
@@ -96,7 +97,7 @@ class Manifests:
         self._written = b"".join(names)
         roots = set(filter(None, folders))
         if len(roots) <= 1:
-            root = os.fsencode((roots.pop() if roots else storage.locate(".")).rstrip("/") + "/")
+            root = as_root(roots.pop() if roots else storage.locate("."))
             return storage.Files(root, self._written, starts_of(_joined(sizes)))
         for at, folder in enumerate(folders):
             if folder:

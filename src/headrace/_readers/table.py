@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._errors import without_secrets
 from headrace._readers import urls
 
 
@@ -29,13 +28,18 @@ class Listing:
         return len(self.offsets) - 1
 
     def path(self, index: int) -> str:
-        """Return the full path of a file, as it is shown to the user."""
-        return without_secrets(path_at(self.root, self.names, self.offsets, index))
+        """Return the full path of a file."""
+        return path_at(self.root, self.names, self.offsets, index)
 
 
 def path_at(root: bytes, names: bytes, offsets: NDArray[np.int64], index: int) -> str:
     index = range(len(offsets) - 1)[index]
     return under(root, names[offsets[index] : offsets[index + 1]])
+
+
+def as_root(folder: str) -> bytes:
+    """A folder's full path as a listing's root."""
+    return os.fsencode(folder if urls.is_url(folder) else os.path.join(folder, ""))
 
 
 def under(root: bytes, name: bytes) -> str:

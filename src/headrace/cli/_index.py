@@ -173,7 +173,8 @@ def _index_all(
                 report["indexed_bytes"] += stored * len(files[row])
                 if fault != "none" or row in faults:
                     reason = describe(*faults.get(row, (fault, detail)))
-                    report["bad"].append({"source": listing.path(start + row), "reason": reason})
+                    source = without_secrets(listing.path(start + row))
+                    report["bad"].append({"source": source, "reason": reason})
             progress.update(len(files))
 
 

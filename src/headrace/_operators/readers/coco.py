@@ -25,6 +25,7 @@ from headrace._readers.coco.document import file_error
 from headrace._readers.coco.tables import Choices, Tables, make
 from headrace._readers.list_text import Spelling, is_utf8
 from headrace._readers.order import DataSet, Reader, ReaderOptions
+from headrace._readers.table import as_root
 from headrace._tape.batch import Array, Batch, Result, record
 from headrace._tape.primitives import links
 from headrace._tape.primitives.regions import FillRegions
@@ -107,7 +108,7 @@ class CocoReader(Reader):
 
 def _files(tables: Tables, root: str, origin: str) -> storage.Files:
     names, starts = tables["names"].tobytes(), tables["names_starts"]
-    folder = os.path.join(os.fsencode(root), b"")
+    folder = as_root(root)
     if b"\\" in names or not is_utf8(names):
         each = [names[start:end] for start, end in itertools.pairwise(starts.tolist())]
         try:
