@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headrace._errors import ArgumentError, DataError
-from headrace._readers import cache, ragged, storage
+from headrace._readers import cache, ragged, storage, urls
 from headrace._readers import parquet_columns as columns
 from headrace._readers.parquet_columns import Form, Where
 from headrace._tape.batch import Array
@@ -45,10 +45,11 @@ def _folders(folder: str, depth: int = 0) -> Iterator[str]:
 
 
 def _matches(pattern: str) -> list[str]:
-    if not _IS_PATTERN(pattern) or storage.exists(pattern):
+    tail = urls.split(pattern).tail if urls.is_url(pattern) else ""
+    if not _IS_PATTERN(path := pattern.removesuffix(tail)) or storage.exists(pattern):
         return [pattern]
-    above, _, last = pattern.rpartition("/")
-    folders = [folder for folder in _matches(above or "/") if storage.is_folder(folder)]
+    above, _, last = path.rpartition("/")
+    folders = [folder for folder in _matches(above + tail or "/") if storage.is_folder(folder)]
     if last == "**":
         return [below for folder in folders for below in _folders(folder)]
     return [

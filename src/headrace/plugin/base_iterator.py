@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from headrace._engine.pipeline import Pipeline
-from headrace._errors import ArgumentError, Error, ShapeError
+from headrace._errors import ArgumentError, Error, ShapeError, without_secrets
 from headrace._operators.arguments import Kind
 from headrace.plugin import _count, _outputs
 from headrace.plugin._count import Count
@@ -193,7 +193,10 @@ class _DaliBaseIterator(Generic[_Tensor]):
     @property
     def sample_paths(self) -> list[list[str]]:
         """For each dict of the last step, its samples' files, with the record or key in each."""
-        return [list(map(data.name, indices.tolist())) for data, indices in self.__samples()]
+        return [
+            [without_secrets(data.name(at)) for at in indices.tolist()]
+            for data, indices in self.__samples()
+        ]
 
     def __samples(self) -> Iterator[tuple[DataSet, NDArray[np.int64]]]:
         for pipe, positions in self.__given:

@@ -20,6 +20,8 @@ from support.tables import assert_same, reader_pipeline
 from headrace import fn, tfrecord
 from headrace._operators.schema import all_operators
 
+pytestmark = pytest.mark.filterwarnings("ignore:fn.readers.sequence.*deprecated")
+
 FEATURES = {"data": tfrecord.FixedLenFeature((), tfrecord.string, "")}
 CLIPS = {"sequence_length": 3, "device": "cpu"}
 # From a function that gives a name's full path, to the reader's arguments.
@@ -45,8 +47,8 @@ CASES = {
     "readers.caffe": lambda at: {"path": at("caffe")},
     "readers.caffe2": lambda at: {"path": at("caffe2")},
     "readers.coco": lambda at: {"file_root": at("photos"), "annotations_file": at("coco.json")},
-    "readers.parquet": lambda at: {"path": at("tables"), "columns": ["image", "label"]},
-    "readers.parquet pattern": lambda at: {"path": at("tables/*.parquet"), "columns": ["label"]},
+    "readers.parquet": lambda at: {"paths": at("tables"), "columns": ["image", "label"]},
+    "readers.parquet pattern": lambda at: {"paths": at("tables/*.parquet"), "columns": ["label"]},
     "readers.numpy": lambda at: {"file_root": at("arrays")},
     "readers.numpy region": lambda at: {
         "file_root": at("arrays"),
@@ -57,7 +59,7 @@ CASES = {
     "readers.nemo_asr": lambda at: {"manifest_filepaths": at("speech.json"), "read_text": True},
     "readers.video": lambda at: {"file_root": at("videos"), **CLIPS},
     "readers.video list": lambda at: {"file_list": at("videos.txt"), **CLIPS},
-    "readers.video_resize": lambda at: {"file_root": at("videos"), "size": (8, 8), **CLIPS},
+    "readers.video_resize": lambda at: {"file_root": at("videos"), "resize_x": 8, **CLIPS},
     "experimental.readers.video": lambda at: {"filenames": [at("videos/a/0.mp4")], **CLIPS},
 }
 
@@ -87,7 +89,9 @@ def data(tmp_path_factory):
         (root / f"{name}.gz").write_bytes(gzip.compress((root / name).read_bytes(), 1))
     datums = [records.message("Datum", data=x, label=i, encoded=True) for i, x in enumerate(values)]
     records.write_lmdb(root / "caffe", datums)
-    records.write_lmdb(root / "caffe2", [records.tensors(x, [i]) for i, x in enumerate(values)])
+    records.write_lmdb(
+        root / "caffe2", [records.tensors(x, np.int32([i])) for i, x in enumerate(values)]
+    )
 
     for folder in ("tables", "arrays/inner", "videos/a"):
         (root / folder).mkdir(parents=True)
