@@ -1,5 +1,6 @@
 import contextlib
 import json
+import shutil
 import sys
 
 import fsspec
@@ -196,8 +197,8 @@ def test_a_changed_file_or_a_cleared_cache_is_noticed(tmp_path, cache):
     for text, cleared in (("old", ""), ("new", ""), ("", "parquet-1"), ("", "parquet-index-1")):
         if text:
             path = save(tmp_path / "x.parquet", {"x": [text]})
-        for file in cache.glob(f"{cleared or 'nothing'}/*"):
-            file.unlink()
+        else:
+            shutil.rmtree(cache / cleared)
 
         assert bytes(read(parquet, 1, paths=path, columns="x")[0][0]).decode() == (text or "new")
 
