@@ -15,6 +15,7 @@ Ragged: TypeAlias = Form | Mapping[str, Form]
 
 
 def forms(ragged: Any, names: Sequence[str]) -> dict[str, Form]:
+    given: dict[str, Any]
     given = dict(ragged) if isinstance(ragged, Mapping) else dict.fromkeys(names, ragged)
     for name, form in given.items():
         if name not in names:
@@ -29,7 +30,7 @@ def forms(ragged: Any, names: Sequence[str]) -> dict[str, Form]:
                 f"Padding {name!r} adds the key {shapes_name(name)!r}, which output_map has "
                 "already. Rename that output."
             )
-    return dict.fromkeys(names, "error") | given
+    return {name: given.get(name, "error") for name in names}
 
 
 def shapes_name(name: str) -> str:
@@ -48,7 +49,7 @@ def padded(name: str, samples: Sequence[Array], like: Array, value: float) -> tu
     shapes = shapes.reshape(len(samples), like.ndim)
     array = np.full((len(samples), *shapes.max(axis=0, initial=0)), value, like.dtype)
     for row, sample in enumerate(samples):
-        array[(row, *map(slice, sample.shape))] = sample
+        array[row, ...][tuple(slice(length) for length in sample.shape)] = sample
     return array, shapes
 
 

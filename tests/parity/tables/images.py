@@ -31,7 +31,8 @@ add, on_images = TABLE.add, TABLE.on_images
 for suffix in ("", "_crop", "_random_crop", "_slice"):
     TABLE.excuse(f"decoders.image{suffix}", "adjust_orientation", reason="new in DALI 2.2")
 TABLE.excuse("peek_image_shape", "adjust_orientation", reason="new in DALI 2.2")
-TABLE.excuse("barrier", reason="DALI has none")
+for added in ("barrier", "epoch", "step"):
+    TABLE.excuse(added, reason="DALI has none")
 TABLE.excuse("readers.file", reason="compared epoch by epoch in the iterators' tests")
 for reader in ("readers.coco", "readers.numpy", "readers.parquet", "experimental.readers.fits"):
     TABLE.excuse(reader, reason="its own tests write the files, and compare with DALI where it can")
