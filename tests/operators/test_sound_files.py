@@ -228,7 +228,7 @@ def test_a_length_that_the_data_cannot_hold_takes_no_memory():
     assert "the file is" in failure(bytes(flac))
     tracemalloc.start()
     try:
-        with pytest.raises(CodecError, match="truncated|cut short"):
+        with pytest.raises(CodecError, match=r"truncated|cut short"):
             sound.decode(memoryview(flac))
         assert tracemalloc.get_traced_memory()[1] < 2e6
     finally:

@@ -36,7 +36,7 @@ class Frames(NamedTuple):
     stored: Batch
     coding: Array
     offset: Array
-    count: Array
+    length: Array
     channels: Array
     rate: Array
 
@@ -45,7 +45,7 @@ class Frames(NamedTuple):
         return Frames(stored, *[links.take(column, rows) for column in self[1:]])
 
     def unpack(self, dtype: np.dtype[Any], downmix: bool, rate_is_open: bool = False) -> Batch:
-        shape = (self.count,) if downmix else (self.count, self.channels)
+        shape = (self.length,) if downmix else (self.length, self.channels)
         op = UnpackPcm(self.offset, self.coding, self.channels, self.rate if rate_is_open else None)
         return self.stored.then(op, dtype=dtype, shape=shape, layout="")
 
@@ -99,8 +99,8 @@ def to_signal(
     changed = rate != frames.rate
     if not np.count_nonzero(changed):
         return frames.unpack(dtype, downmix, rate_is_open), rates
-    count = xp.ceil(frames.count * rate / frames.rate)
-    require_length(ctx, "the file has", frames.count * changed)
+    count = xp.ceil(frames.length * rate / frames.rate)
+    require_length(ctx, "the file has", frames.length * changed)
     values = count * (1 if downmix else frames.channels) * changed
     ctx.reject(
         values > MAX_VALUES,

@@ -43,7 +43,7 @@ def _whole_files(ctx: Context, manifests: Manifests, entries: Array) -> Frames:
     frames = sound_files.find_frames(ctx, encoded)
     duration = take(manifests.duration, entries)
     wanted = xp.where(duration < 0, np.inf, duration * frames.rate)
-    return frames._replace(count=xp.int64(xp.minimum(frames.count, wanted)))
+    return frames._replace(length=xp.int64(xp.minimum(frames.length, wanted)))
 
 
 def _parts_of_files(ctx: Context, manifests: Manifests, entries: Array) -> Frames:
