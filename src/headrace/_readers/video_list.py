@@ -27,7 +27,8 @@ class Entry(NamedTuple):
 def read_video_list(path: str) -> list[Entry]:
     """A relative name is taken from the list's folder, unless the current folder has that file."""
     where = os.fsencode(storage.locate(path))
-    names, lines, rows = [], [], []
+    names: list[bytes] = []
+    lines, rows = [], []
     for number, line in enumerate(b"".join(read_blocks(where)).split(b"\n"), 1):
         line = line.removeprefix(codecs.BOM_UTF8).strip(b" \t\x1a")
         if not line.strip(b",; \t") or line.startswith((b"#", b"sep=")):
