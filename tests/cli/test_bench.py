@@ -13,7 +13,7 @@ from PIL import Image, JpegImagePlugin
 import headrace
 from headrace import _native
 from headrace._backends.cpu import index as indexes
-from headrace._operators.schema import all_operators
+from headrace._operators.schema import Operator, all_operators
 from headrace.cli import _bench
 from headrace.cli._bench import contest, data, measure, measure_operators, speech, workloads
 from headrace.cli._bench.contest import DALI, FIRST_EPOCH, INDEXED, NO_INDEX, TORCHVISION
@@ -96,14 +96,16 @@ def test_operators_are_timed_by_name(command, images, bare_python):
     assert command("bench", images, "--operators", "flop").status == 2
 
 
-def test_every_operator_has_a_case_that_runs(images):
+@pytest.mark.filterwarnings("ignore:.*deprecated:DeprecationWarning")
+def test_every_operator_has_a_case_that_runs(images, monkeypatch):
+    timed, run = set(), Operator.run
+    monkeypatch.setattr(Operator, "run", lambda *x: timed.add(x[0].function) or run(*x))
     job = {**job_for(images, None, None), "operators": ["*"], "batch_size": 2, "seconds": 0}
 
     cases = measure_operators.measure(headrace, job)["cases"]
 
     assert {name: error for name, error in cases.items() if isinstance(error, str)} == {}
     operators = all_operators()
-    timed = {operators[name.partition("/")[0]].function for name in cases}
     # Readers are timed in the workloads, and DALI has no barrier.
     rest = {name for name, x in operators.items() if x.function not in timed and not x.reads}
     assert {name for name in rest if name[0] != "_"} == {"barrier"}
