@@ -42,7 +42,7 @@ def hits_in_epoch(pipe):
     """Also checks the pixels against Pillow's."""
     (images,) = pipe.run()
     for image in images:
-        wanted = reference(Path(image.source_info()).read_bytes())[37:97, 50:120]
+        wanted = reference(Path(image._source).read_bytes())[37:97, 50:120]
         np.testing.assert_array_equal(np.asarray(image), wanted)
     return pipe.profile(reset=True).to_dict()["index"]["hits"]
 

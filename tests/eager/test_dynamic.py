@@ -29,6 +29,12 @@ def test_tensors_give_tensors_and_serve_every_sample_of_a_batch():
     assert ndd.zeros(shape=ndd.tensor([2]), dtype=ndd.int8, batch_size=3).shape == [(2,)] * 3
 
 
+def test_a_batch_can_feed_a_pipeline():
+    with headrace.Pipeline(3) as pipe:
+        pipe.set_outputs(headrace.fn.external_source(name="x"))
+    assert_array_equal(pipe.run(x=ndd.flip(ndd.batch(IMAGES)))[0].as_array(), IMAGES[:, :, ::-1])
+
+
 def test_types_and_copies():
     assert [ndd.tensor(x).dtype for x in (1, 1.5, [True], np.zeros(1))] == [
         ndd.int32,

@@ -178,7 +178,7 @@ def test_a_substitute_has_its_own_pixels_label_and_source(clean, spoil):
         for row, label in enumerate(labels.as_array().ravel()):
             file = io.BytesIO((clean / f"{label}.jpg").read_bytes())
             np.testing.assert_array_equal(images.at(row), Image.open(file))
-            assert images[row].source_info().endswith(f"/{label}.jpg")
+            assert images[row].source_info() == f"{label}.jpg"
 
 
 @pytest.mark.parametrize("on_error", POLICIES)

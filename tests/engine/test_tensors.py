@@ -66,7 +66,9 @@ def test_a_batch_describes_itself(photos):
     assert images.shape() == [(3, 32, 32)] * 8
     assert (images.as_tensor().shape(), images.as_tensor().layout()) == ([8, 3, 32, 32], "NCHW")
     assert images.as_reshaped_tensor([8, -1]).shape() == [8, 3072]
-    assert [x.source_info() for x in images] == [str(p) for p in sorted(photos.glob("*/*"))[:8]]
+    assert [x.source_info() for x in images] == [
+        str(p.relative_to(photos)) for p in sorted(photos.glob("*/*"))[:8]
+    ]
     assert images[-1].shape() == [3, 32, 32]
     with pytest.raises(IndexError):
         images[8]

@@ -117,6 +117,6 @@ def test_a_lazy_reader_finds_files_that_came_after_build(tmp_path):
     assert pipe.epoch_size("R") == 1
     data, label = pipe.run()
     assert data.at(0).tobytes() == b"abc"
-    assert data[0].source_info() == str(tmp_path / "a" / "x.jpg")
+    assert data[0].source_info() == "a/x.jpg"
     assert label.as_array().dtype == np.int32
     assert label.shape() == [(1,)]

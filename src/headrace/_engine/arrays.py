@@ -15,6 +15,8 @@ __all__ = ["as_array", "as_batch"]
 
 def as_batch(value: Any, *, copy: bool) -> HostData:
     """From a list of samples, or from an array whose first axis is the samples."""
+    if hasattr(value, "_samples") and hasattr(value, "batch_size"):  # of dynamic mode
+        value = value._samples()
     if hasattr(value, "is_dense_tensor"):  # a TensorList
         value = [value.at(row) for row in range(len(value))]
     elif isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:

@@ -14,7 +14,7 @@ from headrace._engine.arrays import as_array, as_batch
 from headrace._engine.faults import source_at
 from headrace._enums import DALI_TYPES, DALIDataType, to_numpy_type
 from headrace._errors import ArgumentError, Error, ShapeError
-from headrace._tape.batch import Array, Batch, HostData, from_data
+from headrace._tape.batch import Array, Batch, HostData, from_data, listed_name
 
 
 def _check_layout(layout: str | None, ndim: int) -> str:
@@ -135,12 +135,12 @@ class TensorCPU(_Exported):
         return self._data.ndim
 
     def source_info(self) -> str:
-        """The file that the sample came from, or an empty string."""
-        return self._source
+        """The file that the sample came from, as it was listed, or an empty string."""
+        return listed_name(self._source)
 
     def get_property(self, name: str) -> str | None:
         """The "layout" or the "source_info", or None if there is no such thing."""
-        return {"layout": self._layout, "source_info": self._source}.get(name) or None
+        return {"layout": self._layout, "source_info": self.source_info()}.get(name) or None
 
     def squeeze(self, dim: int | None = None) -> bool:
         """Drop the axis `dim`, or all axes, if of extent 1. Returns whether any went."""
@@ -182,7 +182,7 @@ class TensorListCPU(_Exported):
         else:
             samples, sources = as_batch(_unwrapped(data), copy=False), None
             if isinstance(data, list | tuple) and all(isinstance(x, TensorCPU) for x in data):
-                layout, sources = layout or data[0].layout(), [x.source_info() for x in data]
+                layout, sources = layout or data[0].layout(), [x._source for x in data]
             source = sources.__getitem__ if sources else None
             self._hold(samples, samples[0].dtype, samples[0].ndim, layout, source)
 
@@ -244,7 +244,7 @@ class TensorListCPU(_Exported):
         shapes = self.shape()
         for row, shape in enumerate(shapes):
             if shape != shapes[0]:
-                source = self[row].source_info()
+                source = self[row]._source
                 raise ShapeError(
                     f"The samples differ in shape, so they make no single array: sample 0 is "
                     f"{shapes[0]}, and sample {row}{f' ({source})' if source else ''} is {shape}. "

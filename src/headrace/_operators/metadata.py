@@ -11,7 +11,7 @@ from headrace._errors import without_secrets
 from headrace._operators.arguments import DType
 from headrace._operators.context import Context, Undetermined
 from headrace._operators.schema import alias, operator
-from headrace._tape.batch import Batch
+from headrace._tape.batch import Batch, listed_name
 from headrace._tape.primitives import expression
 
 _INT64 = np.dtype(np.int64)
@@ -41,5 +41,8 @@ def get_property(ctx: Context, data: Batch, /, *, key: Literal["source_info", "l
         return ctx.batch(expression.tile(np.frombuffer(text, np.uint8), len(ctx)))
     if not len(ctx):
         raise Undetermined
-    texts = [bytearray(os.fsencode(without_secrets(data.source(row)))) for row in range(len(ctx))]
+    texts = [
+        bytearray(os.fsencode(without_secrets(listed_name(data.source(row)))))
+        for row in range(len(ctx))
+    ]
     return ctx.batch([np.frombuffer(text, np.uint8) for text in texts])

@@ -35,6 +35,17 @@ class Repeated(Sequence[Array]):
         return Repeated(self.sample, len(rows))
 
 
+class Source(str):
+    """A sample's full path, for messages, which also knows the name that it was listed under."""
+
+    listed: str
+
+
+def listed_name(source: str) -> str:
+    """What `source_info` gives. Programs use it as a key, so it is what DALI gives."""
+    return source.listed if isinstance(source, Source) else source
+
+
 class Origin(Protocol):
     """The operator call that recorded a batch."""
 

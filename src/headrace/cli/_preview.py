@@ -120,7 +120,7 @@ def _take(
             continue
         outputs = outputs or [Output([], batch.layout()) for batch in batches]
         for row in range(min(len(batches[0]), count - len(sources)) if batches else 0):
-            sources.append(next(filter(None, (x[row].source_info() for x in batches)), ""))
+            sources.append(next(filter(None, (x[row]._source for x in batches)), ""))
             for output, batch in zip(outputs, batches, strict=True):
                 output.samples.append(np.array(batch.at(row)))
     if not sources:

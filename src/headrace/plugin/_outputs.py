@@ -67,12 +67,12 @@ def dense(name: str, output: Any) -> Array:
                 f"Output {name!r} cannot become one tensor, since its samples differ in shape: "
                 f"{first}, but {other}. Resize or crop them to one shape in the pipeline, or give "
                 f'the iterator ragged={{"{name}": "list"}} or ragged={{"{name}": "pad"}}.',
-                source=output[odd].source_info(),
+                source=output[odd]._source,
             )
     array: Array = output.as_array()
     return array
 
 
 def _describe_sample(output: Any, index: int, shape: tuple[int, ...]) -> str:
-    source = output[index].source_info()
+    source = output[index]._source
     return f"sample {index}{f' ({source})' if source else ''} is {shape}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from headrace._operators.schema import operator
 from headrace._readers.listing import Listing, file_sizes, list_files
 from headrace._readers.order import DataSet, Reader, ReaderOptions
 from headrace._readers.storage import Files
-from headrace._tape.batch import Array, Batch
+from headrace._tape.batch import Array, Batch, Source
 
 
 class FileReader(Reader):
@@ -27,6 +28,13 @@ class FileReader(Reader):
         super().__init__(data, options, ctx)
         self.files = Files(listing.root, listing.names, listing.offsets)
         self.labels = np.ascontiguousarray(listing.labels)
+        self._listing = listing
+
+    def source(self, index: int) -> str:
+        path, offsets = Source(self.files.path(index)), self._listing.offsets
+        name = os.fsdecode(self._listing.names[offsets[index] : offsets[index + 1]])
+        path.listed = name if path.endswith(name) else str(path)  # a URL's secrets are left out
+        return path
 
 
 @operator("readers.file", devices=("cpu",), outputs=2, reads=True)
@@ -74,7 +82,7 @@ def file(
 
     reader = ctx.once(find)
     indices = reader.indices(ctx)
-    encoded = ctx.read(reader.files, indices)
+    encoded = ctx.read(reader.files, indices, source=lambda row: reader.source(int(indices[row])))
     chosen = _native.take_rows(reader.labels, indices).view(reader.labels.dtype)
     shape = len(ctx), *reader.labels.shape[1:]
     return encoded, ctx.batch(chosen.reshape(shape), source=encoded.source)
