@@ -29,7 +29,7 @@ class Scanner {
 
   bool mark(char wanted) {
     skip_space();
-    return *at_ == wanted && ++at_;
+    return next(wanted);
   }
 
   // Leaves `out` as it was if it fails.
@@ -122,7 +122,7 @@ class Scanner {
     const bool negative = mark('-');
     const char* const start = at_;
     uint64_t value = 0;
-    const int before = digits(value), after = *at_ == '.' && ++at_ ? digits(value) : 0;
+    const int before = digits(value), after = next('.') ? digits(value) : 0;
     if (before == 0) return false;
     if (before + after <= kExactDigits && *at_ != 'e' && *at_ != 'E') {
       result = static_cast<double>(value) / kTens[after];
@@ -158,6 +158,12 @@ class Scanner {
         return false;
       }
     }
+  }
+
+  bool next(char wanted) {
+    if (*at_ != wanted) return false;
+    ++at_;
+    return true;
   }
 
   void skip_space() {

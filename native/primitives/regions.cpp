@@ -29,7 +29,8 @@ struct Piece {
   int32_t object, begin, end;
 };
 
-int64_t nearest(double value) { return static_cast<int64_t>(value + 0.5); }
+// Below zero this is one too high, as in COCO's tools.
+int64_t nearest(double value) { return static_cast<int64_t>(std::trunc(value + 0.5)); }
 
 Point on_grid(const float* vertex) {
   const auto snap = [](double value) {

@@ -217,8 +217,6 @@ def test_a_large_row_group_is_not_held_in_memory(tmp_path):
     assert 1 << 20 < pool.max_memory() < 100 << 20
 
 
-
-
 def test_wrong_columns_and_schemas(tmp_path):
     columns = {"x": [1], "o": [{"box": [1]}], "when": pa.array([1], pa.timestamp("s"))}
     path = save(tmp_path / "a.parquet", columns)
