@@ -60,7 +60,8 @@ class Videos:
 
     def _load(self, paths: Sequence[str], pool: ThreadPoolExecutor) -> None:
         def index_all() -> cache.Arrays:
-            packed = list(pool.map(self._index, paths))
+            each = storage.each if storage.is_url(paths[0]) else pool.map
+            packed = list(each(self._index, paths))
             ends = np.cumsum([0, *map(len, packed)])
             return {"packed": np.frombuffer(b"".join(packed), np.uint8), "ends": ends}
 

@@ -30,6 +30,9 @@ TABLE = Table(tolerance)
 add, on_images = TABLE.add, TABLE.on_images
 for suffix in ("", "_crop", "_random_crop", "_slice"):
     TABLE.excuse(f"decoders.image{suffix}", "adjust_orientation", reason="new in DALI 2.2")
+    TABLE.excuse(f"decoders.image{suffix}", "dtype", "palette_indices", reason="DALI lacks them")
+    TABLE.excuse(f"experimental.decoders.image{suffix}", "palette_indices", reason="DALI lacks it")
+TABLE.excuse("io.file.read", reason="it needs files, so tests/readers/storage compares it")
 TABLE.excuse("peek_image_shape", "adjust_orientation", reason="new in DALI 2.2")
 for added in ("barrier", "epoch", "step"):
     TABLE.excuse(added, reason="DALI has none")

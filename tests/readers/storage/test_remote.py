@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import subprocess
 import threading
 import uuid
 import zipfile
@@ -307,3 +309,26 @@ def test_io_file_read_takes_paths_and_urls(web, monkeypatch):
 def test_io_file_read_says_what_is_wrong(path, message):
     with pytest.raises(Error, match=message):
         make(fn.io.file.read, [path]).run()
+
+
+IO_FILE_READ = """
+import importlib, sys
+import numpy as np
+dali = importlib.import_module(sys.argv[1])
+paths = [np.frombuffer(path.encode(), np.uint8) for path in sys.argv[2:]]
+
+@dali.pipeline_def(batch_size=len(paths), num_threads=1, device_id=None)
+def graph():
+    names = dali.fn.external_source(lambda: paths)
+    return dali.fn.io.file.read(names), dali.fn.io.file.read(names, dont_use_mmap=True)
+
+print([(x.layout(), [(y.dtype, y.tolist()) for y in map(np.array, x)]) for x in graph().run()])
+"""
+
+
+@pytest.mark.dali
+def test_io_file_read_gives_what_dali_s_does(tmp_path):
+    paths = [str(tmp_path / name) for name in fill(tmp_path, NAMES)]
+    command = [os.environ["HEADRACE_DALI_PYTHON"], "-c", IO_FILE_READ, "nvidia.dali", *paths]
+    theirs = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert run_python(IO_FILE_READ, "headrace", *paths).stdout == theirs.stdout
