@@ -92,7 +92,7 @@ nb::tuple number_pairs(const nb::bytes& lines) {
       before = numbers.size();
       ++sound;
     }
-    if (std::string_view("\n \t,;").find(*at) != std::string_view::npos) {
+    if (*at == '\n' || *at == ' ' || *at == '\t' || *at == ',' || *at == ';') {
       ++at;
       continue;
     }
@@ -120,6 +120,10 @@ void bind_scans(nb::module_& module) {
   nb::class_<TarScan, Scan>(module, "TarScan")
       .def(nb::init<int64_t>())
       .def_ro("closed", &TarScan::closed)
+      .def("read_index",
+           [](TarScan& self, const nb::bytes& lines, bool named) {
+             return self.read_index({lines.c_str(), lines.size()}, named);
+           })
       .def("members", [](const TarScan& self) {
         nb::list extensions;
         for (const std::string& extension : self.extensions) extensions.append(to_bytes(extension));

@@ -58,6 +58,10 @@ class TarScan : public Scan {
  public:
   using Scan::Scan;
 
+  // Instead of `feed`: takes a sample from each whole line of an index file, as the extension,
+  // offset, size and perhaps name of each member. Returns how many lines precede a wrong one.
+  size_t read_index(std::string_view lines, bool named);
+
   std::vector<int64_t> firsts;  // each sample's first entry
   std::string keys;
   std::vector<int64_t> key_ends;
@@ -69,6 +73,7 @@ class TarScan : public Scan {
   int64_t step(Bytes rest) override;
   int64_t damage();
   void begin_sample(std::string_view key);
+  void add_kind(std::string_view extension);
   void add_member(std::string_view name, int64_t length);
   bool read_attributes(std::string_view text);
 

@@ -47,6 +47,15 @@ std::string name_in(Bytes header) {
   return prefix.empty() ? name : prefix + '/' + name;
 }
 
+// Empty at the line's end.
+std::string_view take_word(std::string_view& line) {
+  const auto blank = [](char c) { return c == ' ' || c == '\t'; };
+  const auto first = std::ranges::find_if_not(line, blank);
+  const auto last = std::find_if(first, line.end(), blank);
+  line = {last, line.end()};
+  return {first, last};
+}
+
 int64_t in_blocks(int64_t size) { return (size + kTarBlock - 1) / kTarBlock * kTarBlock; }
 
 }  // namespace
@@ -80,15 +89,39 @@ int64_t TarScan::damage() {
   return kTarBlock;
 }
 
+void TarScan::add_kind(std::string_view extension) {
+  const auto [place, fresh] =
+      known_.try_emplace(std::string(extension), static_cast<int32_t>(known_.size()));
+  if (fresh) extensions.push_back(place->first);
+  kinds.push_back(place->second);
+}
+
 void TarScan::add_member(std::string_view name, int64_t length) {
   const size_t stem = name.rfind('/') + 1, dot = name.find('.', stem);
   if (dot == stem || dot == std::string_view::npos) return;
   if (name.substr(0, dot) != key_) begin_sample(name.substr(0, dot));
-  const auto [place, fresh] =
-      known_.try_emplace(std::string(name.substr(dot + 1)), static_cast<int32_t>(known_.size()));
-  if (fresh) extensions.push_back(place->first);
-  kinds.push_back(place->second);
+  add_kind(name.substr(dot + 1));
   add(position + kTarBlock, length);
+}
+
+size_t TarScan::read_index(std::string_view lines, bool named) {
+  size_t sound = 0;
+  for (size_t end = 0; (end = lines.find('\n')) != std::string_view::npos; ++sound) {
+    std::string_view line = lines.substr(0, end);
+    lines.remove_prefix(end + 1);
+    for (bool first = true;; first = false) {
+      const std::string_view extension = take_word(line);
+      if (extension.empty()) break;
+      const auto offset = number_in(take_word(line), 10);
+      const auto length = number_in(take_word(line), 10);
+      const std::string_view name = named ? take_word(line) : "";
+      if (!offset || !length || (named && name.empty())) return sound;
+      if (first) begin_sample(name.substr(0, name.find('.', name.rfind('/') + 1)));
+      add_kind(until_zero(extension));
+      add(*offset, *length);
+    }
+  }
+  return sound;
 }
 
 // Lines of the form "<their length> <key>=<value>\n".

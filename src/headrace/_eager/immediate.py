@@ -94,7 +94,10 @@ class Reader:
             if (left := self._epochs.size(epoch) - step * self._batch_size) > 0:
                 if left < self._batch_size:
                     outputs = tuple(TensorListCPU(list(x)[:left]) for x in outputs)
-                yield outputs[0] if len(outputs) == 1 else list(outputs)
+                if names := self._epochs.names:
+                    yield dict(zip(names, outputs, strict=True))
+                else:
+                    yield outputs[0] if len(outputs) == 1 else list(outputs)
 
 
 class _Family:

@@ -15,7 +15,9 @@ class Epochs:
     def __init__(self, operator: Operator, batch_size: int, arguments: Mapping[str, Any]) -> None:
         self.pipe = Pipeline(batch_size)
         with isolated(), self.pipe:
-            self.pipe.set_outputs(call(operator, (), arguments))
+            outputs = call(operator, (), arguments)
+            self.pipe.set_outputs([*outputs.values()] if operator.named_by else outputs)
+        self.names: list[str] = [*outputs] if operator.named_by else []
         (self._meta,) = self.pipe.reader_meta().values()
         self.longest: int = -(-self._meta["epoch_size"] // self._meta["number_of_shards"])
         self.padded = bool(self._meta["pad_last_batch"])

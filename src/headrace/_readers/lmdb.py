@@ -69,7 +69,7 @@ def _newest_tree(file: BinaryIO) -> _Tree:
 
 def _words(data: NDArray[np.uint16], at: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     """The numbers of `count` 16-bit words each that begin at the even bytes `at`."""
-    total = data[at >> 1].astype(np.int64)
+    total: NDArray[np.int64] = data[at >> 1].astype(np.int64)
     for word in range(1, count):
         total |= data[(at >> 1) + word].astype(np.int64) << 16 * word
     return total

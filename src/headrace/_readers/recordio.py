@@ -50,7 +50,7 @@ class RecordIo(records.Format):
         if offsets[0] or sizes[-1] <= 0:
             return False
         # A record that the index leaves out makes the one before it look long.
-        for entry in (*records.some_of(len(sizes)), sizes.argmax()):
+        for entry in (*records.some_of(len(sizes)), int(sizes.argmax())):
             header = records.read_at(file, int(offsets[entry]), 8)
             length = int.from_bytes(header[4:], "little")
             if header[:4] != _MAGIC or 8 + (length + 3) // 4 * 4 != sizes[entry]:
@@ -63,7 +63,7 @@ class RecordIo(records.Format):
 
 def _offsets_in(index_path: str) -> NDArray[np.int64]:
     offsets = np.sort(records.number_pairs(index_path)[:, 1])
-    return offsets[np.diff(offsets, prepend=offsets[:1] - 1) != 0]
+    return offsets.compress(np.diff(offsets, prepend=offsets[:1] - 1) != 0)
 
 
 def _are_pieces(paths: Sequence[str]) -> bool:

@@ -190,7 +190,7 @@ class Format:
 class Growing:
     """An array that is extended in place, so that there are never two copies of it."""
 
-    def __init__(self, dtype: type[np.generic], *shape: int) -> None:
+    def __init__(self, dtype: type, *shape: int) -> None:
         self._bytes = bytearray()
         self._dtype = dtype
         self._shape = shape
@@ -210,7 +210,7 @@ class Records:
             raise ArgumentError("the list of files is empty. Check the pattern that made it.")
         self.paths = paths
         self.plain: list[str] = []  # the files to read
-        offsets, sizes, counts = Growing(np.int64), Growing(np.uint32), []
+        offsets, sizes, counts = Growing(np.int64), Growing(np.uint32), list[int]()
         for plain, index in indexes:
             if (largest := index["sizes"].max(initial=0)) >= BROKEN:
                 path = paths[len(counts)]

@@ -14,7 +14,11 @@ from headrace._readers import records
 from headrace._readers.cache import Arrays
 
 INT64, STRING, FLOAT32 = 0, 1, 2
-DTYPES = {INT64: np.dtype(np.int64), STRING: np.dtype(np.uint8), FLOAT32: np.dtype(np.float32)}
+DTYPES: dict[int, np.dtype[Any]] = {
+    INT64: np.dtype(np.int64),
+    STRING: np.dtype(np.uint8),
+    FLOAT32: np.dtype(np.float32),
+}
 _LISTS = {STRING: 1, FLOAT32: 2, INT64: 3}  # as the format numbers them
 _MOST_VALUES = 1 << 28
 _MOST_AXES = 7

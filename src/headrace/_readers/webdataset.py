@@ -15,6 +15,7 @@ from headrace import _native
 from headrace._errors import DataError
 from headrace._readers import records, storage
 from headrace._readers.cache import Arrays
+from headrace._readers.folders import warn
 from headrace._readers.records import BadIndex, Growing
 
 BLOCK = 512
@@ -60,32 +61,16 @@ class Tar(records.Format):
         blocks = records.index_blocks(index_path)
         if not (heading := _HEADING.match(start := next(blocks, b""))):
             raise BadIndex('its first line is not "v1.1" or "v1.2" and the number of samples')
-        width = 2 + int(heading[1])  # extension, offset, size, and in 1.2 the name
-        offsets, sizes, kinds, counts, key_sizes = (Growing(np.int64) for _ in range(5))
-        keys, known, line = bytearray(), dict[bytes, int](), 2
+        scan, line = _native.TarScan(size), 2
         for block in itertools.chain([start[heading.end() :]], blocks):
-            rows = [*map(bytes.split, block.splitlines())]
-            for number, row in enumerate(rows, line):
-                numbers = row[1::width] + row[2::width]
-                if len(row) % width or not all(x.isdigit() and len(x) < 19 for x in numbers):
-                    raise BadIndex(f"line {number} is not a list of the sample's files")
-            line, rows = line + len(rows), [*filter(None, rows)]
-            words = [*itertools.chain.from_iterable(rows)]
-            offsets.extend(np.array([*map(int, words[1::width])]))
-            sizes.extend(np.array([*map(int, words[2::width])]))
-            kinds.extend(np.array([known.setdefault(x, len(known)) for x in words[::width]]))
-            counts.extend(np.array([len(row) // width for row in rows]))
-            stems = [row[3].removesuffix(b"." + row[0]) if width == 4 else b"" for row in rows]
-            keys += b"".join(stems)
-            key_sizes.extend(np.array([*map(len, stems)]))
-        each = counts.finish()
-        if len(each) != int(heading[2]):
-            raise BadIndex(
-                f"it has {len(each)} samples, though its first line says {int(heading[2])}"
-            )
-        ends = key_sizes.finish().cumsum()
-        members = _members(each.cumsum() - each, bytes(keys), ends, kinds.finish(), [*known])
-        return {"offsets": offsets.finish(), "sizes": sizes.finish(), **members}
+            sound = scan.read_index(block, heading[1] == b"2")
+            line += sound
+            if sound < block.count(b"\n"):
+                raise BadIndex(f"line {line} is not a list of the sample's files")
+        members, (offsets, sizes) = _members(*scan.members()), scan.take()
+        if (count := len(members["firsts"])) != int(heading[2]):
+            raise BadIndex(f"it has {count} samples, though its first line says {int(heading[2])}")
+        return {"offsets": offsets, "sizes": sizes, **members}
 
     def looks_right(self, given: Arrays, file: BinaryIO, size: int) -> bool:
         offsets, sizes, extensions = given["offsets"], given["sizes"], _extensions(given)
@@ -222,9 +207,9 @@ class Samples(records.Records):
 
     def _report_absent(self, outputs: Sequence[Sequence[str]]) -> None:
         if self._seen and not self._found.all():
-            records.warn(
+            warn(
                 f"No file in the archives has the extension "
-                f"{' or '.join(outputs[np.argmin(self._found)])}. They have "
+                f"{' or '.join(outputs[int(self._found.argmin())])}. They have "
                 f"{', '.join([*self._seen][:20])}; check `ext`."
             )
 

@@ -22,7 +22,11 @@ _SINGLE, _SPARSE, _DENSE, _WEIGHTED, _NO_LABEL = range(5)
 # The format's numbers for a tensor's type.
 _FLOAT, _INT32, _BYTE, _STRING, _INT64 = 1, 2, 3, 4, 10
 _NAMES = {_FLOAT: "FLOAT", _INT32: "INT32", _BYTE: "BYTE", _STRING: "STRING", _INT64: "INT64"}
-_DTYPES = {_FLOAT: np.dtype(np.float32), _INT32: np.dtype(np.int32), _INT64: np.dtype(np.int64)}
+_DTYPES: dict[int, np.dtype[Any]] = {
+    _FLOAT: np.dtype(np.float32),
+    _INT32: np.dtype(np.int32),
+    _INT64: np.dtype(np.int64),
+}
 _MOST_INPUTS, _MOST_LABELS, _MOST_CHANNELS = 999, 1 << 24, 4
 
 
@@ -126,11 +130,11 @@ def _outputs(given: Mapping[str, Any], _: int) -> int:
     ):
         if not least <= given.get(name, least) <= most:
             raise ArgumentError(f"`{name}` must be from {least} to {most}, not {given[name]}.")
-    count: int = given.get("image_available", True) + (given.get("label_type") != _NO_LABEL)
+    count = given.get("image_available", True) + (given.get("label_type") != _NO_LABEL)
     count += given.get("additional_inputs", 0) + given.get("bbox", False)
     if not count:
         raise ArgumentError("with no image and no label, there is no output. Ask for one.")
-    return count
+    return int(count)
 
 
 @operator("readers.caffe2", devices=("cpu",), outputs=_outputs, reads=True)

@@ -10,6 +10,7 @@ from headrace._operators.context import Context
 from headrace._operators.readers.records import RecordReader, batch_of, opened
 from headrace._operators.schema import alias, operator
 from headrace._readers import recordio, records
+from headrace._readers.folders import warn
 from headrace._readers.order import ReaderOptions
 from headrace._tape.batch import Batch
 
@@ -43,7 +44,7 @@ def mxnet(
     if not reader.warned and np.count_nonzero(passed_over):
         assert ctx.source
         reader.warned = True
-        records.warn(
+        warn(
             f"The index leaves out the record after {ctx.source(int(passed_over.argmax()))}, and "
             "perhaps others. If it is stale, leave out `index_path`."
         )
