@@ -8,6 +8,7 @@ from support.records import contents, epoch, example, reading, tf_frame, write_t
 
 from headrace import ArgumentError, DataError, Pipeline, fn, ops
 from headrace._readers.tfrecord import features_of
+from headrace.experimental import dynamic, eager
 from headrace.tfrecord import FixedLenFeature, VarLenFeature, float32, int64, string
 
 DATA = {"data": FixedLenFeature((), string, "")}
@@ -145,3 +146,13 @@ def test_a_files_features_are_listed(tmp_path):
         "id": FixedLenFeature((), int64),
         "name": VarLenFeature(string),
     }
+
+
+def test_outputs_are_named_outside_a_pipeline_too(tmp_path):
+    path, _ = write_tfrecord(tmp_path / "a.tfrecord", [example({"data": [b"ab"]})])
+    arguments = {"path": path, "features": DATA}
+
+    (batch,) = eager.readers.tfrecord(batch_size=1, **arguments)
+    (sample,) = dynamic.readers.TFRecord(**arguments).next_epoch()
+
+    assert batch["data"].at(0).tobytes() == np.asarray(sample["data"]).tobytes() == b"ab"

@@ -163,10 +163,11 @@ class Reader(Instance):
         """The next sample's outputs, or the next batch's."""
         epochs, size = self._open(batch_size)
         kind = Tensor if size is None else Batch
-        return tuple(
+        outputs = tuple(
             kind._of(Value(output._as_batch(positions_of(len(output)))), Device(output.device))
             for output in epochs.pipe.run()
         )
+        return dict(zip(epochs.names, outputs, strict=True)) if epochs.names else outputs
 
     def next_epoch(self, batch_size: int | None = None, ctx: object = None) -> Iterator[Any]:
         """One pass over the shard: a tuple of tensors for each sample, or of batches.
