@@ -133,7 +133,7 @@ HR_INLINE int32_t raised(int64_t value, int shift) {
 bool read_subframe(FlacBits& in, int bits, int64_t count, int32_t* out) {
   const uint32_t kind = take(in, 7);
   const int64_t wasted = take(in, 1) != 0 ? int64_t{take_unary(in)} + 1 : 0;
-  if (kind >= 64 || wasted >= bits) return false;
+  if (kind >= 64 || wasted >= bits || wasted >= 32) return false;
   bits -= static_cast<int>(wasted);
   if (kind == 0) {
     const int32_t constant = take_signed(in, bits);
