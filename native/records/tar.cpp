@@ -18,9 +18,9 @@ std::string_view until_zero(std::string_view text) { return text.substr(0, text.
 
 std::optional<int64_t> number_in(std::string_view text, int base) {
   int64_t value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
-  if (error != std::errc{} || stop != end || value < 0 || value > kMostBytes) return {};
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (error != std::errc{} || stop != text.data() + text.size() || value < 0 || value > kMostBytes)
+    return {};
   return value;
 }
 
@@ -42,7 +42,7 @@ std::optional<int64_t> header_number(Bytes field) {
 std::string name_in(Bytes header) {
   std::string name(until_zero(text_of(header.first(100))));
   // GNU's magic differs in its last byte, and has other fields where the prefix is.
-  const bool ustar = text_of(header.subspan(257, 6)) == std::string_view("ustar", 6);
+  const bool ustar = until_zero(text_of(header.subspan(257, 6))) == "ustar";
   const std::string prefix(ustar ? until_zero(text_of(header.subspan(345, 155))) : "");
   return prefix.empty() ? name : prefix + '/' + name;
 }
