@@ -1,8 +1,14 @@
+import signal
+
 import pytest
 from support.photos import write_folder
 
 from headrace import _native
 from headrace._backends.cpu import index
+
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -129,9 +129,7 @@ class FileTable:
 class Parser:
     numbers: int
     @staticmethod
-    def examples(
-        features: Sequence[tuple[str, int, bool, int, int, int, bytes]], /
-    ) -> Parser: ...
+    def examples(features: Sequence[tuple[str, int, bool, int, int, int, bytes]], /) -> Parser: ...
     @staticmethod
     def recordio() -> Parser: ...
     @staticmethod

@@ -16,7 +16,7 @@ IMAGES = np.random.default_rng(0).integers(0, 256, (2, 4, 5, 3), np.uint8)
 
 @pytest.mark.filterwarnings("ignore:.*deprecated:DeprecationWarning")
 @pytest.mark.parametrize("mode", [eager, dynamic], ids=["eager", "dynamic"])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [name for name in FAMILIES if table_of(name).cases])
 def test_every_operator_gives_dalis_result_outside_a_pipeline(mode, family):
     def argument(value):
         if not isinstance(value, Each):

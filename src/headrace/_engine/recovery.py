@@ -28,7 +28,7 @@ def _mixes(call: Call) -> bool:
     name = call.operator.name
     if name == "normalize":
         return bool(call.node.constants.get("batch"))
-    return call.operator.across_samples and not name.startswith(("_conditional.", "barrier"))
+    return call.operator.unfoldable and not name.startswith(("_conditional.", "barrier"))
 
 
 class Recovery:

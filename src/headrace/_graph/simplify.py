@@ -93,7 +93,7 @@ def foldable(graph: Graph) -> list[DataNode]:
     nodes, constant = graph.nodes(), set()
     for node in nodes:
         operator = node.operation
-        alone = isinstance(operator, Operator) and not operator.across_samples
+        alone = isinstance(operator, Operator) and not operator.unfoldable
         if alone and _is_pure(node) and all(data._node in constant for data in node.needs):
             constant.add(node)
     read = [data for node in nodes if node not in constant for data in node.needs]

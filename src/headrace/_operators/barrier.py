@@ -7,7 +7,7 @@ from headrace._operators.schema import operator
 from headrace._tape.batch import Batch
 
 
-@operator("barrier", outputs=lambda constants, inputs: inputs, across_samples=True)
+@operator("barrier", outputs=lambda constants, inputs: inputs, unfoldable=True)
 def barrier(ctx: Context, first: Batch, /, *others: Batch) -> tuple[Batch, ...]:
     """Return the inputs as they are, once all of them are computed for the whole batch.
 

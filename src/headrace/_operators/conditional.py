@@ -39,7 +39,7 @@ def _groups(ctx: Context, choices: Array, count: int) -> tuple[Batch, ...]:
     return tuple([_members(whole if len(group) == len(whole) else group) for group in groups])
 
 
-@operator("_conditional.fork", outputs=2, across_samples=True)
+@operator("_conditional.fork", outputs=2, unfoldable=True)
 def fork(ctx: Context, condition: Batch, /) -> tuple[Batch, ...]:
     """The members of the branch where `condition` is not zero, and those of the other."""
     return _groups(ctx, np.logical_not(_scalars(ctx, condition, "the condition")), 2)
@@ -49,7 +49,7 @@ def _count(constants: Mapping[str, Any], inputs: int) -> int:
     return int(constants["count"])
 
 
-@operator("_conditional.switch", outputs=_count, across_samples=True)
+@operator("_conditional.switch", outputs=_count, unfoldable=True)
 def switch(ctx: Context, index: Batch, /, *, count: int) -> tuple[Batch, ...]:
     """The members of `count` branches. An index out of range takes the nearest branch."""
     if index.dtype.kind not in "iub":

@@ -38,7 +38,7 @@ class Context(ABC):
     key: int  # of a random operator; every draw is a function of it, a position and a counter
     source: Callable[[int], str] | None = None  # the file that a row of the inputs came from
     # Where bad samples were dropped: which slots of the whole batch are left. Only for operators
-    # that work `across_samples`, since indices into the batch still count the dropped ones.
+    # that work `unfoldable`, since indices into the batch still count the dropped ones.
     slots_left: Array | None = None
 
     def __len__(self) -> int:

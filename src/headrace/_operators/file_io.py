@@ -13,7 +13,7 @@ from headrace._readers.storage import Files
 from headrace._tape.batch import Batch
 
 
-@operator("io.file.read", devices=("cpu",))
+@operator("io.file.read", devices=("cpu",), unfoldable=True)
 def read(
     ctx: Context, filepaths: Batch, /, *, dont_use_mmap: bool = False, use_o_direct: bool = False
 ) -> Batch:

@@ -196,7 +196,7 @@ def _require_inside(
     ctx.reject(outside.any(axis=(1, 2)), explain)
 
 
-@operator("multi_paste", across_samples=True)
+@operator("multi_paste", unfoldable=True)
 def multi_paste(
     ctx: Context,
     images: Batch,

@@ -28,7 +28,7 @@ from headrace._tape.primitives.steps import Type
 _F32, _F64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-@operator("normalize", across_samples=True)
+@operator("normalize", unfoldable=True)
 def normalize(
     ctx: Context,
     data: Batch,

@@ -18,7 +18,7 @@ from headrace._tape.batch import Batch
 from headrace._tape.xp import Column
 
 
-@operator("pad", across_samples=True)
+@operator("pad", unfoldable=True)
 def pad(
     ctx: Context,
     data: Batch,

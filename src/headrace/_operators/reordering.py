@@ -115,7 +115,7 @@ def sequence_rearrange(ctx: Context, sequences: Batch, /, *, new_order: Ragged[I
     return gather(sequences, 0, indices)
 
 
-@operator("permute_batch", across_samples=True)
+@operator("permute_batch", unfoldable=True)
 def permute_batch(ctx: Context, data: Batch, /, *, indices: Ragged[Ints]) -> Batch:
     """Reorder the batch: sample `i` of the result is sample `indices[i]`.
 
@@ -158,7 +158,7 @@ def _rows(ctx: Context, indices: Ints | Batch) -> Array:
     return rows.astype(np.int64)
 
 
-@operator("batch_permutation", devices=("cpu",), across_samples=True)
+@operator("batch_permutation", devices=("cpu",), unfoldable=True)
 def batch_permutation(
     ctx: Context,
     /,

@@ -42,7 +42,7 @@ class Operator:
     reads: bool = False
     stateful: bool = False
     replaced_by: str | None = None  # for a deprecated name
-    across_samples: bool = False
+    unfoldable: bool = False
     python: bool = False  # it calls a user's Python function
     kept: bool = False  # it runs even if no output needs it
     named_by: str = ""  # the argument whose keys name the outputs, which then come as a dict
@@ -122,7 +122,7 @@ def operator(
     ignored: tuple[str, ...] = (),
     reads: bool = False,
     stateful: bool = False,
-    across_samples: bool = False,
+    unfoldable: bool = False,
     counts: bool = False,
 ) -> Callable[[F], F]:
     """Declare `fn.<name>`.
@@ -135,9 +135,9 @@ def operator(
     `outputs` may depend on the constant arguments that were given, and the number of inputs.
     `renamed` maps deprecated argument names to today's, and `ignored` lists deprecated ones with no
     effect; both warn. `reads` marks a reader, which is started some batches early. A `stateful`
-    operator runs users' code or has an effect, so it is never merged or folded. One that works
-    `across_samples` gives a sample a result that depends on the others, so it is not folded either.
-    Nor is one that `counts`: its result depends on the sample's place in the stream.
+    operator runs users' code or has an effect, so it is never merged or folded. An `unfoldable` one
+    gives a sample a result that depends on the other samples or on a file, so it is not folded
+    either. Nor is one that `counts`: its result depends on the sample's place in the stream.
     """
 
     def declare(function: F) -> F:
@@ -151,7 +151,7 @@ def operator(
             reads,
             stateful,
             None,
-            across_samples,
+            unfoldable,
             counts=counts,
         )
         return function
