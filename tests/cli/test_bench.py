@@ -109,7 +109,8 @@ def test_every_operator_has_a_case_that_runs(images, monkeypatch):
     rest = {name for name, x in operators.items() if x.function not in timed and not x.reads}
     # Readers and video have benchmarks of their own, and DALI lacks the others on a plain CPU.
     apart = "_", "io.", "custom.", "experimental.decoders.", "experimental.inputs.", "dump_image"
-    lacking = {"barrier", "epoch", "step", "experimental.inflate", "experimental.peek_image_shape"}
+    lacking = {"barrier", "epoch", "step", "optical_flow", "experimental.inflate"}
+    lacking |= {"experimental.peek_image_shape"}
     assert {name for name in rest if not name.startswith(apart)} <= lacking
 
 

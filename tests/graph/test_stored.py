@@ -48,6 +48,20 @@ def test_a_training_pipeline_gives_the_same_batches(photos, tmp_path):
         assert_array_equal(take(copy, 4), expected)
 
 
+def test_a_pipeline_stored_as_version_1_still_runs():
+    pipe = Pipeline.deserialize(filename=STORED / "pipeline-v1" / "pipeline.json")
+
+    outputs = [x.as_array() for x in pipe.run(images=IMAGES, flag=np.int32([0, 1, 2, 3]))]
+
+    chosen, scaled, small, drawn, shapes = outputs
+    expected = np.stack([255 - IMAGES[0], IMAGES[1], 255 - IMAGES[2], IMAGES[3]])[:, 1:4, ::-2]
+    assert_array_equal(chosen, expected)
+    np.testing.assert_allclose(scaled, np.sqrt(expected * [1, 4, 9]), rtol=1e-6)
+    assert_array_equal(small, IMAGES[:, 1::2])
+    assert drawn.tolist() == [1, 1, 6, 0]  # as when it was stored
+    assert shapes.tolist() == [[6, 7, 3]] * 4
+
+
 def test_settings_can_be_replaced(photos):
     data = train(photos).serialize()
 

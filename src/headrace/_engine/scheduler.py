@@ -353,8 +353,10 @@ class Scheduler:
         self._batch_ns += (wall_ns - self._batch_ns) / 4 if self._batch_ns else wall_ns
         size = sum(len(batch) * batch.largest_bytes() for batch in last.outputs)
         affordable = threads * _BYTES_AHEAD_PER_THREAD // max(size, 1)
-        ahead = min(math.ceil(_WORK_AHEAD_NS / self._batch_ns), affordable, _MOST_AHEAD)
-        self._window = max(self._depth, 1 + ahead)
+        wanted = _WORK_AHEAD_NS / self._batch_ns
+        # A window that wavered would keep mapping and clearing whole batches of memory.
+        ahead = self._window - 1 if 0.5 < wanted / (self._window - 1) < 1.5 else round(wanted)
+        self._window = max(self._depth, 1 + min(ahead, affordable, _MOST_AHEAD))
 
     def _call_for_help(self) -> None:
         if self._window > 1 and self._parked():

@@ -67,6 +67,7 @@ def cases(dali: Any, x: Any) -> dict[str, Callable[[], Any]]:
         "one_hot/planes": lambda: fn.one_hot(mask(21, 128, 128), num_classes=21, axis=0),
         "full": lambda: fn.full(share(), shape=(224, 224)),
         "full_like": lambda: fn.full_like(x.photos(), mean),
+        "constant": lambda: dali.types.Constant([1.0, 2.0, 3.0]) * fn.constant(fdata=[0.5]),
         "zeros": lambda: fn.zeros(shape=label()),
         "ones": lambda: fn.ones(shape=label()),
         "zeros_like": lambda: fn.zeros_like(x.photos()),

@@ -19,6 +19,9 @@ def cases(dali: Any, x: Any) -> dict[str, Callable[[], Any]]:
         "resize": lambda: fn.resize(x.photos(), size=(224, 224)),
         "resize/float": lambda: fn.resize(x.crops("float32"), size=(160, 160)),
         "random_resized_crop": lambda: fn.random_resized_crop(x.photos(), size=224),
+        "fast_resize_crop_mirror": lambda: fn.fast_resize_crop_mirror(
+            x.photos(), resize_shorter=256, crop=(224, 224)
+        ),
         "resize_crop_mirror": lambda: fn.resize_crop_mirror(
             x.photos(), resize_shorter=256, crop=(224, 224), mirror=fn.random.coin_flip()
         ),
