@@ -210,7 +210,7 @@ def test_file_root_replaces_the_folder_of_the_list(tmp_path):
         (b"a.jpg 0\ncaf\xe9.jpg 1\n", "line 2.*not UTF-8"),
         ("a.jpg 0\n".encode("utf-16")[:-1], "UTF-16"),
         (b"a.jpg 0\n" + bytes(100), "line 2.*binary"),
-        (gzip.compress(b"a.jpg 0\n"), "gzip"),
+        (gzip.compress(b"a.jpg 0\n", mtime=0), "gzip"),
         (b"PK\3\4...", "workbook"),
         ('[{"file": "a.jpg", "label": 1}]', "JSON"),
         ("a.jpg 0 " * 600_000, "longer than"),
