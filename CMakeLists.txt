@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(headrace LANGUAGES CXX)
 
 set(HEADRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(HEADRACE_TIDY "List only the widest target, for clang-tidy; this does not link" OFF)
 option(HEADRACE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -35,6 +36,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                    -mavx512vbmi2 -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND targets neon)
+endif()
+if(HEADRACE_TIDY)
+  list(GET targets -1 targets)
 endif()
 
 # Makes `name` from native/<name>, with each *.simd.cpp compiled once per target.

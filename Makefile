@@ -44,7 +44,7 @@ lint: build $(VENV)/.group-lint
 
 # Needs clang-tidy's view of the build, so it configures one of its own.
 tidy: $(VENV)/.group-build $(VENV)/.group-lint
-	$(BIN)/cmake -S . -B build/tidy -GNinja >/dev/null
+	$(BIN)/cmake -S . -B build/tidy -GNinja -DHEADRACE_TIDY=ON >/dev/null
 	find native -name '*.cpp' -not -path 'native/bindings/*' | \
 		xargs -P $(shell getconf _NPROCESSORS_ONLN) -n 4 $(BIN)/clang-tidy --quiet -p build/tidy
 

@@ -39,7 +39,14 @@ def test_an_installed_package_works_outside_the_checkout(tmp_path, monkeypatch, 
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     python = tmp_path / "env" / "bin" / "python"
     if route == "git":
-        run(python, "-m", "pip", "install", f"headrace[all] @ git+{ROOT.as_uri()}", cwd=tmp_path)
+        litter = shutil.ignore_patterns(".git", ".venv*", "build", ".*_cache", ".hypothesis")
+        source = shutil.copytree(ROOT, tmp_path / "source", ignore=litter)
+        author = "-c", "user.name=Test", "-c", "user.email=test@example.org"
+        for step in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]:
+            run("git", *author, *step, cwd=source)
+        # Older pips refuse a file URL with no host.
+        url = f"git+file://localhost{source}"
+        run(python, "-m", "pip", "install", f"headrace[all] @ {url}", cwd=tmp_path)
     else:
         # This builds the sdist, and the wheel from the sdist.
         run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT, cwd=tmp_path)

@@ -125,9 +125,11 @@ T narrow(int32_t a) {
                             std::numeric_limits<T>::max()));
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are templates
 #define HR_UNARY(name, T) loop<name<T>, T, T>
 #define HR_BINARY(name, T) loop<name<T>, T, T, T>
 #define HR_COMPARISON(name, T) loop<name<T>, uint8_t, T, T>
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Operations to which an integer's sign is nothing share the unsigned type's loop.
 template <class T>

@@ -37,7 +37,7 @@ int64_t permute(const uint8_t* __restrict in, const uint8_t* __restrict tables,
     for (int at = 0; at < kStep; at += kVectorBytes) {
       const U8 index = load<U8>(in + done + at);
       U8 found = entries(tables, index);
-      for (uint8_t channel = 1; channel < kChannels; ++channel) {
+      for (uint8_t channel = 1; channel < uint8_t{kChannels}; ++channel) {
         const U8 own = entries(tables + 256 * channel, index);
         found = load<U8>(channel_of + at) == channel ? own : found;
       }
