@@ -5,19 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from headrace._codecs.base import Pixels
-from headrace._errors import Error
+from headrace._extras import need
 
 _TILES = (("BG", "GB"), ("GR", "RG"))
 
 
 def load_vng() -> Callable[[Pixels, int, int, Pixels], None]:
     """A function of a uint8 mosaic, the row and column of its first red pixel, and the output."""
-    try:
-        import cv2
-    except ImportError:
-        raise Error(
-            'algorithm="vng_ocv" needs OpenCV. Run: pip install opencv-python-headless'
-        ) from None
+    cv2 = need("cv2", 'algorithm="vng_ocv"', "opencv-python-headless")
 
     def demosaic(mosaic: Pixels, row: int, column: int, out: Pixels) -> None:
         cv2.cvtColor(mosaic, getattr(cv2, f"COLOR_Bayer{_TILES[row][column]}2RGB_VNG"), dst=out)

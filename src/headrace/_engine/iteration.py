@@ -28,7 +28,7 @@ from headrace._tape import fusion, primitives
 from headrace._tape.batch import Array, Batch, Repeated
 from headrace._tape.primitives import links
 
-_SIGNAL_CHECK_SECONDS = 0.1
+SIGNAL_CHECK_SECONDS = 0.1
 _MOST_STAGES = 256  # conditionals make a new one for each set of branches that no sample takes
 
 
@@ -329,7 +329,7 @@ class Iteration:
                 self.advance()
                 if self.finished:
                     break
-                runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+                runtime.wait(seen, SIGNAL_CHECK_SECONDS)
         if self.error:
             raise self.error
 

@@ -18,7 +18,7 @@ from headrace import _native
 from headrace._engine.bad_samples import Ledger
 from headrace._engine.clock import Mark, Pace, Tick
 from headrace._engine.explain import Stage
-from headrace._engine.iteration import Iteration, Setup
+from headrace._engine.iteration import SIGNAL_CHECK_SECONDS, Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
 from headrace._engine.profile import Profile
 from headrace._engine.program import Edge
@@ -32,7 +32,6 @@ _WORK_AHEAD_NS = 15e6  # outlasts three of the GIL's 5 ms turns
 _BYTES_AHEAD_PER_THREAD = 48 << 20
 _MOST_AHEAD = 32
 _SAMPLES_READ_AHEAD = 128
-_SIGNAL_CHECK_SECONDS = 0.1
 
 
 class Scheduler:
@@ -265,7 +264,7 @@ class Scheduler:
                         f"pipe.feed_input({feeder.node.name or 'node'!r}, data) first, or give it "
                         "a `source`."
                     )
-                feeder.arrival.wait(_SIGNAL_CHECK_SECONDS)
+                feeder.arrival.wait(SIGNAL_CHECK_SECONDS)
                 feeder.arrival.clear()
                 self.check_usable()
         return True
@@ -328,7 +327,7 @@ class Scheduler:
             if reached():
                 return
             with Timed(self._meter, head.cause_of_wait(), self._meter.waits):
-                self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+                self._runtime.wait(seen, SIGNAL_CHECK_SECONDS)
                 # With the window all planned, news of reads can wait.
                 if (job := head.computation) and not self._parked(self._window):
                     self._wait_for(job.task)
@@ -336,7 +335,7 @@ class Scheduler:
     def _wait_for(self, task: _native.Job) -> None:
         seen = self._runtime.events
         while not (task.done or self.closed):
-            self._runtime.wait(seen, _SIGNAL_CHECK_SECONDS)
+            self._runtime.wait(seen, SIGNAL_CHECK_SECONDS)
             seen = self._runtime.events
 
     def _parked(self, count: int = 0) -> bool:

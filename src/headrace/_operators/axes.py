@@ -8,9 +8,8 @@ from headrace._errors import ArgumentError
 from headrace._operators import checks
 from headrace._operators.context import Context, Undetermined
 from headrace._tape import xp
+from headrace._tape.foreign import MAX_RANK
 from headrace._tape.xp import Column
-
-MAX_RANK = 8
 
 
 def shared(ctx: Context, name: str, values: Sequence[Column]) -> list[int]:

@@ -10,12 +10,12 @@ import numpy as np
 from headrace._enums import DALI_TYPES
 from headrace._errors import ArgumentError
 from headrace._operators.arguments import DType, Floats, Ints, way_out
-from headrace._operators.axes import MAX_RANK
 from headrace._operators.checks import at_most_one
 from headrace._operators.context import Context
 from headrace._operators.scalars import ScalarConstant
 from headrace._operators.schema import operator
 from headrace._tape.batch import Array, Batch, Repeated
+from headrace._tape.foreign import MAX_RANK
 from headrace._tape.primitives import expression
 
 
