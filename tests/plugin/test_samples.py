@@ -76,7 +76,7 @@ def test_a_partial_batch_is_padded_to_its_own_samples(iterator, root):
     ("names", "settings", "message"),
     [
         (["x", "y"], {"ragged": True}, 'must be "error", "list" or "pad"'),
-        (["x", "y"], {"ragged": {"z": "pad"}}, "'z', which is not in output_map"),
+        (["x", "y"], {"ragged": {"z": "pad"}}, "'z', which is not among the outputs"),
         (["x", "x_shape"], {"ragged": "pad"}, "adds the key 'x_shape'"),
         (["x", "y"], {"ragged": "pad", "pad_value": -1}, "'x' cannot hold: it is uint8"),
     ],

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from headrace._engine.program import Edge
 from headrace._engine.sources import Cursor, Drawn, Feeder
 from headrace._engine.workers import Workers
 from headrace._errors import ArgumentError, DataError, Error
-from headrace._readers.order import Reader
+from headrace._readers.order import Ordering, Reader
 from headrace._tape.batch import Array, Batch, from_data
 
 _WORK_AHEAD_NS = 15e6  # outlasts three of the GIL's 5 ms turns
@@ -182,6 +182,18 @@ class Scheduler:
         self.mark = self._admitted = self._aligned(mark)
         for feeder, cursor in zip(self.feeders, mark.cursors, strict=True):
             feeder.at = cursor
+
+    def seek(self, mark: Mark, orders: Sequence[Ordering] | None = None) -> None:
+        """Drop the batches in flight and go on from `mark`, with an order for each reader."""
+        readers = self.ordered_readers()
+        with self._caller, self._planner:
+            self._queue.clear()
+            self._drawn, self._ended = [], False
+            for reader, order in zip(readers, orders or (), strict=orders is not None):
+                reader.reorder(order, mark.position + mark.shift)
+            for feeder in self.feeders:
+                feeder.rewind()
+            self.start_at(mark, self.pace if orders is None else None)
 
     def _aligned(self, mark: Mark) -> Mark:
         return self.pace.aligned(mark, self.program.readers[0].state[0]) if self.pace else mark

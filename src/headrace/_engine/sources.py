@@ -64,6 +64,9 @@ class Supplier(Protocol):
     def expect(self, at: Cursor) -> None:
         """Take note of the next `draw`."""
 
+    def rewind(self) -> None:
+        """Leave an iterable's pass. The next `draw` begins another, at its cursor's item."""
+
 
 def _error(label: str, text: str) -> DataError:
     return DataError(f"{label}: {text}", reason=text)
@@ -126,6 +129,10 @@ class Callback:
 
     def expect(self, at: Cursor) -> None:
         """Nothing is prepared here."""
+
+    def rewind(self) -> None:
+        if self._began:
+            self._iterator, self._began = None, False
 
     def samples(
         self, at: Cursor, rows: range, takers: Sequence[Callable[[Array], None]]
@@ -244,6 +251,16 @@ class Feeder:
         except KeyboardInterrupt:
             self.at = at
             raise
+
+    def cursor_at(self, epoch: int, batches: int) -> Cursor:
+        """After so many batches of an epoch that began with the source's first item."""
+        item = batches * (1 if self.spec.batch else self._batch_size) if self._items else 0
+        item = item % self._items if item and self.spec.cycle == "quiet" else item
+        return Cursor(epoch=epoch, item=item).after(batches, self._batch_size)
+
+    def rewind(self) -> None:
+        if self._supplier:
+            self._supplier.rewind()
 
     def restart(self) -> None:
         self.at = Cursor(epoch=self.at.epoch + 1, item=self.at.item)

@@ -112,6 +112,15 @@ class DataSet(NamedTuple):
     labels: Array | None = None  # each sample's, for balanced weights
 
 
+class Ordering(NamedTuple):
+    """With a reader's data, all that decides its order."""
+
+    progress: Progress
+    deals: bool  # the samples to the shards, anew each epoch
+    seed: int | None  # of that dealing
+    imposed: bool = False  # by a Loader, in place of what the reader's arguments say
+
+
 class Reader:
     """Maps positions in the pipeline's stream to the indices of a data set's samples.
 
@@ -144,7 +153,10 @@ class Reader:
         key = stream.key if options.random_shuffle else None
         batch = stream.batch_size
         fresh = Progress(size, sticks, padded, shards, options.shard_id, key, batch, window)
-        self._begin(fresh.with_batch(batch), 0)
+        seed = options.shuffle_after_epoch_seed
+        dealing = seed % 2**64 if seed >= 0 else None
+        self.as_declared = Ordering(fresh.with_batch(batch), self._deals, dealing)
+        self.reorder(self.as_declared, 0)
         self.meta: dict[str, Any] = {
             "epoch_size": size,
             "epoch_size_padded": -(-size // shards) * shards if padded else size,
@@ -172,7 +184,7 @@ class Reader:
         return self._order.epochs(positions)
 
     def progress_at(self, position: int) -> Progress:
-        return self._progress.after(position - self._position)
+        return self.ordering.progress.after(position - self.origin)
 
     def another(self, position: int, draw: int) -> int:
         """Another position of the same epoch, if there is one, and never one of padding."""
@@ -183,7 +195,8 @@ class Reader:
 
     def resume(self, saved: Sequence[Progress], position: int) -> None:
         """Go on, from `position` of the stream, after the ranks whose progress was `saved`."""
-        self._begin(resumed(self._progress, saved), position)
+        progress = resumed(self.ordering.progress, saved)
+        self.reorder(self.ordering._replace(progress=progress), position)
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -204,19 +217,18 @@ class Reader:
         }
         return {name: value for name, value in found.items() if value is not False}
 
-    def _begin(self, at: Progress, position: int) -> None:
-        self._progress, self._position = at, position
-        own, seed = (
-            _native.Shard(at.shards, at.shard, at.key),
-            self._options.shuffle_after_epoch_seed,
-        )
+    def reorder(self, ordering: Ordering, position: int) -> None:
+        """Follow `ordering`, whose progress is that at `position` of the stream."""
+        self.ordering, self.origin = ordering, position
+        at = ordering.progress
+        own = _native.Shard(at.shards, at.shard, at.key)
         rules = _native.Rules(
             size=at.size,
             shard=own,
             stick_to_shard=at.sticks,
             padded_length=at.padded_length,
-            shuffle_after_epoch=self._deals,
-            dealing_seed=seed % 2**64 if seed >= 0 else None,
+            shuffle_after_epoch=ordering.deals,
+            dealing_seed=ordering.seed,
             window=at.window,
         )
         share = at.shares()[at.shard]

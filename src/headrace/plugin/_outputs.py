@@ -2,71 +2,123 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from headrace._errors import ArgumentError, ShapeError
+from headrace._operators.arguments import Kind
 from headrace._tape.batch import Array
 
 Form: TypeAlias = Literal["error", "list", "pad"]
-Ragged: TypeAlias = Form | Mapping[str, Form]
+Ragged: TypeAlias = Form | Mapping[str, Form] | Mapping[int, Form]
+ToFramework: TypeAlias = Callable[[Any, bool, int | None], Any]
+EVERY_ROW = slice(None)
 
 
-def forms(ragged: Any, names: Sequence[str]) -> dict[str, Form]:
-    given: dict[str, Any]
+class Wanted(NamedTuple):
+    """How one output is to be given."""
+
+    name: str | int
+    form: Form | Literal["flat"] = "error"
+    pad_value: float = 0
+
+
+def convert(
+    output: Any,
+    wanted: Wanted,
+    to_framework: ToFramework,
+    device_id: int | None,
+    rows: slice = EVERY_ROW,
+) -> Any:
+    """The one way from a batch of the pipeline's to a framework, by an iterator's hook.
+
+    "error" gives a tensor, and "list" one for each sample. "pad" gives the padded samples and
+    "flat" all their elements in a row, each in a pair with the samples' shapes.
+    """
+    on_gpu = output.device == "gpu"
+    output = output.as_cpu() if on_gpu else output
+    if wanted.form == "error":
+        array = _dense(wanted.name, output)
+        return to_framework(array if rows == EVERY_ROW else array[rows], on_gpu, device_id)
+    samples = [output.at(row) for row in range(len(output))[rows]]
+    if wanted.form == "list":
+        return [to_framework(sample, on_gpu, device_id) for sample in samples]
+    like = output.at(0)
+    shapes = np.array([sample.shape for sample in samples], np.int64)
+    shapes = shapes.reshape(len(samples), like.ndim)
+    if wanted.form == "pad":
+        array = _padded(wanted, samples, shapes, like.dtype)
+    else:
+        array = np.concatenate([np.empty(0, like.dtype), *(x.ravel() for x in samples)])
+    return to_framework(array, on_gpu, device_id), to_framework(shapes, False, None)
+
+
+def by_name(wanted: Sequence[Wanted], converted: Sequence[Any]) -> dict[Any, Any]:
+    """A padded output's shapes get a key of their own."""
+    batch = {}
+    for (name, form, _), value in zip(wanted, converted, strict=True):
+        if form == "pad":
+            batch[name], batch[_shapes_name(name)] = value
+        else:
+            batch[name] = value
+    return batch
+
+
+def wishes(names: Sequence[str | int], ragged: Any, pad_value: Any) -> list[Wanted]:
+    """From an iterator's arguments."""
+    given: dict[Any, Any]
     given = dict(ragged) if isinstance(ragged, Mapping) else dict.fromkeys(names, ragged)
     for name, form in given.items():
         if name not in names:
-            raise ArgumentError(f"ragged names {name!r}, which is not in output_map, {names}.")
+            raise ArgumentError(f"ragged names {name!r}, which is not among the outputs, {names}.")
         if not isinstance(form, str) or form not in ("error", "list", "pad"):
             raise ArgumentError(
                 f'ragged must be "error", "list" or "pad", or a dict with one of those for some '
                 f"outputs, not {form!r:.80}."
             )
-        if form == "pad" and shapes_name(name) in names:
+        if form == "pad" and _shapes_name(name) in names:
             raise ArgumentError(
-                f"Padding {name!r} adds the key {shapes_name(name)!r}, which output_map has "
+                f"Padding {name!r} adds the key {_shapes_name(name)!r}, which an output has "
                 "already. Rename that output."
             )
-    return {name: given.get(name, "error") for name in names}
+    value = Kind(float).constant("pad_value", pad_value)
+    return [Wanted(name, given.get(name, "error"), value) for name in names]
 
 
-def shapes_name(name: str) -> str:
+def _shapes_name(name: str | int) -> str:
     return f"{name}_shape"
 
 
-def padded(name: str, samples: Sequence[Array], like: Array, value: float) -> tuple[Array, Array]:
-    """The samples in one array, filled up at the end of each axis, and their own shapes."""
-    if like.dtype.kind != "f":
-        least, most = (0, 1) if like.dtype.kind == "b" else _limits(like.dtype)
+def _padded(wanted: Wanted, samples: Sequence[Array], shapes: Array, dtype: np.dtype[Any]) -> Array:
+    """The samples in one array, filled up at the end of each axis."""
+    name, _, value = wanted
+    if dtype.kind != "f":
+        least, most = (0, 1) if dtype.kind == "b" else _limits(dtype)
         if not (least <= value <= most and value == int(value)):
-            raise ArgumentError(
-                f"pad_value is {value}, which {name!r} cannot hold: it is {like.dtype}."
-            )
-    shapes = np.array([sample.shape for sample in samples], np.int64)
-    shapes = shapes.reshape(len(samples), like.ndim)
-    array = np.full((len(samples), *shapes.max(axis=0, initial=0)), value, like.dtype)
+            raise ArgumentError(f"pad_value is {value}, which {name!r} cannot hold: it is {dtype}.")
+    array = np.full((len(samples), *shapes.max(axis=0, initial=0)), value, dtype)
     for row, sample in enumerate(samples):
         array[row, ...][tuple(slice(length) for length in sample.shape)] = sample
-    return array, shapes
+    return array
 
 
 def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
     return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
-def dense(name: str, output: Any) -> Array:
+def _dense(name: str | int, output: Any) -> Array:
     if not output.is_dense_tensor():
         shapes = [tuple(shape) for shape in output.shape()]
         odd = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)
         if odd is not None:
             first, other = (_describe_sample(output, i, shapes[i]) for i in (0, odd))
+            key = f'"{name}"' if isinstance(name, str) else name
             raise ShapeError(
                 f"Output {name!r} cannot become one tensor, since its samples differ in shape: "
                 f"{first}, but {other}. Resize or crop them to one shape in the pipeline, or give "
-                f'the iterator ragged={{"{name}": "list"}} or ragged={{"{name}": "pad"}}.',
+                f'the iterator ragged={{{key}: "list"}} or ragged={{{key}: "pad"}}.',
                 source=output[odd]._source,
             )
     array: Array = output.as_array()

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
-import warnings
 import weakref
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -12,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from headrace._engine.pipeline import Pipeline
 from headrace._errors import ArgumentError, Error, ShapeError, without_secrets
-from headrace._operators.arguments import Kind
-from headrace.plugin import _count, _outputs
+from headrace.plugin import _checks, _count, _outputs
 from headrace.plugin._count import Count
 from headrace.plugin._epochs import LastBatchPolicy
 from headrace.plugin._lockstep import Lockstep
@@ -51,19 +47,18 @@ class _DaliBaseIterator(Generic[_Tensor]):
     ) -> None:
         # Programs written for DALI read these attributes, the private ones too. The rest are
         # mangled, so that they cannot collide with a subclass's own.
-        self._pipes = _check_pipelines(pipelines)
+        self._pipes = _checks.pipelines(pipelines)
         self._num_gpus = len(self._pipes)
         self._reader_name = reader_name
-        self._last_batch_policy = _check_policy(last_batch_policy, fill_last_batch)
-        self.output_map = _check_names(output_map)
+        self._last_batch_policy = _checks.policy(last_batch_policy, fill_last_batch)
+        self.output_map = _checks.names(output_map, "output_map")
         self.batch_size: int = self._pipes[0].max_batch_size
 
-        self.__auto_reset = _check_auto_reset(auto_reset)
-        self.__forms = _outputs.forms(ragged, self.output_map)
-        self.__pad_value = Kind(float).constant("pad_value", pad_value)
+        self.__auto_reset = _checks.auto_reset(auto_reset)
+        self.__wanted = _outputs.wishes(self.output_map, ragged, pad_value)
         self.__given: list[tuple[Pipeline, NDArray[np.int64]]] = []  # the last step's positions
         self.__cautioned = False
-        policy, size = self._last_batch_policy, _check_size(size)
+        policy, size = self._last_batch_policy, _checks.size(size)
         self.__count = Count(
             _count.rule_for(self._pipes, reader_name, size, last_batch_padded, policy)
         )
@@ -79,7 +74,7 @@ class _DaliBaseIterator(Generic[_Tensor]):
             )
             if prepare_first_batch:
                 raise ArgumentError(problem)
-            _warn(problem)
+            _checks.warn(problem)
 
         self.__lockstep = Lockstep(self._pipes)
         resumed = self.__resume()
@@ -135,7 +130,7 @@ class _DaliBaseIterator(Generic[_Tensor]):
 
         if epoch.caution and not self.__cautioned:
             self.__cautioned = True
-            _warn(f"{type(self).__name__}: {epoch.caution}")
+            _checks.warn(f"{type(self).__name__}: {epoch.caution}")
 
         self.__count.step += 1
         self.__given = []
@@ -166,7 +161,7 @@ class _DaliBaseIterator(Generic[_Tensor]):
             self.__count.begin_epoch()
             self._size = self.__count.epoch.size
         elif self.__count.step:
-            _warn(
+            _checks.warn(
                 f"{type(self).__name__}.reset() is ignored after {self.__count.step} of an epoch's "
                 f"{self.__count.epoch.steps} batches: iteration goes on where it stopped. "
                 "To start over, make a new pipeline and iterator."
@@ -228,7 +223,7 @@ class _DaliBaseIterator(Generic[_Tensor]):
             return True
         self.__count.source_ended = True
         if self.__count.epoch.steps is not None:
-            _warn(
+            _checks.warn(
                 f"{type(self).__name__}: the source ended after {self.__count.step} of the epoch's "
                 f"{self.__count.epoch.steps} batches. Pass the true size, or leave size out."
             )
@@ -242,7 +237,6 @@ class _DaliBaseIterator(Generic[_Tensor]):
                 f"output_map is {self.output_map}, but the pipeline has {len(outputs)} outputs. "
                 "Give one name for each."
             )
-        converted: dict[str, Any] = {}
         for name, output in zip(self.output_map, outputs, strict=True):
             short = len(output) != self.batch_size and self.__count.epoch.steps is not None
             if short and len(output) != _rows_before(pipe, self.batch_size):
@@ -251,23 +245,11 @@ class _DaliBaseIterator(Generic[_Tensor]):
                     f"{self.batch_size}, so the epoch cannot be counted. For batches that vary in "
                     "size, leave out size and reader_name."
                 )
-            on_gpu = output.device == "gpu"
-            output = output.as_cpu() if on_gpu else output
-            place = on_gpu, pipe.device_id
-            if self.__forms[name] == "error":
-                array = _outputs.dense(name, output)
-                converted[name] = self._to_framework(
-                    array if keep is None else array[:keep], *place
-                )
-                continue
-            samples = [output.at(row) for row in range(len(output))]
-            if self.__forms[name] == "list":
-                converted[name] = [self._to_framework(one, *place) for one in samples[:keep]]
-            else:
-                array, shapes = _outputs.padded(name, samples[:keep], samples[0], self.__pad_value)
-                converted[name] = self._to_framework(array, *place)
-                converted[_outputs.shapes_name(name)] = self._to_framework(shapes, False, None)
-        return converted
+        converted = [
+            _outputs.convert(output, wanted, self._to_framework, pipe.device_id, slice(keep))
+            for output, wanted in zip(outputs, self.__wanted, strict=True)
+        ]
+        return _outputs.by_name(self.__wanted, converted)
 
 
 def _restored(pipe: Pipeline) -> Checkpoint | None:
@@ -291,75 +273,3 @@ def _rows_before(pipe: Pipeline, slot: int) -> int:
     """How many of the first `slot` samples of the pipeline's last batch were not skipped."""
     kept = pipe._built().kept if getattr(pipe, "on_error", "") == "skip" else None
     return slot if kept is None else int(kept[:slot].sum())
-
-
-def _check_pipelines(pipelines: Any) -> list[Pipeline]:
-    pipes = list(pipelines) if isinstance(pipelines, Sequence) else [pipelines]
-    if not pipes:
-        raise ArgumentError("pipelines is empty. Give a pipeline, or a list of them.")
-    for pipe in pipes:
-        # By interface rather than by class: anything that runs like a pipeline will do.
-        if not hasattr(pipe, "run"):
-            hint = " Call the function to get its pipeline." if callable(pipe) else ""
-            raise ArgumentError(f"pipelines takes pipelines, not {type(pipe).__name__}.{hint}")
-    if len({id(pipe) for pipe in pipes}) < len(pipes):
-        raise ArgumentError("pipelines holds one pipeline twice. Make one for each shard.")
-    sizes = [pipe.max_batch_size for pipe in pipes]
-    if len(set(sizes)) > 1:
-        raise ArgumentError(f"The pipelines must share one batch_size, but have {sizes}.")
-    return pipes
-
-
-def _check_names(output_map: Any) -> list[str]:
-    try:
-        names = [output_map] if isinstance(output_map, str) else list(output_map)
-        distinct = len(set(names)) == len(names)
-    except TypeError:
-        distinct = False
-    if not distinct:
-        raise ArgumentError(
-            f"output_map must list a distinct name for each output: {output_map!r}."
-        )
-    return names
-
-
-def _check_size(size: Any) -> int:
-    try:
-        # Truncated, since programs pass `samples / world_size`.
-        count = -1 if size is None else int(size)
-    except (TypeError, ValueError, OverflowError):
-        count = 0
-    if count == 0:
-        raise ArgumentError(f"size must be a number of samples, or -1 if unknown, not {size!r}.")
-    return count
-
-
-def _check_auto_reset(auto_reset: Any) -> bool:
-    if auto_reset not in (True, "yes", False, "no", None):
-        raise ArgumentError(
-            f'auto_reset must be True or "yes", or else False, "no" or None, not {auto_reset!r}.'
-        )
-    return auto_reset in (True, "yes")
-
-
-def _check_policy(policy: Any, fill_last_batch: bool | None) -> LastBatchPolicy:
-    if fill_last_batch is not None:
-        chosen = LastBatchPolicy.FILL if fill_last_batch else LastBatchPolicy.PARTIAL
-        _warn(
-            f"fill_last_batch is deprecated: pass last_batch_policy={chosen}.", DeprecationWarning
-        )
-        return chosen
-    if not isinstance(policy, LastBatchPolicy):
-        raise ArgumentError(
-            f"last_batch_policy must be LastBatchPolicy.FILL, .DROP or .PARTIAL, not {policy!r}."
-        )
-    return policy
-
-
-def _warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn at the user's line, however many of our frames lie between."""
-    ours = os.path.dirname(__file__) + os.sep
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(ours):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)

@@ -59,6 +59,10 @@ def take(scheduler: Scheduler, seed: int, mark: Mark, counting: Counting | None)
     program = scheduler.program
     if reason := obstacle(program):
         raise ArgumentError(reason)
+    if any(reader.ordering.imposed for reader in scheduler.ordered_readers()):
+        raise ArgumentError(
+            "A Loader decides this pipeline's order. Save its state_dict() instead."
+        )
     position = mark.position + mark.shift
     readers = tuple((x.description, x.progress_at(position)) for x in scheduler.ordered_readers())
     kinds = tuple(map(_kind, program.sources))
@@ -99,7 +103,7 @@ def restore(scheduler: Scheduler, saved: Sequence[Checkpoint]) -> Checkpoint:
     for row, (call, reader) in enumerate(zip(calls, scheduler.ordered_readers(), strict=True)):
         try:
             for one in saved:
-                _compare(one.readers[row][0], reader.description)
+                compare(one.readers[row][0], reader.description)
             reader.resume([one.readers[row][1] for one in saved], chosen.mark.position)
         except ArgumentError as error:
             raise ArgumentError(f"{call.node.label}: {error}") from None
@@ -125,7 +129,9 @@ def _pace(program: Program, saved: Checkpoint) -> Pace | None:
     return Pace(at.epoch + 1, saved.mark.position - at.count + at.length, at.padded_length)
 
 
-def _compare(then: dict[str, Any], now: dict[str, Any]) -> None:
+def compare(then: dict[str, Any], now: dict[str, Any]) -> None:
+    """Refuse a reader whose description has changed."""
+
     def shown(name: str, told: dict[str, Any]) -> str:
         return "not set" if name not in told else "set" if name in _DIGESTS else str(told[name])
 

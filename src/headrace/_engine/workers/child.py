@@ -32,12 +32,19 @@ Sources: TypeAlias = Sequence[tuple[Source, str]]  # with their labels
 Stored: TypeAlias = tuple[Place | list[Place], str]
 
 
+class Lap(NamedTuple):
+    """Which pass over an iterable. One that has ended is left alone until this changes."""
+
+    ends: int = 0
+    rewinds: int = 0
+
+
 class Task(NamedTuple):
     source: int
     at: Cursor
     rows: range
     block: int
-    lap: int  # an iterable that has ended is left alone until this changes
+    lap: Lap
 
 
 class Failure(NamedTuple):
@@ -129,7 +136,8 @@ class _Worker:
         self._sources = sources  # each is a Source, or a function that unpickles one
         self._batch_size = batch_size
         self._callbacks: dict[int, Callback] = {}
-        self._ended: dict[int, int] = {}  # the lap, by source
+        self._ended: dict[int, Lap] = {}  # by source
+        self._rewinds: dict[int, int] = {}
 
     def label(self, source: int) -> str:
         return self._sources[source][1]
@@ -155,6 +163,9 @@ class _Worker:
             places: list[list[Place]] = [[] for _ in spec.outputs]
             layouts = callback.samples(task.at, task.rows, [_taker(block, x) for x in places])
             return list(zip(places, layouts, strict=True))
+        if self._rewinds.get(task.source, 0) != task.lap.rewinds:
+            self._rewinds[task.source] = task.lap.rewinds
+            callback.rewind()
         if self._ended.get(task.source) == task.lap:
             raise StopIteration
         try:

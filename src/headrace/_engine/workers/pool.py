@@ -16,7 +16,7 @@ from multiprocessing.reduction import recv_handle
 from typing import Any, NoReturn
 
 from headrace._engine.sources import Cursor
-from headrace._engine.workers.child import Failure, Sources, Stored, Task, serve
+from headrace._engine.workers.child import Failure, Lap, Sources, Stored, Task, serve
 from headrace._engine.workers.memory import Slot
 from headrace._engine.workers.pickler import Pickler
 from headrace._errors import ArgumentError, Error
@@ -100,7 +100,7 @@ class Pool:
             process.start()
         self.workers.append(Worker(process, ours))
 
-    def submit(self, worker: Worker, source: int, at: Cursor, rows: range, lap: int) -> Ticket:
+    def submit(self, worker: Worker, source: int, at: Cursor, rows: range, lap: Lap) -> Ticket:
         slots = worker.slots.setdefault(source, [])
         slot = next((one for one in slots if one.free), None)
         if slot is None:

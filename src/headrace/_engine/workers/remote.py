@@ -6,7 +6,7 @@ import itertools
 from collections import deque
 
 from headrace._engine.sources import Cursor, Drawn
-from headrace._engine.workers.child import Failure, Stored
+from headrace._engine.workers.child import Failure, Lap, Stored
 from headrace._engine.workers.memory import view
 from headrace._engine.workers.pool import Pool, Ticket
 from headrace._graph.external import Source
@@ -30,10 +30,14 @@ class Remote:
         self._parts = list(itertools.starmap(range, itertools.pairwise(ends)))
         self._ahead = max(spec.prefetch_queue_depth, 1 if self._iterates else len(workers) // parts)
         self._sent: deque[tuple[Cursor, list[Ticket]]] = deque()
-        self._lap = 0
+        self._lap = Lap()
 
     def expect(self, at: Cursor) -> None:
         self._send(at, self._ahead)
+
+    def rewind(self) -> None:
+        self._forget()
+        self._lap = self._lap._replace(rewinds=self._lap.rewinds + 1)
 
     def draw(self, at: Cursor) -> list[Drawn]:
         # The next are sent before waiting for this one, so that no worker waits for a round trip.
@@ -49,7 +53,7 @@ class Remote:
             parts = [self._open(*pair) for pair in zip(tickets, answers, strict=False)]
         except StopIteration:
             self._forget()
-            self._lap += 1
+            self._lap = self._lap._replace(ends=self._lap.ends + 1)
             raise
         finally:
             for ticket in tickets:
