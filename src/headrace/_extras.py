@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 from typing import Any
 
 from headrace._errors import Error
@@ -19,3 +20,10 @@ def need(module: str, purpose: str, package: str = "") -> Any:
         )
         problem = "" if absent else f", which does not load ({error})"
         raise Error(f"{purpose} needs {package}{problem}. Run: pip install {package}") from None
+
+
+def need_framework(module: str, plugin: str) -> None:
+    """For a plugin's own import, which programs guard with `except ImportError`."""
+    if importlib.util.find_spec(module) is None:
+        message = f"{plugin} needs {module}. Install it with: pip install {module}"
+        raise ModuleNotFoundError(message, name=module)

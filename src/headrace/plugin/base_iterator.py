@@ -100,6 +100,19 @@ class _DaliBaseIterator(Generic[_Tensor]):
         """The samples in this epoch: a shard's with `reader_name`, otherwise the `size` given."""
         return self._size
 
+    def _rows_due(self) -> list[int]:
+        """For each pipeline, the rows of the last step that are not there just to fill it."""
+        epoch, batch, pipes = self.__count.epoch, self.batch_size, self._pipes
+        before = max(self.__count.step - 1, 0) * batch
+        if epoch.steps is None:
+            return [batch] * len(pipes)
+        if self._reader_name:
+            shards = [pipe.reader_meta(self._reader_name)["shard_id"] for pipe in pipes]
+            left = [epoch.due.left[shard] - before for shard in shards]
+        else:
+            left = [epoch.due.left[0] - before * len(pipes) - i * batch for i in range(len(pipes))]
+        return [min(max(count, 0), batch) for count in left]
+
     def __len__(self) -> int:
         """The batches in this epoch, or 0 where only the source knows."""
         return self.__count.epoch.length

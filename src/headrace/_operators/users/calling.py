@@ -113,9 +113,16 @@ def _only(data: HostData, rows: list[int]) -> HostData:
 
 
 def at_once(
-    ctx: Context, call: Callable[[], Any], layouts: Sequence[str | None], copy: bool = True
+    ctx: Context,
+    call: Callable[[], Any],
+    layouts: Sequence[str | None],
+    copy: bool = True,
+    immutable: tuple[type, ...] = (),
 ) -> Outputs:
-    """`call()` runs once for each batch, in order, and gives a sequence of samples an output."""
+    """`call()` runs once for each batch, in order, and gives a sequence of samples an output.
+
+    Arrays of the `immutable` types need no copy.
+    """
     if not (size := len(ctx)):
         raise Undetermined
     empty, positions = ctx.allocator(), ctx.positions
@@ -125,6 +132,8 @@ def at_once(
         samples = batch if listed else np.atleast_1d(_array(batch, index))
         if len(samples) != size:
             raise DataError(f"output {index} has {len(samples)} samples, not {size}.")
+        if isinstance(batch, immutable):
+            return samples
         collector = Collector(size, empty)
         for sample in samples:
             collector.append(_array(sample, index))
