@@ -12,7 +12,8 @@ import numpy as np
 from headrace import _machine
 from headrace._engine.decorator import pipeline_def
 from headrace._errors import ArgumentError
-from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator, _warn
+from headrace.plugin._checks import warn
+from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 from headrace.plugin.jax._arrays import Blocks, Output, check_alike, stacked, to_jax
 
 if TYPE_CHECKING:
@@ -227,7 +228,7 @@ def _for_each_pipeline(
             f"batch_size must be the size of the global batch, at least {shards}, not {total}."
         )
     if total % shards:
-        _warn(
+        warn(
             f"batch_size is {total}, which {shards} shards cannot share equally, so a batch has "
             f"{total - total % shards} samples."
         )
