@@ -77,6 +77,7 @@ def _load(path: Path, global_symbols: bool) -> None:
         operator = compiled.declare(compiled.Description(*fields))
         if operator.name in operators or hasattr(fn, operator.name):
             raise ArgumentError(f"there is an `fn.{operator.name}` already. Rename the operator.")
+        operator.library = str(path)
         operators[operator.name] = operator
     OPERATORS.update(operators)
     _loaded.add(address)

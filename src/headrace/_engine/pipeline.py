@@ -253,7 +253,7 @@ class Pipeline(Configuration):
         meter = Meter(self._max_batch_size)
         sizes = OutputSizes() if self._enable_memory_stats else None
         setup = Setup(program, backend, self._rules, meter, sizes, self._on_error)
-        scheduler = Scheduler(setup, self._depth, self._workers, self._ledger)
+        scheduler = self._new_scheduler(setup)
         weakref.finalize(self, scheduler.close)  # runs at exit too
         try:
             if outputs := scheduler.dry_run().outputs:
@@ -265,6 +265,9 @@ class Pipeline(Configuration):
             scheduler.close()
             raise
         self._scheduler = scheduler
+
+    def _new_scheduler(self, setup: Setup) -> Scheduler:
+        return Scheduler(setup, self._depth, self._workers, self._ledger)
 
     def _built(self) -> Scheduler:
         self.build()

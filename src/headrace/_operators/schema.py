@@ -49,6 +49,8 @@ class Operator:
     # For one that is fed. Given its constants, the batch size and a fed batch, its input batches.
     split: Callable[[Mapping[str, Any], int, HostData], Sequence[HostData]] | None = None
     counts: bool = False
+    pure: bool = False  # a user's function that is promised to keep no state
+    library: str = ""  # the path of the plugin that has it
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

@@ -132,4 +132,7 @@ def declare(
         return outputs
 
     sign(run, function.__doc__, inputs, parameters, bool(generators))
-    return Operator(name, run, ("cpu", "gpu"), count, stateful=True, python=True, kept=not count)
+    devices = "cpu", "gpu"
+    return Operator(
+        name, run, devices, count, stateful=True, python=True, kept=not count, pure=pure
+    )
