@@ -249,6 +249,18 @@ def test_wrong_calls_say_what_to_do(numbered, source):
         next(iterator(source([1, 2]), ["x"], sharding=sharding([2, 2], "data", "model")))
 
 
+def test_the_loader_gives_each_sample_once(reader):
+    batches = [indices for (indices,) in plugin.Loader(reader(7, 4))]
+    assert all(isinstance(batch, jax.Array) for batch in batches)
+    assert [flat(batch) for batch in batches] == [[0, 1, 2, 3], [4, 5, 6]]
+
+    cut = sharding([2, 2], "data")
+    (batch,) = plugin.Loader(reader(7, 4), ["i"], sharding=cut, drop_last=True)
+    assert (flat(batch["i"]), batch["i"].sharding) == ([0, 1, 2, 3], cut)
+    with pytest.raises(headrace.ArgumentError, match="drop_last=True"):
+        plugin.Loader(reader(7, 4), sharding=cut)
+
+
 def test_peeking_changes_nothing(numbered):
     from clu.data import ArraySpec
 
@@ -339,7 +351,7 @@ TWO_PROCESSES = """
 import sys, jax, numpy as np, headrace
 headrace.alias.install()
 from nvidia.dali import fn
-from nvidia.dali.plugin.jax import data_iterator
+from nvidia.dali.plugin.jax import Loader, data_iterator
 from nvidia.dali.plugin.jax.clu import peekable_data_iterator
 
 root, address, rank = sys.argv[1:]
@@ -358,6 +370,11 @@ def indices(shard_id, num_shards):
 
 (batch,) = indices(batch_size=8)
 print(batch["i"].shape, [np.ravel(x.data).tolist() for x in batch["i"].addressable_shards])
+
+graph = lambda: fn.readers.file(files=[root] * 8, labels=list(range(8)))[1]
+for options in {}, {"sharding": batch["i"].sharding, "drop_last": True}:
+    ((own,),) = Loader(headrace.pipeline_def(graph)(batch_size=4), **options)
+    print(own.shape, np.ravel([x.data for x in own.addressable_shards]).tolist())
 """
 
 
@@ -372,4 +389,7 @@ def test_two_processes_make_one_global_batch_under_dalis_names(photos):
     finally:
         for rank in ranks:
             rank.kill()
-    assert printed == ["(8, 1) [[0, 1], [2, 3]]\n", "(8, 1) [[4, 5], [6, 7]]\n"]
+    assert [text.splitlines() for text in printed] == [
+        ["(8, 1) [[0, 1], [2, 3]]", "(4, 1) [0, 1, 2, 3]", "(8, 1) [0, 1, 2, 3]"],
+        ["(8, 1) [[4, 5], [6, 7]]", "(4, 1) [4, 5, 6, 7]", "(8, 1) [4, 5, 6, 7]"],
+    ]

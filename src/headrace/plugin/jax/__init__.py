@@ -8,6 +8,7 @@ need_framework("jax", __name__)
 
 from headrace.plugin.base_iterator import LastBatchPolicy  # noqa: E402
 from headrace.plugin.jax import fn  # noqa: E402
+from headrace.plugin.jax._loader import Loader  # noqa: E402
 from headrace.plugin.jax.iterator import DALIGenericIterator, data_iterator  # noqa: E402
 
-__all__ = ["DALIGenericIterator", "LastBatchPolicy", "data_iterator", "fn"]
+__all__ = ["DALIGenericIterator", "LastBatchPolicy", "Loader", "data_iterator", "fn"]

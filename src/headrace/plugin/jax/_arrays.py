@@ -108,12 +108,22 @@ class Blocks:
         self.count: int = size // rows  # over all processes
         self._block_of = {
             device: (index[0].start or 0) // rows
-            for device, index in sharding.addressable_devices_indices_map(shape).items()
+            for device, index in sharding.devices_indices_map(shape).items()
         }
         # This process's blocks in order, each with the first device that holds it.
         self.local: dict[int, jax.Device] = {}
         for device, block in sorted(self._block_of.items(), key=lambda x: (x[1], x[0].id)):
-            self.local.setdefault(block, device)
+            if device.process_index == jax.process_index():
+                self.local.setdefault(block, device)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """This process's rank, and their number. Processes with the same rows share a rank."""
+        held: dict[int, set[int]] = {}
+        for device, block in self._block_of.items():
+            held.setdefault(device.process_index, set()).add(block)
+        firsts = sorted({min(blocks) for blocks in held.values()})
+        return firsts.index(min(self.local)), len(firsts)
 
     def check(self, pipelines: int, batch_size: int) -> None:
         share, odd = divmod(len(self.local), pipelines)
