@@ -237,3 +237,41 @@ def test_a_subclass_can_work_out_its_length_from_the_readers_figures(photos):
     pipe = train(photos, num_shards=2, pad_last_batch=True, batch_size=2)
 
     assert len(Whole(pipe, ["x", "y"], reader_name="Reader")) == len([*photos.glob("*/*")]) // 4
+
+
+class Direct(_DaliBaseIterator):
+    """A subclass in the manner of DALI's own plugins."""
+
+    def __init__(self, pipelines, size=-1, reader_name=None, policy=LastBatchPolicy.FILL):
+        super().__init__(pipelines, size, reader_name, True, None, False, policy)
+        self._first_batch = None
+        if self._prepare_first_batch:
+            self._first_batch = next(self)
+            self._ever_consumed = False
+
+    def __next__(self):
+        self._ever_consumed = True
+        if self._first_batch is not None:
+            batch, self._first_batch = self._first_batch, None
+            return batch
+        batches = [outputs[0].as_array().ravel().tolist() for outputs in self._get_outputs()]
+        self._schedule_runs()
+        self._advance_and_check_drop_last()
+        if self._reader_name:
+            short, rows = self._remove_padded()
+            return [x[:n] for x, n in zip(batches, rows, strict=True)] if any(short) else batches
+        if self._last_batch_policy is LastBatchPolicy.PARTIAL and self._counter > self._size:
+            return [batches[0][: self._size - self._counter]]
+        return batches
+
+
+@pytest.mark.filterwarnings("ignore:.* leaves out")
+@pytest.mark.parametrize("policy", LastBatchPolicy)
+@pytest.mark.parametrize("samples", [3, 7])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_direct_subclass_counts_as_our_iterators_do(iterator, reader, policy, samples, by_name):
+    counted = {"reader_name": "R"} if by_name else {"size": samples}
+    direct = Direct(reader(samples, 3), policy=policy, **counted)
+    ours = iterator(reader(samples, 3), ["y"], last_batch_policy=policy, **counted)
+    for _ in range(3):
+        assert list(direct) == [[batch["y"].ravel().tolist()] for (batch,) in ours]

@@ -193,7 +193,7 @@ class Scheduler:
                 reader.reorder(order, mark.position + mark.shift)
             for feeder in self.feeders:
                 feeder.rewind()
-            self.start_at(mark, self.pace if orders is None else None)
+            self.start_at(mark, self.pace)
 
     def _aligned(self, mark: Mark) -> Mark:
         return self.pace.aligned(mark, self.program.readers[0].state[0]) if self.pace else mark

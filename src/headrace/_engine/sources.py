@@ -220,6 +220,10 @@ class Feeder:
             self._fed.append([self._check(0, drawn, layout)])
         self.arrival.set()
 
+    def take_back(self) -> None:
+        """Forget the batch that was just fed."""
+        self._fed.pop()
+
     def ready(self, needed_now: bool) -> bool:
         """Whether `draw` has something. A batch is repeated only once a new one is too late."""
         if self._supplier or self._fed:

@@ -123,6 +123,16 @@ class Count:
         self.source_ended = False
 
     @property
+    def samples(self) -> int:
+        """Those of the epoch's steps so far, as DALI counts them."""
+        return self.step * self._rule.step_size
+
+    @property
+    def steps_left(self) -> int:
+        """That the pipelines make before the next epoch, with one that is dropped."""
+        return 0 if self.epoch.steps is None else self.epoch.steps - self.step + self.drops
+
+    @property
     def over(self) -> bool:
         return self.source_ended or self.step == self.epoch.steps
 
@@ -132,15 +142,14 @@ class Count:
 
     def saved(self, rewinds: bool) -> Counting:
         number, owed = self.epoch.due
-        given = self.step * self._rule.step_size
-        left = tuple(0 if self.source_ended else max(count - given, 0) for count in owed)
+        left = tuple(0 if self.source_ended else max(count - self.samples, 0) for count in owed)
         rest, rule = Rest(number, left), str(self._rule)
         return Counting(
             rule, self._number, self.step, self.over, self.drops, rewinds, rest, self._opening
         )
 
     def resume(self, saved: Counting | None) -> None:
-        """The pipelines were just restored, from a checkpoint that an iterator may have made."""
+        """The pipelines stand where a checkpoint was made, or where another iterator left them."""
         rule = self._rule
         if saved and saved.rule == str(rule):
             self._go_to(saved.opening, saved.epoch)

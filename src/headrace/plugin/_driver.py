@@ -11,12 +11,12 @@ from headrace._engine.clock import Mark
 from headrace._errors import ArgumentError, Error, ShapeError
 from headrace._readers.order import Ordering, Reader
 from headrace._readers.progress import Progress
+from headrace.plugin._lockstep import Fetched
 from headrace.plugin._place import Order
 from headrace.plugin._plan import Plan, Setting
 
 if TYPE_CHECKING:
     from headrace import Pipeline
-    from headrace._tape.batch import Array
 
 # Random draws follow the position, so ranks and open-ended epochs each get positions of their own.
 _RANK_BITS = 40
@@ -37,20 +37,6 @@ class Course(NamedTuple):
         if not (self.plan and other.plan) or other.plan.earlier or other.epoch <= self.epoch:
             return False
         return (self[1:3], self.plan.setting) == (other[1:3], other.plan.setting)
-
-
-class Fetched(NamedTuple):
-    """One of the pipeline's batches."""
-
-    outputs: Sequence[Any]  # none if all its samples were skipped
-    kept: Array | None  # for each slot, whether it has a row
-    read_at: Array
-
-    def rows(self, begin: int, end: int) -> slice:
-        """Those of the slots [begin, end)."""
-        if self.kept is None:
-            return slice(begin, end)
-        return slice(int(self.kept[:begin].sum()), int(self.kept[:end].sum()))
 
 
 class Driver:

@@ -32,16 +32,18 @@ def convert(
     device_id: int | None,
     rows: slice = EVERY_ROW,
 ) -> Any:
-    """The one way from a batch of the pipeline's to a framework, by an iterator's hook.
+    """The one way from a batch or a tensor of ours to a framework, by an iterator's hook.
 
     "error" gives a tensor, and "list" one for each sample. "pad" gives the padded samples and
     "flat" all their elements in a row, each in a pair with the samples' shapes.
     """
     on_gpu = output.device == "gpu"
     output = output.as_cpu() if on_gpu else output
+    if not hasattr(output, "at"):  # a single tensor
+        return to_framework(np.asarray(output), on_gpu, device_id)
     if wanted.form == "error":
         array = _dense(wanted.name, output)
-        return to_framework(array if rows == EVERY_ROW else array[rows], on_gpu, device_id)
+        return to_framework(array[rows], on_gpu, device_id)
     samples = [output.at(row) for row in range(len(output))[rows]]
     if wanted.form == "list":
         return [to_framework(sample, on_gpu, device_id) for sample in samples]

@@ -9,7 +9,8 @@ import numpy as np
 
 from headrace._errors import Error
 from headrace.plugin import _checks
-from headrace.plugin._driver import Course, Driver, Fetched
+from headrace.plugin._driver import Course, Driver
+from headrace.plugin._lockstep import Fetched
 from headrace.plugin._outputs import EVERY_ROW
 from headrace.plugin._place import Place
 from headrace.plugin._plan import Leg, Plan, Setting
@@ -103,6 +104,7 @@ class Pass:
         if rows.start == rows.stop or not fetched.outputs:
             return self._empty_step('all samples of a step were skipped. on_error="replace"')
         assert self._driver.leader
+        assert fetched.read_at is not None
         return Step(fetched.outputs, rows, self._driver.leader.indices_at(fetched.read_at[rows]))
 
     def _empty_step(self, cause: str) -> Step:

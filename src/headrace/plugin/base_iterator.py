@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-from headrace._engine.pipeline import Pipeline
 from headrace._errors import ArgumentError, Error, ShapeError, without_secrets
 from headrace.plugin import _checks, _count, _outputs
 from headrace.plugin._count import Count
 from headrace.plugin._epochs import LastBatchPolicy
-from headrace.plugin._lockstep import Lockstep
+from headrace.plugin._lockstep import Fetched, Lockstep
+from headrace.plugin._protocol import DalisProtocol, output_map_optional
+from headrace.plugin._seats import Seat, take_up
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from headrace._engine.checkpoints.stored import Checkpoint, Counting
-    from headrace._engine.clock import Mark
+    from headrace import Pipeline
     from headrace._readers.order import DataSet
 
 __all__ = ["LastBatchPolicy"]
@@ -27,9 +25,10 @@ __all__ = ["LastBatchPolicy"]
 _Tensor = TypeVar("_Tensor")
 
 
-class _DaliBaseIterator(Generic[_Tensor]):
+class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
     """Counts epochs over pipelines that run in step. A framework supplies `_to_framework`."""
 
+    @output_map_optional
     def __init__(
         self,
         pipelines: Pipeline | Sequence[Pipeline],
@@ -52,10 +51,12 @@ class _DaliBaseIterator(Generic[_Tensor]):
         self._reader_name = reader_name
         self._last_batch_policy = _checks.policy(last_batch_policy, fill_last_batch)
         self.output_map = _checks.names(output_map, "output_map")
-        self.batch_size: int = self._pipes[0].max_batch_size
+        self._prepare_first_batch = prepare_first_batch
+        self._last_batch_padded = last_batch_padded
+        self.batch_size = self._pipes[0].max_batch_size
 
         self.__auto_reset = _checks.auto_reset(auto_reset)
-        self.__wanted = _outputs.wishes(self.output_map, ragged, pad_value)
+        self.__wanted = self._wishes(ragged, pad_value)
         self.__given: list[tuple[Pipeline, NDArray[np.int64]]] = []  # the last step's positions
         self.__cautioned = False
         policy, size = self._last_batch_policy, _checks.size(size)
@@ -66,6 +67,7 @@ class _DaliBaseIterator(Generic[_Tensor]):
         if reader_name:
             meta = self._pipes[0].reader_meta(reader_name)
             self._size_no_pad, self._shards_num = meta["epoch_size"], meta["number_of_shards"]
+            self._last_batch_padded = meta["pad_last_batch"]
         if self.__count.epoch.steps == 0:
             problem = (
                 f"LastBatchPolicy.DROP leaves no batch: an epoch has {self._size} samples, and a "
@@ -77,12 +79,11 @@ class _DaliBaseIterator(Generic[_Tensor]):
             _checks.warn(problem)
 
         self.__lockstep = Lockstep(self._pipes)
-        resumed = self.__resume()
-        self._size = self.__count.epoch.size
-        parts = weakref.ref(self.__count), weakref.ref(self.__lockstep)
-        for row, pipe in enumerate(self._pipes):
-            if isinstance(pipe, Pipeline):
-                pipe._standing = partial(_standing, *parts, row)
+        resumed = take_up(self.__count, self.__lockstep)
+        self._size, self._counter = self.__count.epoch.size, self.__count.samples
+        lanes = [lane for lane in self.__lockstep.lanes if lane.scheduler]
+        self.__seats = [(lane.pipe, Seat(self, self.__count, lane)) for lane in lanes]
+        self.__sit()
         if prepare_first_batch:
             if not (self.__lockstep.fetch() or resumed):
                 raise Error(
@@ -94,6 +95,9 @@ class _DaliBaseIterator(Generic[_Tensor]):
     def _to_framework(self, array: NDArray[Any], on_gpu: bool, device_id: int | None) -> _Tensor:
         """Wrap one output of one pipeline. Nothing overwrites `array` while it is referenced."""
         raise NotImplementedError
+
+    def _wishes(self, ragged: _outputs.Ragged, pad_value: float) -> list[_outputs.Wanted]:
+        return _outputs.wishes(self.output_map, ragged, pad_value)
 
     @property
     def size(self) -> int:
@@ -119,7 +123,7 @@ class _DaliBaseIterator(Generic[_Tensor]):
 
     def __iter__(self) -> Self:
         """Go on with this epoch, or start the next if it is over."""
-        if self.__can_reset():
+        if self._ever_consumed and self.__can_reset():
             self.reset()
         return self
 
@@ -132,9 +136,14 @@ class _DaliBaseIterator(Generic[_Tensor]):
         """
         while not (step := self.__next_step()):
             pass
-        return step
+        return [self.__convert(*part) for part in step]
 
-    def __next_step(self) -> list[dict[str, _Tensor]]:
+    def _take_step(self) -> tuple[list[Sequence[Any]], list[int]]:
+        while not (step := self.__next_step()):
+            pass
+        return [batch.outputs for _, batch, _ in step], [rows.stop for _, _, rows in step]
+
+    def __next_step(self) -> list[tuple[Pipeline, Fetched, slice]]:
         epoch = self.__count.epoch
         if self.__count.over or not self.__fetch():
             if self.__auto_reset:
@@ -146,18 +155,20 @@ class _DaliBaseIterator(Generic[_Tensor]):
             _checks.warn(f"{type(self).__name__}: {epoch.caution}")
 
         self.__count.step += 1
+        self._counter = self.__count.samples
         self.__given = []
+        self.__sit()
         batches = self.__lockstep.take()
-        last_step = epoch.last_step if self.__count.step == epoch.steps else None
+        keeps = epoch.last_step if self.__count.step == epoch.steps else None
         step = []
         for pipe, batch, keep in zip(
-            self._pipes, batches, last_step or [None] * len(batches), strict=False
+            self._pipes, batches, keeps or [self.batch_size] * len(batches), strict=False
         ):
-            rows = None if keep is None else _rows_before(pipe, keep)
-            if batch and (rows != 0 or keep == 0):
-                step.append(self.__convert(pipe, batch, rows))
-                if scheduler := getattr(pipe, "_scheduler", None):
-                    self.__given.append((pipe, scheduler.read_at[:rows]))
+            rows = batch.rows(0, max(keep, 0))
+            if batch.outputs and (rows.stop or keep <= 0):
+                step.append((pipe, batch, rows))
+                if batch.read_at is not None:
+                    self.__given.append((pipe, batch.read_at[rows]))
         return step
 
     def next(self) -> list[dict[str, _Tensor]]:
@@ -172,12 +183,12 @@ class _DaliBaseIterator(Generic[_Tensor]):
                 counted=self.__count.epoch.steps is not None,
             )
             self.__count.begin_epoch()
-            self._size = self.__count.epoch.size
+            self._size, self._counter = self.__count.epoch.size, 0
         elif self.__count.step:
             _checks.warn(
                 f"{type(self).__name__}.reset() is ignored after {self.__count.step} of an epoch's "
                 f"{self.__count.epoch.steps} batches: iteration goes on where it stopped. "
-                "To start over, make a new pipeline and iterator."
+                "To start over in mid-epoch, use the plugin's Loader."
             )
 
     def checkpoints(self) -> list[bytes]:
@@ -186,6 +197,9 @@ class _DaliBaseIterator(Generic[_Tensor]):
         An iterator over pipelines that are restored from them goes on in the same epoch. See
         `Pipeline.checkpoint` for what may change in between.
         """
+        self.__sit()
+        for lane in self.__lockstep.lanes:
+            lane.reclaim()
         return [pipe.checkpoint() for pipe in self._pipes]
 
     @property
@@ -211,22 +225,10 @@ class _DaliBaseIterator(Generic[_Tensor]):
             reader = _count.reader_of(pipe, self._reader_name)
             yield reader.data, reader.indices_at(positions)
 
-    def __resume(self) -> bool:
-        """Go on where the pipelines' checkpoints were made, if they have just been restored."""
-        saved = [_restored(pipe) for pipe in self._pipes]
-        if not any(saved):
-            return False
-        countings = [one.counting for one in saved if one]
-        steps = {one and (one.rule, one.epoch, one.step) for one in countings}
-        if len(countings) < len(saved) or len(steps) > 1:
-            raise ArgumentError(
-                "The pipelines of an iterator must all be restored, from checkpoints of one step. "
-                "Give each its entry of iterator.checkpoints()."
-            )
-        self.__count.resume(countings[0])
-        rewinds = [bool(one and one.rewinds) for one in countings]
-        self.__lockstep.resume(rewinds, counted=self.__count.epoch.steps is not None)
-        return True
+    def __sit(self) -> None:
+        """A pipeline's own checkpoint is that of the iterator that last used it."""
+        for pipe, seat in self.__seats:
+            pipe._standing = seat
 
     def __can_reset(self) -> bool:
         return self.__count.over or (self.__count.epoch.steps is None and self.__count.step > 0)
@@ -242,47 +244,23 @@ class _DaliBaseIterator(Generic[_Tensor]):
             )
         return False
 
-    def __convert(
-        self, pipe: Pipeline, outputs: Sequence[Any], keep: int | None = None
-    ) -> dict[str, _Tensor]:
+    def __convert(self, pipe: Pipeline, batch: Fetched, rows: slice) -> dict[str, _Tensor]:
+        outputs = batch.outputs
         if len(outputs) != len(self.output_map):
             raise ArgumentError(
                 f"output_map is {self.output_map}, but the pipeline has {len(outputs)} outputs. "
                 "Give one name for each."
             )
         for name, output in zip(self.output_map, outputs, strict=True):
-            short = len(output) != self.batch_size and self.__count.epoch.steps is not None
-            if short and len(output) != _rows_before(pipe, self.batch_size):
+            counted = self.__count.epoch.steps is not None
+            if counted and len(output) != batch.rows(0, self.batch_size).stop:
                 raise ShapeError(
                     f"Output {name!r} has {len(output)} samples, not the batch size of "
                     f"{self.batch_size}, so the epoch cannot be counted. For batches that vary in "
                     "size, leave out size and reader_name."
                 )
         converted = [
-            _outputs.convert(output, wanted, self._to_framework, pipe.device_id, slice(keep))
+            _outputs.convert(output, wanted, self._to_framework, pipe.device_id, rows)
             for output, wanted in zip(outputs, self.__wanted, strict=True)
         ]
         return _outputs.by_name(self.__wanted, converted)
-
-
-def _restored(pipe: Pipeline) -> Checkpoint | None:
-    """Its checkpoint, unless it has run since."""
-    saved: Checkpoint | None = getattr(pipe, "_restored", None)
-    return saved if saved and saved.mark == pipe._built().mark else None
-
-
-def _standing(
-    count: weakref.ref[Count], lockstep: weakref.ref[Lockstep], row: int
-) -> tuple[Mark, Counting] | None:
-    """By weak references, so that a pipeline does not keep its iterator alive."""
-    epochs, lanes = count(), lockstep()
-    if epochs is None or lanes is None:
-        return None
-    mark, rewinds = lanes.standing(row)
-    return (mark, epochs.saved(rewinds)) if mark else None
-
-
-def _rows_before(pipe: Pipeline, slot: int) -> int:
-    """How many of the first `slot` samples of the pipeline's last batch were not skipped."""
-    kept = pipe._built().kept if getattr(pipe, "on_error", "") == "skip" else None
-    return slot if kept is None else int(kept[:slot].sum())

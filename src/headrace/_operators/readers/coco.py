@@ -46,7 +46,7 @@ class CocoReader(Reader):
         self, tables: Tables, root: str, origin: str, options: ReaderOptions, ctx: Context
     ) -> None:
         self.tables = tables
-        self.origin = origin
+        self.listed_in = origin
         self.files = files = _files(tables, root, origin)
         self.faults = dict(zip(tables["bad_images"].tolist(), tables["bad_reasons"], strict=True))
         self.warned: list[str] = []
@@ -64,7 +64,7 @@ class CocoReader(Reader):
         if self.faults:
             ctx.reject(
                 np.array([image in self.faults for image in images.tolist()], bool),
-                lambda row: f"{self.faults[images[row]]}. Correct it in {self.origin}.",
+                lambda row: f"{self.faults[images[row]]}. Correct it in {self.listed_in}.",
                 DataError,
             )
         if drawn:

@@ -1,4 +1,4 @@
-"""Iterators that give a pipeline's batches as PyTorch tensors."""
+"""A Loader and DALI's iterators, which give a pipeline's batches as PyTorch tensors."""
 
 from __future__ import annotations
 
@@ -13,16 +13,25 @@ except ModuleNotFoundError as error:
         "headrace.plugin.pytorch needs PyTorch. Install it with: pip install torch", name="torch"
     ) from None
 
-from headrace.plugin.pytorch import fn
+from headrace.plugin.pytorch import experimental, fn
 from headrace.plugin.pytorch._function import TorchPythonFunction
-from headrace.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator
+from headrace.plugin.pytorch._iterators import (
+    DALIClassificationIterator,
+    DALIGenericIterator,
+    DALIRaggedIterator,
+)
 from headrace.plugin.pytorch._loader import Loader
+from headrace.plugin.pytorch.torch_utils import feed_ndarray, to_torch_type
 
 __all__ = [
     "DALIClassificationIterator",
     "DALIGenericIterator",
+    "DALIRaggedIterator",
     "LastBatchPolicy",
     "Loader",
     "TorchPythonFunction",
+    "experimental",
+    "feed_ndarray",
     "fn",
+    "to_torch_type",
 ]
