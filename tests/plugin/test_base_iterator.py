@@ -9,6 +9,7 @@ from support.pipes import train
 import headrace
 from headrace import ArgumentError, fn, pipeline_def
 from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
+from headrace.plugin.numpy import DALIGenericIterator
 
 
 @pipeline_def(batch_size=2, num_threads=1, device_id=None)
@@ -275,3 +276,31 @@ def test_a_direct_subclass_counts_as_our_iterators_do(iterator, reader, policy, 
     ours = iterator(reader(samples, 3), ["y"], last_batch_policy=policy, **counted)
     for _ in range(3):
         assert list(direct) == [[batch["y"].ravel().tolist()] for (batch,) in ours]
+
+
+def test_a_direct_subclass_gets_an_entry_for_each_pipeline(reader):
+    pipes = [reader(5, 2), reader(5, 2)]
+    direct = Direct(pipes, size=5, policy=LastBatchPolicy.PARTIAL)
+    assert len(direct._get_outputs()) == 2  # though the last step has no sample for the second
+
+
+def test_a_direct_subclasss_checkpoint_keeps_the_batch_that_it_holds(reader):
+    def make(**restored):
+        pipe = pipeline_def(lambda: fn.readers.file(files=[__file__] * 6, name="R")[1])
+        return Direct(pipe(batch_size=2, num_threads=1, **restored), reader_name="R")
+
+    direct = make()
+    for rest in ([[[0, 1]], [[2, 3]], [[4, 5]]], [[[2, 3]], [[4, 5]]]):
+        assert list(make(checkpoint=direct.checkpoints()[0])) == rest
+        next(direct)
+
+
+def test_a_subclass_may_look_for_dalis_first_batch(reader):
+    class Labels(DALIGenericIterator):
+        def __next__(self):
+            if self._first_batch is not None:
+                return self._first_batch
+            (batch,) = super().__next__()
+            return [batch[name].ravel().tolist() for name in self._output_categories]
+
+    assert list(Labels(reader(4, 2), ["y"], reader_name="R")) == [[[0, 1]], [[2, 3]]]

@@ -6,6 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from support.pipes import train
 
 from headrace import fn, pipeline_def, types
 from headrace.cli._scenes import write_scenes
@@ -157,3 +158,17 @@ def test_positional_arguments_come_in_dalis_order(plugin):
     ):
         for _ in range(2):
             assert [list(batch) for (batch,) in iter(it.next, None)] == [["data", "label"]] * 2
+
+
+@pytest.mark.parametrize(("drop_last", "shares"), [(False, [4, 5, 5, 5, 5]), (True, [4] * 5)])
+def test_a_loader_has_what_loops_ask_of_a_dataloader(plugin, photos, drop_last, shares):
+    ranks = [
+        plugin.Loader(train(photos, batch_size=2), rank=rank, world_size=5, drop_last=drop_last)
+        for rank in range(5)
+    ]
+    assert [len(loader.sampler) for loader in ranks] == shares
+    assert [sum(len(labels) for _, labels in loader) for loader in ranks] == shares
+    assert len(ranks[0].dataset) == 24
+    assert ranks[0].dataset.classes == sorted(folder.name for folder in photos.iterdir())
+    ranks[0].sampler.set_epoch(7)
+    assert ranks[0].epoch == 7

@@ -73,6 +73,7 @@ class GenericIterator(_DaliBaseIterator[_Tensor]):
             ragged=ragged,
             pad_value=pad_value,
         )
+        self._output_categories = set(self.output_map)  # DALI's, which subclasses read
 
 
 class ClassificationIterator(GenericIterator[_Tensor]):

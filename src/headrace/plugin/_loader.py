@@ -89,12 +89,21 @@ class BaseLoader(Generic[_Tensor]):
         """The framework's rank and world size, as of now."""
         return 0, 1
 
+    def _epoch_samples(self) -> int:
+        """An epoch's samples, on all ranks together."""
+        if not (leader := self.__built().leader):
+            raise TypeError("This Loader has no len(), since only its external source knows it.")
+        return int(leader.meta["epoch_size"])
+
+    def _rank_samples(self) -> int:
+        """The samples that this rank gives in a whole epoch."""
+        size, (rank, setting) = self._epoch_samples(), self.__setting()
+        return Plan(size, setting).given(rank, setting.steps(size))
+
     def __len__(self) -> int:
         """The steps of a whole epoch, which are the same on all ranks and in all epochs."""
-        leader = self.__built().leader
-        if not leader:
-            raise TypeError("This Loader has no len(), since only its external source knows it.")
-        return self.__setting()[1].steps(leader.meta["epoch_size"])
+        size = self._epoch_samples()
+        return self.__setting()[1].steps(size)
 
     def __bool__(self) -> bool:
         return True

@@ -53,9 +53,9 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
         self.output_map = _checks.names(output_map, "output_map")
         self._prepare_first_batch = prepare_first_batch
         self._last_batch_padded = last_batch_padded
+        self._auto_reset = "yes" if _checks.auto_reset(auto_reset) else "no"
         self.batch_size = self._pipes[0].max_batch_size
 
-        self.__auto_reset = _checks.auto_reset(auto_reset)
         self.__wanted = self._wishes(ragged, pad_value)
         self.__given: list[tuple[Pipeline, NDArray[np.int64]]] = []  # the last step's positions
         self.__cautioned = False
@@ -64,10 +64,6 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
             _count.rule_for(self._pipes, reader_name, size, last_batch_padded, policy)
         )
         self._size: int = self.__count.epoch.size
-        if reader_name:
-            meta = self._pipes[0].reader_meta(reader_name)
-            self._size_no_pad, self._shards_num = meta["epoch_size"], meta["number_of_shards"]
-            self._last_batch_padded = meta["pad_last_batch"]
         if self.__count.epoch.steps == 0:
             problem = (
                 f"LastBatchPolicy.DROP leaves no batch: an epoch has {self._size} samples, and a "
@@ -80,7 +76,7 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
 
         self.__lockstep = Lockstep(self._pipes)
         resumed = take_up(self.__count, self.__lockstep)
-        self._size, self._counter = self.__count.epoch.size, self.__count.samples
+        self.__describe_epoch()
         lanes = [lane for lane in self.__lockstep.lanes if lane.scheduler]
         self.__seats = [(lane.pipe, Seat(self, self.__count, lane)) for lane in lanes]
         self.__sit()
@@ -139,16 +135,14 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
         return [self.__convert(*part) for part in step]
 
     def _take_step(self) -> tuple[list[Sequence[Any]], list[int]]:
-        while not (step := self.__next_step()):
+        while not (step := self.__next_step(every_pipeline=True)):
             pass
         return [batch.outputs for _, batch, _ in step], [rows.stop for _, _, rows in step]
 
-    def __next_step(self) -> list[tuple[Pipeline, Fetched, slice]]:
+    def __next_step(self, every_pipeline: bool = False) -> list[tuple[Pipeline, Fetched, slice]]:
         epoch = self.__count.epoch
         if self.__count.over or not self.__fetch():
-            if self.__auto_reset:
-                self.reset()
-            raise StopIteration
+            self._end_iteration()
 
         if epoch.caution and not self.__cautioned:
             self.__cautioned = True
@@ -160,10 +154,11 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
         self.__sit()
         batches = self.__lockstep.take()
         keeps = epoch.last_step if self.__count.step == epoch.steps else None
+        keeps = keeps or (self.batch_size,) * len(batches)
+        if every_pipeline:
+            keeps += (0,) * (len(batches) - len(keeps))
         step = []
-        for pipe, batch, keep in zip(
-            self._pipes, batches, keeps or [self.batch_size] * len(batches), strict=False
-        ):
+        for pipe, batch, keep in zip(self._pipes, batches, keeps, strict=False):
             rows = batch.rows(0, max(keep, 0))
             if batch.outputs and (rows.stop or keep <= 0):
                 step.append((pipe, batch, rows))
@@ -183,7 +178,7 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
                 counted=self.__count.epoch.steps is not None,
             )
             self.__count.begin_epoch()
-            self._size, self._counter = self.__count.epoch.size, 0
+            self.__describe_epoch()
         elif self.__count.step:
             _checks.warn(
                 f"{type(self).__name__}.reset() is ignored after {self.__count.step} of an epoch's "
@@ -197,6 +192,8 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
         An iterator over pipelines that are restored from them goes on in the same epoch. See
         `Pipeline.checkpoint` for what may change in between.
         """
+        if self._initial_checkpoints and not self._ever_consumed:
+            return list(self._initial_checkpoints)
         self.__sit()
         for lane in self.__lockstep.lanes:
             lane.reclaim()
@@ -224,6 +221,12 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
         for pipe, positions in self.__given:
             reader = _count.reader_of(pipe, self._reader_name)
             yield reader.data, reader.indices_at(positions)
+
+    def __describe_epoch(self) -> None:
+        self._size, self._counter = self.__count.epoch.size, self.__count.samples
+        if self._reader_name:
+            metas = [pipe.reader_meta(self._reader_name) for pipe in self._pipes]
+            self._describe_shards(metas, self.__count.epoch.due)
 
     def __sit(self) -> None:
         """A pipeline's own checkpoint is that of the iterator that last used it."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Self
-
 import torch
 from torch import distributed
 
@@ -22,6 +20,37 @@ class Loader(BaseLoader[torch.Tensor]):
         return 0, 1
 
     @property
-    def sampler(self) -> Self:
-        """The loader itself, since Lightning and many loops call `loader.sampler.set_epoch`."""
-        return self
+    def sampler(self) -> _Sampler:
+        """For loops that call `sampler.set_epoch`, as Lightning does, or take `len(sampler)`."""
+        return _Sampler(self)
+
+    @property
+    def dataset(self) -> _Dataset:
+        """For loops that take `len(loader.dataset)` or `loader.dataset.classes`."""
+        return _Dataset(self)
+
+
+class _Sampler:
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def __len__(self) -> int:
+        return self._loader._rank_samples()
+
+    def __bool__(self) -> bool:
+        return True
+
+    def set_epoch(self, epoch: int) -> None:
+        self._loader.set_epoch(epoch)
+
+
+class _Dataset:
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def __len__(self) -> int:
+        return self._loader._epoch_samples()
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self._loader.class_names)
