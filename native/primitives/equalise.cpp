@@ -3,13 +3,11 @@
 #include <cmath>
 #include <cstring>
 
+#include "primitives/histogram.h"
 #include "primitives/lookup.h"
 #include "primitives/planes.h"
 
 namespace headrace::primitives {
-namespace {
-
-using Histogram = std::array<int64_t, 256>;
 
 // Neighbours often have the same level, and an increment has to wait for the last one of its
 // counter. So each byte of a period, which holds whole pixels, has counters of its own.
@@ -35,6 +33,8 @@ void count_levels(const uint8_t* from, int64_t size, int64_t channels, Histogram
     for (int64_t c = 0; c < channels; ++c) ++histograms[c][from[at + c]];
   }
 }
+
+namespace {
 
 void flatten(const Histogram& histogram, int64_t pixels, uint8_t* table) {
   int lowest = 0;

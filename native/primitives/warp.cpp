@@ -98,9 +98,25 @@ void linear_bytes(const Plane& in, const Mapping& mapping, const Run& run, uint8
   HR_DISPATCH(warp_linear)(in, run.source[0], run.source[1], run.count, {}, out);
 }
 
+// Paints the pixels of a straight `run` that come from outside the image. They lie at its ends.
+void paint_outside(const Source& source, const Run& run, const uint8_t* colour, int64_t pixel,
+                   uint8_t* out) {
+  const auto outside = [&](int i) {
+    const float x = run.source[0][i], y = run.source[1][i];
+    return !(x >= 0 && x < static_cast<float>(source.size[0]) && y >= 0 &&
+             y < static_cast<float>(source.size[1]));
+  };
+  const auto paint = [&](int i) {
+    for (int64_t byte = 0; byte < pixel; ++byte) out[i * pixel + byte] = colour[byte];
+  };
+  int first = 0;
+  for (; first < run.count && outside(first); ++first) paint(first);
+  for (int last = run.count - 1; last > first && outside(last); --last) paint(last);
+}
+
 // In: the data, then the mapping's matrices or maps, if it has any. Numbers: the first spatial
-// axis, their number, the filter, whether to fill, the fill value, whether to warp at
-// all, and the mapping.
+// axis, their number, the filter, what lies outside (0 the border, 1 the fill, 2 the backdrop), the
+// fill value, whether to warp at all, the mapping, and the backdrop's value for each channel.
 Status warp(const Call& call) {
   require(!call.in.empty() && call.out.size() == 1, "warp's operands");
   const Tensor &in = call.in[0], &out = call.out[0];
@@ -137,7 +153,7 @@ Status warp(const Call& call) {
   }
   source.pixel = source.channels * size_of(in.dtype);
   const int64_t out_pixel = source.channels * size_of(out.dtype);
-  if (call.number(3) != 0) {
+  if (call.number(3) == 1) {
     auto* pixel = call.arena.allocate<uint8_t>(out_pixel);
     kernels::fill(vector_of(pixel, out.dtype, source.channels), 0, {&fill, 1});
     source.fill = fill;
@@ -153,6 +169,14 @@ Status warp(const Call& call) {
   auto* scratch = call.arena.allocate<double>(smooth && !fast ? longest * source.channels : 0);
 
   Mapping mapping(call, 6, source.dims, size, planes);
+  uint8_t* backdrop = nullptr;
+  if (call.number(3) == 2) {
+    require(dims == 2 && mapping.is_affine() && source.channels < std::ssize(call.numbers),
+            "warp's backdrop");
+    backdrop = call.arena.allocate<uint8_t>(out_pixel);
+    kernels::fill(vector_of(backdrop, out.dtype, source.channels), 0,
+                  call.numbers.last(source.channels));
+  }
   Run run;
   uint8_t* to = out.data;
   for (int64_t plane = 0; plane < planes; ++plane) {
@@ -182,6 +206,7 @@ Status warp(const Call& call) {
           } else {
             nearest(source, run, to);
           }
+          if (backdrop) paint_outside(source, run, backdrop, out_pixel, to);
         }
       }
     }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +38,32 @@ class Equalise(Primitive):
     first_axis: int
     method: Column = 0
     factor: Column = 1.0
+
+
+class Touch(enum.IntEnum):
+    """A step of `Retouch`, and what its value means."""
+
+    NONE = 0
+    BRIGHTNESS = 1  # a factor on the distance from black
+    CONTRAST = 2  # on that from the image's mean luma
+    SATURATION = 3  # on that from the pixel's luma
+    STEPPED_HUE = 4  # turns, from -1 to 1, by way of HSV in bytes
+    HUE = 5  # the same in floats, as torchvision does it to tensors
+    SHARPNESS = 6  # a factor on the distance from a smoothed image
+    POSTERISE = 7  # the bits to keep
+    SOLARISE = 8  # the first level to invert
+    STRETCH = 9  # each channel, to [0, 255]
+    EQUALISE = 10
+
+
+@dataclass(slots=True)
+class Retouch(Primitive):
+    """Pillow's changes of colour and tone, to its bits, on uint8 HWC images of 1 or 3 channels.
+
+    Each step is a `Touch` and its value, and both may differ from sample to sample.
+    """
+
+    steps: Sequence[tuple[Column, Column]]
 
 
 def colour_matrix(

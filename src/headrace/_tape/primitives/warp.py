@@ -84,6 +84,9 @@ class Warp(Primitive):
     filter: DALIInterpType  # nearest or linear, and for images cubic or Lanczos too
     fill: float | None  # what lies outside, or None to repeat the border
     mask: Column  # samples where it is false are copied
+    # For an affine map of images with no `fill`, a value for each channel. Pixels whose centres
+    # come from outside get it, and are not blended with the image: Pillow's rule.
+    backdrop: tuple[float, ...] = ()
 
 
 def warp(
@@ -97,6 +100,7 @@ def warp(
     layout: str,
     dtype: np.dtype[Any] | None = None,
     mask: Column = True,
+    backdrop: tuple[float, ...] = (),
 ) -> Batch:
     dtype = x.dtype if dtype is None else dtype
     if fill is not None and dtype.kind in "iu":
@@ -108,6 +112,6 @@ def warp(
     elif x.dtype == np.float16:
         x, computed = primitives.cast(x, _FLOAT32), _FLOAT32
     shape = (*x.shape[:first_axis], *size, *x.shape[first_axis + len(size) :])
-    op = Warp(first_axis, len(size), mapping, filter, fill, mask)
+    op = Warp(first_axis, len(size), mapping, filter, fill, mask, backdrop)
     inputs = [x, *[primitives.cast(operand, _FLOAT32) for operand in operands]]
     return primitives.cast(record(op, inputs, Result(computed, shape, layout)), dtype)

@@ -21,6 +21,7 @@ from headrace.plugin.pytorch._iterators import (
     DALIRaggedIterator,
 )
 from headrace.plugin.pytorch._loader import Loader
+from headrace.plugin.pytorch._torchvision import from_torchvision
 from headrace.plugin.pytorch.torch_utils import feed_ndarray, to_torch_type
 
 __all__ = [
@@ -33,5 +34,6 @@ __all__ = [
     "experimental",
     "feed_ndarray",
     "fn",
+    "from_torchvision",
     "to_torch_type",
 ]

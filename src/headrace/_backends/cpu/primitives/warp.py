@@ -12,10 +12,11 @@ _KINDS = (Affine, Waves, Bulge, Jitter, Maps, Grid)
 @lowers(Warp)
 def _warp(op: Warp, batches: Sequence[Batch]) -> KernelCall:
     mapping, fill = op.mapping, op.fill
-    numbers = [op.first_axis, op.axes, op.filter, fill is not None, fill or 0.0, op.mask]
+    outside = 2 if op.backdrop else int(fill is not None)
+    numbers = [op.first_axis, op.axes, op.filter, outside, fill or 0.0, op.mask]
     numbers.append(_KINDS.index(type(mapping)))
     if isinstance(mapping, Affine):
-        return KernelCall("warp", [*numbers, mapping.invert, *mapping.matrix])
+        return KernelCall("warp", [*numbers, mapping.invert, *mapping.matrix, *op.backdrop])
     if isinstance(mapping, Jitter):
         return KernelCall("warp", [*numbers, mapping.degree], key=mapping.key)
     return KernelCall("warp", [*numbers, *mapping])

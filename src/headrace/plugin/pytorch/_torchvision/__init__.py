@@ -1,0 +1,101 @@
+"""`from_torchvision`."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Literal
+
+import torch
+
+from headrace import Pipeline, fn
+from headrace._engine import settings
+from headrace._errors import ArgumentError
+from headrace._extras import need
+from headrace._graph.calls import nearest
+from headrace._graph.nodes import caller
+from headrace.plugin.pytorch._loader import Loader
+
+_PIPELINE_OPTIONS = "num_threads", "prefetch_queue_depth", "on_error", "device_id", "set_affinity"
+_INSTEAD = {
+    "sampler": "The loader shares each epoch among the ranks itself. For a WeightedRandomSampler "
+    "pass `sample_weights`, and for some of the samples, a Subset.",
+    "batch_sampler": "Pass `batch_size` and `drop_last`.",
+    "collate_fn": "Change the batch in your loop, where MixUp and CutMix work too.",
+    "pin_memory": "Leave it out.",
+    "persistent_workers": "They always are. Leave it out.",
+    "prefetch_factor": "Pass `prefetch_queue_depth`.",
+    "generator": "Pass `seed`.",
+}
+
+
+def from_torchvision(
+    dataset: Any,
+    batch_size: int = 1,
+    shuffle: bool = False,
+    *,
+    drop_last: bool = False,
+    seed: int | None = None,
+    sample_weights: Any = None,
+    num_workers: int | None = None,
+    channels_last: bool = False,
+    device: Literal["cpu", "mixed"] = "cpu",
+    rank: int | None = None,
+    world_size: int | None = None,
+    **options: Any,
+) -> Loader:
+    """A `Loader` that takes the place of `DataLoader(dataset, ...)`, for an `ImageFolder`.
+
+    Its transforms become one pipeline, with torchvision's distributions. One that has no faithful
+    translation runs as Python, and a warning names it. The data set is read as it is now, and its
+    transforms are tried on one image to learn their types.
+
+    Args:
+        dataset: An `ImageFolder` or `DatasetFolder`, or a `Subset` of one. It is `loader.dataset`.
+        batch_size, shuffle, drop_last: As in a DataLoader.
+        seed: Of the order and the transforms; the same on all ranks. By default it is drawn from
+            PyTorch's generator, so `torch.manual_seed` repeats a run.
+        sample_weights: One for each sample, or "balanced": how often it comes, beside the others.
+        num_workers: Processes for the transforms that run as Python, if any do. By default, one
+            for each thread. With 0 they run in this process, in order, on its own generators.
+        channels_last: Give the images in `torch.channels_last` memory format.
+        device: As for `fn.decoders.image`.
+        rank, world_size: By default, those of `torch.distributed`.
+        options: `num_threads`, `prefetch_queue_depth`, `on_error`, `device_id` and `set_affinity`,
+            as for a `Pipeline`.
+    """
+    need("torchvision", "from_torchvision")
+    from headrace.plugin.pytorch._torchvision.folder import Folder
+    from headrace.plugin.pytorch._torchvision.loader import DatasetLoader, Outputs
+    from headrace.plugin.pytorch._torchvision.python import Fallbacks
+
+    for name in options.keys() - _PIPELINE_OPTIONS:
+        advice = f" {_INSTEAD[name]}" if name in _INSTEAD else nearest(name, _PIPELINE_OPTIONS)
+        raise ArgumentError(f"from_torchvision has no argument `{name}`.{advice}")
+    if num_workers is not None:
+        num_workers = settings.whole("num_workers", num_workers, 0, 4096)
+    folder = Folder(dataset)
+    own_seed = int(torch.randint(2**62, ())) if seed is None else seed
+    pipeline = Pipeline(batch_size=batch_size, seed=own_seed, **options)
+    fallbacks = Fallbacks()
+    with pipeline:
+        encoded, rows = fn.readers.file(
+            files=folder.paths, labels=folder.rows, sample_weights=sample_weights
+        )
+        images, image_spec = folder.images(encoded, device, channels_last, fallbacks)
+        targets, target_spec = folder.targets(rows, fallbacks)
+        pipeline.set_outputs(*images, *targets)
+    loader = DatasetLoader(
+        pipeline,
+        folder,
+        Outputs(image_spec, target_spec, channels_last),
+        fallbacks.workers,
+        shuffle=shuffle or sample_weights is not None,
+        seed=seed,
+        drop_last=drop_last,
+        rank=rank,
+        world_size=world_size,
+    )
+    for notice in fallbacks.notices:
+        warnings.warn(f"from_torchvision: {notice}", stacklevel=caller()[1])
+    fallbacks.workers.start(pipeline.num_threads if num_workers is None else num_workers)
+    return loader
