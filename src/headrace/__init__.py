@@ -22,6 +22,7 @@ _MODULES = (
     "custom",
     "experimental",
     "external_source",
+    "feed",
     "math",
     "ops",
     "pickling",

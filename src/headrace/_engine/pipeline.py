@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
@@ -81,6 +82,8 @@ class Pipeline(Configuration):
         self._restored: Checkpoint | None = None
         # An iterator's, which may hold a batch that the user has yet to get.
         self._standing: Callable[[], tuple[Mark, Counting] | None] = lambda: None
+        # A logger's. It hears of each batch, the seconds waited for it, and the depth before.
+        self._listener: Callable[[Any, float, int], None] | None = None
 
     @property
     def num_outputs(self) -> int:
@@ -294,11 +297,15 @@ class Pipeline(Configuration):
 
     def _step(self) -> tuple[TensorListCPU, ...]:
         """Like `run()`, but a batch whose samples were all skipped gives no outputs."""
-        scheduler = self._built()
+        scheduler, listener = self._built(), self._listener
+        depth, start = (scheduler.ready, time.perf_counter()) if listener else (0, 0.0)
         if not (batches := scheduler.next(self._before_draw())):
             return ()
         settings.check_outputs(batches, self._promises)
-        return tuple(map(TensorListCPU._of, batches, scheduler.program.devices))
+        outputs = tuple(map(TensorListCPU._of, batches, scheduler.program.devices))
+        if listener:
+            listener(outputs, time.perf_counter() - start, depth)
+        return outputs
 
     def schedule_run(self) -> None:
         """Start the next batches without waiting for one."""

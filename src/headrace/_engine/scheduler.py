@@ -213,6 +213,12 @@ class Scheduler:
     def empty(self) -> bool:
         return not self._queue
 
+    @property
+    def ready(self) -> int:
+        """The batches that are computed and not yet handed over."""
+        with self._planner:
+            return sum(iteration.finished for iteration in self._queue)
+
     def reset(self) -> None:
         with self._caller:
             if self._ended:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
@@ -80,6 +81,7 @@ class BaseLoader(Generic[_Tensor]):
         self.__resumed: Place | None = None  # until a loop starts
         self.__order: Order | None = None  # a resumed run's
         self.__indices: NDArray[np.int64] = np.empty(0, np.int64)
+        self._queued_state: dict[str, Any] | None = None  # the user's, while a queue draws ahead
 
     def _to_framework(self, array: NDArray[Any], on_gpu: bool, device_id: int | None) -> _Tensor:
         """Wrap one output. Nothing overwrites `array` while it is referenced."""
@@ -114,6 +116,7 @@ class BaseLoader(Generic[_Tensor]):
         A batch with a bad sample raises `headrace.DataError` and counts as a step. The same
         iterator then goes on with the next.
         """
+        self._queued_state = None
         return _Batches(self.__begin, self.__convert)
 
     @property
@@ -130,7 +133,7 @@ class BaseLoader(Generic[_Tensor]):
         else:
             before = standing.following().before if epoch > standing.epoch else standing.before
             self.__place = Place(epoch, (), before if epoch else 0)
-        self.__pass = None
+        self.__pass = self._queued_state = None
 
     def reset(self) -> None:
         """Make the next loop start `self.epoch` from its beginning."""
@@ -142,6 +145,9 @@ class BaseLoader(Generic[_Tensor]):
 
         It is the same on all ranks, so one rank's serves them all.
         """
+        return copy.deepcopy(self._queued_state) or self._own_state()
+
+    def _own_state(self) -> dict[str, Any]:
         descriptions = self.__built().descriptions()
         order = self.__pass.course.order if self.__pass else self.__order_for(self.__setting()[1])
         return _place.dump(State(self.__standing(), order, descriptions))
@@ -166,6 +172,7 @@ class BaseLoader(Generic[_Tensor]):
         over = self.__is_over(place)
         self.__place = place.following() if over else place
         self.__pass, self.__resumed, self.__order = None, place, order
+        self._queued_state = None
 
     def close(self) -> None:
         """Close the pipeline, as deletion does. Your batches stay valid."""
