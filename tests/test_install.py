@@ -27,7 +27,11 @@ def test_the_version_is_the_packages():
 def test_all_is_every_extra_but_the_frameworks_and_the_gpu():
     extras = dict(PROJECT["optional-dependencies"])
     everything = extras.pop("all")
-    light = [name for name in extras if name not in ("torch", "jax", "tensorflow", "mxnet", "cuda")]
+    light = [
+        name
+        for name in extras
+        if name not in ("torch", "jax", "tensorflow", "mxnet", "ray", "cuda")
+    ]
     assert sorted(everything) == sorted({need for name in light for need in extras[name]})
 
 

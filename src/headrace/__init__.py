@@ -19,6 +19,7 @@ _MODULES = (
     "alias",
     "auto_aug",
     "backend",
+    "cluster",
     "custom",
     "experimental",
     "external_source",

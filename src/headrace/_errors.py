@@ -49,6 +49,12 @@ class ShapeError(DataError):
     __module__ = "headrace"
 
 
+class ClusterError(Error):
+    """The cluster gives no batches. Unlike other errors, this costs none, and counts as no step."""
+
+    __module__ = "headrace.cluster"
+
+
 def users_traceback(error: BaseException) -> str:
     """As Python prints it, from the first frame that is not ours. Empty if there is none."""
     frames = error.__traceback__

@@ -29,8 +29,10 @@ class OutputSizes:
             each = np.broadcast_to(math.prod(batch.shape) * batch.dtype.itemsize, len(batch))
             real = [int(each.sum()), int(each.max(initial=0))]
             # A value that exists only inside a fused pass takes no memory of its own.
-            sizes = real + (real if batch.data is not None or batch in stored else [0, 0])
-            self._sizes[edge] = list(map(max, sizes, self._sizes.get(edge, sizes)))
+            self.grow(edge, real + (real if batch.data is not None or batch in stored else [0, 0]))
+
+    def grow(self, edge: Edge, sizes: list[int]) -> None:
+        self._sizes[edge] = list(map(max, sizes, self._sizes.get(edge, sizes)))
 
     def report(self) -> dict[str, dict[str, list[int]]]:
         report: dict[str, dict[str, list[int]]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from headrace._engine.clock import Mark
-from headrace._errors import DataError
+from headrace._errors import ClusterError, DataError
 
 if TYPE_CHECKING:
     from headrace import Pipeline
@@ -81,6 +81,8 @@ class Lane:
                     self.pipe.reset()
                 else:
                     self.ended = True
+            except ClusterError:
+                raise
             except Exception as error:
                 # An error costs the pipeline one batch, so it takes that batch's place.
                 self.held = error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from headrace._errors import Error
+from headrace._errors import ClusterError, Error
 from headrace.plugin import _checks
 from headrace.plugin._driver import Course, Driver
 from headrace.plugin._lockstep import Fetched
@@ -61,7 +61,7 @@ class Pass:
         """An error counts as a step, and an interrupt does not."""
         try:
             fetched = self._driver.fetch(self.course, index)
-        except StopIteration:
+        except (StopIteration, ClusterError):
             raise
         except Exception:
             self._step += 1

@@ -32,6 +32,12 @@ class Workers:
         self._pool: Pool | None = None
         self._remotes: dict[Node, Remote] = {}
 
+    def twin(self) -> Workers:
+        """With the same settings, for another pipeline."""
+        twin = Workers(self.count, self.start_method, None)
+        twin._pickler = self._pickler
+        return twin
+
     def start(self, nodes: Sequence[Node], batch_size: int) -> None:
         """For the parallel sources among `nodes`, unless they run already."""
         specs = {
