@@ -174,7 +174,8 @@ def data_iterator(
     """Turn a function that builds a graph into a maker of `DALIGenericIterator`s.
 
     The maker takes the function's own arguments, `Pipeline`'s, and `checkpoints`, which is what an
-    iterator's `checkpoints()` gave.
+    iterator's `checkpoints()` gave. Its `wrap` is called with each pipeline, and returns the one to
+    use, such as a `RayPipeline` over it.
 
     With `sharding` or `devices` it makes a pipeline for each part of the batch in this process,
     and passes `shard_id` and `num_shards` to the function. `batch_size` is then that of the
@@ -194,7 +195,10 @@ def _decorator(
 
         @functools.wraps(define)
         def iterator(
-            *args: Any, checkpoints: Sequence[bytes] | None = None, **kwargs: Any
+            *args: Any,
+            checkpoints: Sequence[bytes] | None = None,
+            wrap: Callable[[Pipeline], Pipeline] = lambda pipe: pipe,
+            **kwargs: Any,
         ) -> DALIGenericIterator:
             settings = _for_each_pipeline(sharding, devices, kwargs)
             if checkpoints:
@@ -202,7 +206,7 @@ def _decorator(
                 same = len(checkpoints) == len(settings)
                 for index, own in enumerate(settings):
                     own["checkpoint"] = checkpoints[index] if same else checkpoints
-            return kind([make(*args, **own) for own in settings], **options)
+            return kind([wrap(make(*args, **own)) for own in settings], **options)
 
         return iterator
 

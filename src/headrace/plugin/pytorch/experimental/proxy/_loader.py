@@ -9,6 +9,7 @@ from typing import Any, Self
 from torch.utils import data
 
 from headrace._errors import ArgumentError
+from headrace._errors import ClusterError
 from headrace.plugin.pytorch.experimental.proxy._server import DALIServer
 
 
@@ -62,4 +63,8 @@ class _Batches:
         batch, failure = self._started.popleft()
         if failure:
             raise failure
-        return self._server.produce_data(batch)
+        try:
+            return self._server.produce_data(batch)
+        except ClusterError:  # the batch is still to come
+            self._started.appendleft((batch, None))
+            raise

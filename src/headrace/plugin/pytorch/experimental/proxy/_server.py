@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from headrace._engine.pipeline import Pipeline
-from headrace._errors import ArgumentError, Error
+from headrace._errors import ArgumentError, ClusterError, Error
 from headrace.plugin import _outputs
 from headrace.plugin.pytorch._tensors import to_torch
 from headrace.plugin.pytorch.experimental.proxy._refs import (
@@ -127,6 +127,8 @@ class DALIServer:
             request.result = self._pipe.run()
         except StopIteration:
             request.result = Error("An external source of the server's pipeline has ended.")
+        except ClusterError:
+            raise
         except Exception as error:
             request.result = error
         self._running.popleft()
