@@ -66,6 +66,9 @@ add_part(kernels core)
 add_part(primitives jpeg kernels)
 add_part(records jpeg)
 add_part(runtime jpeg kernels)
+add_part(cuda runtime ${CMAKE_DL_LIBS})
+# The kernels ship as source, and their descriptors are shared with this part.
+target_include_directories(cuda PUBLIC src/headrace/_backends/cuda/kernels)
 # Nothing refers to these kernels: they add themselves by name.
 set(all_primitives "$<LINK_LIBRARY:WHOLE_ARCHIVE,primitives>")
 
@@ -74,7 +77,7 @@ if(SKBUILD OR nanobind_DIR)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS native/bindings/*.cpp)
   nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
-  target_link_libraries(_native PRIVATE ${all_primitives} records runtime)
+  target_link_libraries(_native PRIVATE ${all_primitives} records runtime cuda)
   set_source_files_properties(native/bindings/plugins.cpp PROPERTIES INCLUDE_DIRECTORIES
                               ${PROJECT_SOURCE_DIR}/src/headrace/include)
   install(TARGETS _native LIBRARY DESTINATION headrace)

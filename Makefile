@@ -4,7 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-NATIVE := CMakeLists.txt $(shell find native src/headrace/include -type f)
+KERNELS := src/headrace/_backends/cuda/kernels
+NATIVE := CMakeLists.txt $(shell find native src/headrace/include $(KERNELS)/descriptors -type f)
 # Two builds must not share the build folder. Systems without flock go without.
 LOCK := $(if $(shell command -v flock),flock $(VENV)/.lock)
 
@@ -40,7 +41,8 @@ lint: build $(VENV)/.group-lint
 	$(BIN)/python tools/write_stubs.py --check
 	$(BIN)/python tools/write_reference.py --check
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/clang-format --dry-run -Werror $(shell find native tests benchmarks -name '*.h' -o -name '*.cpp')
+	$(BIN)/clang-format --dry-run -Werror $(shell find native tests benchmarks $(KERNELS) \
+		-name '*.h' -o -name '*.cpp' -o -name '*.cu')
 
 # Needs clang-tidy's view of the build, so it configures one of its own.
 tidy: $(VENV)/.group-build $(VENV)/.group-lint

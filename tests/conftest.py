@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from support import gpus
 from support.photos import write_folder
 
 from headrace import _native
@@ -14,6 +15,36 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
 # JAX reads these once, whichever test uses it first.
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--gpu",
+        choices=gpus.KINDS,
+        help="the GPU that tests/gpu uses, by default a simulated one; given this option, all "
+        "other tests run every operator on it too",
+    )
+
+
+def pytest_configure(config):
+    gpus.choose(config.getoption("--gpu"))
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Lets pipelines find a GPU, and makes it an error if they cannot use it."""
+    return gpus.install(monkeypatch)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _gpu_for_all_or_none(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.config.getoption("--gpu"):
+            gpus.install(patch)
+            gpus.force(patch)
+        else:
+            gpus.hide(patch)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -49,9 +49,9 @@ runtime::Column to_column(nb::handle value) {
 }
 
 const char* name_of(Fault fault) {
-  constexpr std::array<const char*, 10> kNames{"none",      "missing", "unreadable",  "empty",
-                                               "truncated", "damaged", "unsupported", "too_large",
-                                               "internal",  "invalid"};
+  constexpr std::array<const char*, 11> kNames{"none",      "missing",  "unreadable",  "empty",
+                                               "truncated", "damaged",  "unsupported", "too_large",
+                                               "internal",  "reported", "invalid"};
   return kNames.at(static_cast<size_t>(fault));
 }
 

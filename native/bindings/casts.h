@@ -85,6 +85,7 @@ void bind_steps(nb::module_& module);
 void bind_records(nb::module_& module);
 void bind_plugins(nb::module_& module);
 void bind_video(nb::module_& module);
+void bind_cuda(nb::module_& module);
 void bind_runtime(nb::module_& module);
 
 }  // namespace headrace::bindings

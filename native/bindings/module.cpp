@@ -34,5 +34,6 @@ NB_MODULE(_native, module) {
   headrace::bindings::bind_records(module);
   headrace::bindings::bind_plugins(module);
   headrace::bindings::bind_video(module);
+  headrace::bindings::bind_cuda(module);
   headrace::bindings::bind_runtime(module);
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "bindings/casts.h"
+#include "cuda/offload.h"
 #include "runtime/reader.h"
 #include "runtime/workers.h"
 
@@ -163,14 +164,19 @@ class Runtime {
     return new ReadHandle{task};
   }
 
-  // Each slot is its type, its shape, its samples or None, whether the job writes them, and its
-  // place among the `subsets` of the positions. With `here`, this thread does the work.
+  // Each slot is its type, its shape, its samples or None, whether the job writes them, its
+  // place among the `subsets` of the positions, and whether it is on the GPU. With `here`, this
+  // thread does the workers' part. `names` are the steps', for NVTX.
   JobHandle* submit(const Numbers& positions, const std::vector<Numbers>& subsets,
                     const nb::list& slots, const nb::list& steps,
-                    const std::vector<size_t>& deferred, const IndexHandle* index, bool here) {
+                    const std::vector<size_t>& deferred, const IndexHandle* index, bool here,
+                    cuda::Gpu* gpu, std::vector<std::string> names) {
     const size_t rows = positions.size();
     Program program;
     if (index != nullptr) program.index = index->cache;
+    if (!names.empty() && names.size() != steps.size()) throw nb::value_error("one name a step");
+    if (gpu != nullptr && rows > 0)
+      program.offload = cuda::make_offload(*gpu, rows, std::move(names));
     program.simulated_seconds = simulated_seconds;
     std::vector<double> numbers(rows);
     for (size_t row = 0; row < rows; ++row) numbers[row] = static_cast<double>(positions(row));
@@ -179,12 +185,13 @@ class Runtime {
 
     std::vector<Buffer*> written;
     for (const nb::handle entry : slots) {
-      auto [dtype, shape, handle, output, subset] =
-          nb::cast<std::tuple<int, std::vector<Column>, SamplesHandle*, bool, int>>(entry);
-      Slot& slot =
-          program.slots.emplace_back(Slot{static_cast<DType>(dtype), std::move(shape), {}, subset});
+      auto [dtype, shape, handle, output, subset, on_gpu] =
+          nb::cast<std::tuple<int, std::vector<Column>, SamplesHandle*, bool, int, bool>>(entry);
+      Slot& slot = program.slots.emplace_back(
+          Slot{static_cast<DType>(dtype), std::move(shape), {}, subset, on_gpu});
       if (handle != nullptr) slot.rows = handle->samples.rows;
-      if (handle != nullptr && output) written.push_back(handle->samples.buffers.at(0).get());
+      if (handle != nullptr && output && !on_gpu)
+        written.push_back(handle->samples.buffers.at(0).get());
     }
     for (const nb::handle step : steps) {
       program.steps.push_back(take_step<KernelStep, CallStep, LinkStep, DecodeStep>(step));
@@ -218,6 +225,7 @@ void bind_record(nb::module_& module) {
              for (const Record::Row& row : self.rows) elapsed += row.end - row.begin;
              return std::pair(elapsed, self.cpu.load());
            })
+      .def_ro("gpu", &Record::gpu)
       .def("steps",
            [](const Record& self) {
              std::vector<std::vector<int64_t>> steps;
@@ -264,6 +272,7 @@ void bind_runtime(nb::module_& module) {
 
   nb::class_<JobHandle> job(module, "Job");
   bind_task(job);
+  job.def_prop_ro("gpu_error", [](const JobHandle& self) { return self.task->gpu_error(); });
   job.def("run", &JobHandle::run).def("skip", [](JobHandle& self) { self.task->skip(); });
 
   nb::class_<Runtime>(module, "Runtime")
@@ -271,7 +280,8 @@ void bind_runtime(nb::module_& module) {
       .def("read", &Runtime::read, "files"_a, "indices"_a, "ranges"_a.none(),
            "elsewhere"_a = std::vector<size_t>())
       .def("submit", &Runtime::submit, "positions"_a, "subsets"_a, "slots"_a, "steps"_a,
-           "deferred"_a, "index"_a.none(), "here"_a)
+           "deferred"_a, "index"_a.none(), "here"_a, "gpu"_a.none() = nb::none(),
+           "names"_a = std::vector<std::string>())
       .def("simulate", [](Runtime& self, double seconds) { self.simulated_seconds = seconds; })
       .def("allocate",
            [](Runtime& self, size_t rows, const std::vector<Column>& shape, int64_t item_size) {

@@ -1,4 +1,6 @@
 // The steps of a program, as Python writes them.
+#include <bit>
+
 #include "bindings/casts.h"
 #include "runtime/program.h"
 
@@ -26,12 +28,25 @@ void bind_steps(nb::module_& module) {
   nb::class_<LinkStep>(module, "LinkStep").def(nb::init<int, int>());
 
   nb::class_<CallStep>(module, "CallStep")
-      .def("__init__", [](CallStep* self, const std::string& name, std::vector<int> in,
-                          std::vector<int> out, std::vector<Column> numbers, uint64_t key,
-                          bool cold) {
-        const Kernel* kernel = find_kernel(name);
-        if (kernel == nullptr || out.empty()) throw nb::value_error(("no kernel " + name).c_str());
-        new (self) CallStep{kernel, std::move(in), std::move(out), std::move(numbers), key, cold};
+      .def("__init__",
+           [](CallStep* self, const std::string& name, std::vector<int> in, std::vector<int> out,
+              std::vector<Column> numbers, uint64_t key, bool cold) {
+             const Kernel* kernel = find_kernel(name);
+             if (kernel == nullptr || out.empty())
+               throw nb::value_error(("no kernel " + name).c_str());
+             new (self)
+                 CallStep{kernel, std::move(in), std::move(out), std::move(numbers), key, cold};
+           })
+      .def_static("on_gpu", [](const std::vector<std::pair<uintptr_t, Column>>& launches,
+                               Column scratch, std::vector<int> in, std::vector<int> out,
+                               std::vector<Column> numbers, uint64_t key) {
+        if (out.empty()) throw nb::value_error("a step needs a result");
+        CallStep step{nullptr, std::move(in), std::move(out), std::move(numbers), key};
+        for (const auto& [kernel, threads] : launches) {
+          step.launches.emplace_back(std::bit_cast<void*>(kernel), threads);
+        }
+        step.scratch = std::move(scratch);
+        return step;
       });
 
   nb::class_<MapColumns>(module, "MapColumns")

@@ -16,6 +16,7 @@ enum class Fault : uint8_t {
   unsupported,  // not a format, or a form of it, that we read
   too_large,    // past a stated limit, or past the memory at hand
   internal,     // our own mistake
+  reported,     // by a kernel on the GPU; the detail is its number, and then its values
   invalid,      // a value that an operator cannot take; the detail is the whole explanation
 };
 

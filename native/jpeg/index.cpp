@@ -124,6 +124,13 @@ std::optional<Index> Index::read(const Header& header, Bytes bytes) {
   return index;
 }
 
+Bytes Index::bytes_of(const Header& header, int row, int left, int right) const {
+  const size_t size = header.scan.size(), next = entry_at(row, right - 1) + 1;
+  const size_t end = next < entries_ ? std::min<size_t>(bit(next) / 8 + 1, size) : size;
+  const size_t begin = std::min<size_t>(bit(entry_at(row, left)) / 8, end);
+  return header.scan.subspan(begin, end - begin);
+}
+
 uint32_t Index::field(size_t at, int width) const {
   uint64_t word = 0;
   if (at / 8 + sizeof(word) <= packed_.size()) {

@@ -40,6 +40,9 @@ class Index {
   uint32_t bit(size_t entry) const { return field(entry * entry_bits_, widths_[0]); }
   Point point(size_t entry) const;
 
+  // The scan from the entry at `left` to the first byte of the one that follows column `right` - 1.
+  Bytes bytes_of(const Header& header, int row, int left, int right) const;
+
  private:
   void lay_out(const Header& header, int spacing);
   size_t size() const;

@@ -11,23 +11,6 @@ namespace {
 
 constexpr int kBatchRows = 8;  // converted at a time; they lie in three MCU rows at most
 
-// How a component is brought to full size. libjpeg-turbo smooths only where it doubles.
-struct Scaling {
-  int across, down;
-  bool smooth_across, smooth_down;
-  int width, height;  // of the component
-
-  Scaling() = default;
-  Scaling(const Header& header, const Component& component)
-      : across(header.mcu_width / (8 * component.across)),
-        down(header.mcu_height / (8 * component.down)),
-        width((header.info.width + across - 1) / across),
-        height((header.info.height + down - 1) / down) {
-    smooth_across = across == 2 && down <= 2 && width > 2;
-    smooth_down = down == 2 && (across == 1 || smooth_across);
-  }
-};
-
 class Window final : public RowSource {
  public:
   Window(const Source& source, const Request& request, Arena& arena, Timing* timing)
@@ -35,7 +18,8 @@ class Window final : public RowSource {
         top_(request.top),
         left_(request.left),
         colour_(request.colour),
-        components_(colour_ == Colour::grey && !header_.rgb ? 1 : header_.info.components),
+        coverage_(header_, request),
+        components_(coverage_.components),
         arena_(arena),
         timing_(timing) {
     height = request.height;
@@ -44,21 +28,11 @@ class Window final : public RowSource {
     // An odd number of cache lines, so that a column of the ring does not share one cache set.
     stride_ = (width + 63) / 64 * 64 | 64;
 
-    for (int c = 0; c < components_; ++c) {
-      scaling_[c] = Scaling(header_, header_.component[c]);
-      reach_across_ |= scaling_[c].smooth_across;
-      reach_down_ |= scaling_[c].smooth_down;
-    }
     for (uint8_t*& row : scaled_.row) row = arena.allocate<uint8_t>(stride_ + kSlack);
     if (colour_ == Colour::ycbcr) {
       for (uint8_t*& row : rgb_.row) row = arena.allocate<uint8_t>(stride_);
     }
-    const Area area{
-        first_mcu_row(0), last_mcu_row(height) + 1,
-        std::max(left_ - reach_across_, 0) / header_.mcu_width,
-        std::min(left_ + width - 1 + reach_across_, header_.info.width - 1) / header_.mcu_width +
-            1};
-    samples_ = arena.create<SampleDecoder>(source, area, components_, arena, timing);
+    samples_ = arena.create<SampleDecoder>(source, coverage_.area, components_, arena, timing);
   }
 
   Rows start(int keep) override {
@@ -78,7 +52,8 @@ class Window final : public RowSource {
   Status advance(int end) override {
     while (done_ < std::min(end, height)) {
       const int stop = std::min(done_ + kBatchRows, height);
-      Status status = samples_->require(first_mcu_row(done_), last_mcu_row(stop));
+      Status status = samples_->require(coverage_.first_mcu_row(header_, top_ + done_),
+                                        coverage_.last_mcu_row(header_, top_ + stop));
       if (!status.ok()) return status;
       const Stopwatch stopwatch(timing_, &Timing::colour);
       for (; done_ < stop; ++done_) convert(done_);
@@ -87,17 +62,9 @@ class Window final : public RowSource {
   }
 
  private:
-  // Of those that the window's rows from `begin`, or up to `end`, depend on.
-  int first_mcu_row(int begin) const {
-    return std::max(top_ + begin - reach_down_, 0) / header_.mcu_height;
-  }
-  int last_mcu_row(int end) const {
-    return std::min(top_ + end - 1 + reach_down_, header_.info.height - 1) / header_.mcu_height;
-  }
-
   // The window's part of image row y.
   uint8_t* full_size_row(int c, int y) const {
-    const Scaling& scaling = scaling_[c];
+    const Scaling& scaling = coverage_.scaling[c];
     if (scaling.across == 1 && scaling.down == 1) return samples_->at(c, y, left_);
     uint8_t* const out = scaled_.row[c];
     const int near = scaling.down == 2 ? y >> 1 : y / scaling.down;  // division is slow
@@ -153,12 +120,10 @@ class Window final : public RowSource {
   const int top_;
   const int left_;
   const Colour colour_;
-  const int components_;  // that are needed
+  const Coverage coverage_;
+  const int components_;
   Arena& arena_;
   Timing* const timing_;
-  Scaling scaling_[kMaxComponents];
-  int reach_across_ = 0;  // 1 where a pixel depends on samples that belong to its neighbours
-  int reach_down_ = 0;
   SampleDecoder* samples_;
   Planes scaled_{};
   Planes rgb_{};

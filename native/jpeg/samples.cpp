@@ -101,15 +101,8 @@ void SampleDecoder::make_plane(int c, Arena& arena) {
                                  plane.quantiser);
 }
 
-// From a run's first byte to that of the next entry, which they may share.
 Bytes SampleDecoder::raw_bytes(int row, int left) const {
-  const Index& index = *source_.index;
-  const size_t size = header_.scan.size();
-  const size_t next = index.entry_at(row, std::min(left + run_length_, area_.right) - 1) + 1;
-  const size_t end =
-      next < index.entries() ? std::min<size_t>(index.bit(next) / 8 + 1, size) : size;
-  const size_t begin = std::min<size_t>(index.bit(index.entry_at(row, left)) / 8, end);
-  return header_.scan.subspan(begin, end - begin);
+  return source_.index->bytes_of(header_, row, left, std::min(left + run_length_, area_.right));
 }
 
 Status SampleDecoder::decode_band(int first, int last) {

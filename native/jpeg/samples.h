@@ -7,15 +7,11 @@
 #include <optional>
 
 #include "core/arena.h"
+#include "jpeg/coverage.h"
 #include "jpeg/index.h"
 #include "jpeg/scan.h"
 
 namespace headrace::jpeg {
-
-// In MCUs. The ends are exclusive.
-struct Area {
-  int top, bottom, left, right;
-};
 
 // Where the runs start: in a scan that was just checked, or else by an index.
 struct Source {

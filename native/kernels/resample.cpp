@@ -60,14 +60,6 @@ bool is_8bit_image(DType in, const Resampling& how) {
   return in == DType::u8 && how.dtype == DType::u8 && how.axes == 2;
 }
 
-bool takes_fixed_point(DType in, const Resampling& how) {
-  const auto is_modest = [](const AxisMap& map) {
-    return std::max(map.size, map.source_size) <= FixedResampler::kMaxExtent &&
-           tap_length(map) <= FixedResampler::kMaxTaps;
-  };
-  return is_8bit_image(in, how) && is_modest(how.map[0]) && is_modest(how.map[1]);
-}
-
 // Whether a PixelWriter can apply the Store.
 bool writes_directly(const Destination& out, int y_axis) {
   const bool spatial = out.store.axis == y_axis || out.store.axis == y_axis + 1;
@@ -83,15 +75,6 @@ Image image_of(const Tensor& tensor, int y_axis, int channel_axis) {
     image.channel = tensor.stride[channel_axis];
   }
   return image;
-}
-
-// The last short axis that is not spatial. Any others are looped over.
-int find_channel_axis(const Tensor& tensor, int y_axis) {
-  for (int axis = tensor.rank - 1; axis >= 0; --axis) {
-    if (axis == y_axis || axis == y_axis + 1) continue;
-    if (tensor.shape[axis] > 1 && tensor.shape[axis] <= kMaxChannels) return axis;
-  }
-  return -1;
 }
 
 // A planar copy of an image whose rows cannot be read quickly one at a time.
@@ -164,10 +147,8 @@ bool is_cheaper_across_first(DType in, const Resampling& how) {
 
 void resample_floats(const Tensor& in, const Destination& out, const Resampling& how,
                      Arena& arena) {
-  const int clipped = is_8bit_image(in.dtype, how) ? clipped_pass(how.map[0], how.map[1]) : -1;
-  if (clipped >= 0) return resample_in_turn(in, out, how, clipped, true, arena);
-  if (is_cheaper_across_first(in.dtype, how))
-    return resample_in_turn(in, out, how, 1, false, arena);
+  const auto [first, clips] = order_of_axes(in.dtype, how);
+  if (first >= 0) return resample_in_turn(in, out, how, first, clips, arena);
   resample_general(in, out, how, arena);
 }
 
@@ -185,6 +166,28 @@ Status read_all(RowSource& in, Tensor& image, Arena& arena) {
 }
 
 }  // namespace
+
+bool takes_fixed_point(DType in, const Resampling& how) {
+  const auto is_modest = [](const AxisMap& map) {
+    return std::max(map.size, map.source_size) <= FixedResampler::kMaxExtent &&
+           tap_length(map) <= FixedResampler::kMaxTaps;
+  };
+  return is_8bit_image(in, how) && is_modest(how.map[0]) && is_modest(how.map[1]);
+}
+
+int find_channel_axis(const Tensor& tensor, int y_axis) {
+  for (int axis = tensor.rank - 1; axis >= 0; --axis) {
+    if (axis == y_axis || axis == y_axis + 1) continue;
+    if (tensor.shape[axis] > 1 && tensor.shape[axis] <= kMaxChannels) return axis;
+  }
+  return -1;
+}
+
+AxisOrder order_of_axes(DType in, const Resampling& how) {
+  const int clipped = is_8bit_image(in, how) ? clipped_pass(how.map[0], how.map[1]) : -1;
+  if (clipped >= 0) return {clipped, true};
+  return {is_cheaper_across_first(in, how) ? 1 : -1, false};
+}
 
 void resample(const Tensor& in, const Tensor& out, const Resampling& how, const Store& store,
               Arena& arena) {

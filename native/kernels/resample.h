@@ -21,6 +21,22 @@ inline int clipped_pass(const AxisMap& y, const AxisMap& x) {
   return map.edge == Edge::renormalise && overshoots(map.filter) ? first : -1;
 }
 
+// The choices below are the GPU's too.
+bool takes_fixed_point(DType in, const Resampling& how);
+
+// The last short axis that is not spatial, or -1. Any others are looped over.
+int find_channel_axis(const Tensor& tensor, int y_axis);
+
+// Outside fixed point: which of two axes goes into floats by itself first, or -1 for the usual way.
+struct AxisOrder {
+  int first;
+  bool clips;  // those floats to the range of a byte
+};
+AxisOrder order_of_axes(DType in, const Resampling& how);
+
+bool is_all_nearest(const Resampling& how);
+bool sums_in_float(DType in, const Resampling& how);
+
 // From u8 to u8 over two axes, in fixed point. One plan serves all the frames of a sample.
 class FixedResampler {
  public:

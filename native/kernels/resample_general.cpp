@@ -296,26 +296,34 @@ void run_volumes(const Tensor& in, DType readable, const Destination& out, const
 
 }  // namespace
 
+bool is_all_nearest(const Resampling& how) {
+  return std::all_of(how.map.begin(), how.map.begin() + how.axes,
+                     [](const AxisMap& map) { return map.filter == Filter::nearest; });
+}
+
+bool sums_in_float(DType in, const Resampling& how) {
+  return fits_float(in) && fits_float(how.dtype) &&
+         std::all_of(how.map.begin(), how.map.begin() + how.axes,
+                     [](const AxisMap& map) { return tap_length(map) <= kMaxFloatTaps; });
+}
+
 void resample_general(Tensor in, const Destination& out, const Resampling& how, Arena& arena) {
   std::array<AxisPart, 3> spatial;
   Parts parts{};
-  bool all_nearest = true;
-  bool single = fits_float(in.dtype) && fits_float(how.dtype);
   for (int i = 0; i < how.axes; ++i) {
     const int axis = how.first_axis + i;
     spatial[i] = {how.map[i], out.tensor.shape[axis], in.shape[axis], i == how.axes - 1};
     const int64_t skipped = spatial[i].trim();
     in.narrow(axis, skipped, spatial[i].source_extent);
     parts[3 - how.axes + i] = &spatial[i];
-    all_nearest &= how.map[i].filter == Filter::nearest;
-    single &= tap_length(how.map[i]) <= kMaxFloatTaps;
   }
-  if (all_nearest) return run_volumes<Picker>(in, in.dtype, out, how, parts, arena);
+  if (is_all_nearest(how)) return run_volumes<Picker>(in, in.dtype, out, how, parts, arena);
 
   const bool direct = in.dtype == DType::u8 || in.dtype == DType::u16 || in.dtype == DType::i16;
   const DType readable = direct ? in.dtype : fits_float(in.dtype) ? DType::f32 : DType::f64;
-  (single ? run_volumes<Filterer<float>> : run_volumes<Filterer<double>>)(in, readable, out, how,
-                                                                          parts, arena);
+  (sums_in_float(in.dtype, how)
+       ? run_volumes<Filterer<float>>
+       : run_volumes<Filterer<double>>)(in, readable, out, how, parts, arena);
 }
 
 }  // namespace headrace::kernels

@@ -41,6 +41,9 @@ Outcome Sample::run(std::span<const Tensor> images, int& index) {
     if (takes(step)) {
       blamed_ = index;
       row_ = value(outputs_of(step).front()).row;
+      require(value(outputs_of(step).front()).on_gpu || std::holds_alternative<LinkStep>(step) ||
+                  std::ranges::none_of(inputs_of(step), [&](int in) { return value(in).on_gpu; }),
+              "an input on the GPU");
       const int64_t decoding = decoding_ns();
       Status status = std::visit(
           [&]<class Kind>(const Kind& kind) {
@@ -99,28 +102,28 @@ Status Sample::run(const LinkStep& step) {
   Value &in = value(step.in), &out = value(step.out);
   require(bytes_of(in.tensor) == bytes_of(out.tensor), "linked sizes");
   if (out.tensor.count() == 0) return {};
-  if (Status status = finish_decoding(in); !status.ok()) return status;
-  if (out.tensor.data != nullptr) {
-    if (out.tensor.data == in.tensor.data) return {};  // it was computed in place
-    Tensor target = in.tensor;
-    target.data = out.tensor.data;
-    target.pack();
-    kernels::convert(in.tensor, target, {}, arena_);
+  Tensor source;
+  if (Status status = read(in, out, source); !status.ok()) return status;
+  const bool downloads = in.on_gpu && !out.on_gpu;
+  require(!downloads || out.tensor.data != nullptr, "the memory for a download");
+  const bool alike = source.shape == out.tensor.shape && source.dtype == out.tensor.dtype;
+  const bool aligned = reinterpret_cast<uintptr_t>(source.data) % size_of(out.tensor.dtype) == 0;
+  if (out.tensor.data == nullptr && (alike || (source.is_packed() && aligned))) {
+    if (alike) out.tensor = source;
+    out.tensor.data = source.data;
+    out.block = in.on_gpu == out.on_gpu ? in.block : nullptr;
+    if (out.block != nullptr) ++out.block->users;
     return {};
   }
-  if (in.tensor.shape == out.tensor.shape && in.tensor.dtype == out.tensor.dtype) {
-    out.tensor = in.tensor;
-  } else {
-    if (Status status = pack(in); !status.ok()) return status;
-    if (reinterpret_cast<uintptr_t>(in.tensor.data) % size_of(out.tensor.dtype) != 0) {
-      give_memory(out);
-      std::copy_n(in.tensor.data, bytes_of(in.tensor), out.tensor.data);
-      return {};
-    }
-    out.tensor.data = in.tensor.data;
+  give_memory(out);
+  if (downloads) {
+    gpu().download(at(kWorking), source, out.tensor.data);
+  } else if (out.tensor.data != source.data) {  // or it was computed in place
+    Tensor target = source;
+    target.data = out.tensor.data;
+    target.pack();
+    convert(out, kWorking, source, target);
   }
-  out.block = in.block;
-  if (out.block != nullptr) ++out.block->users;
   return {};
 }
 
@@ -129,9 +132,12 @@ Status Sample::run(const CallStep& step) {
   if (std::ranges::all_of(step.out, is_empty)) return {};
   Tensor* const in = arena_.allocate<Tensor>(step.in.size() + step.out.size());
   Tensor* const out = in + step.in.size();
+  const Value& first = value(step.out.front());
   for (size_t i = 0; i < step.in.size(); ++i) {
-    if (Status status = pack(value(step.in[i])); !status.ok()) return status;
-    in[i] = value(step.in[i]).tensor;
+    Value& input = value(step.in[i]);
+    Status status = input.on_gpu == first.on_gpu ? pack(input) : Status{};
+    if (status.ok()) status = read(input, first, in[i]);
+    if (!status.ok()) return status;
   }
   for (size_t i = 0; i < step.out.size(); ++i) {
     give_memory(value(step.out[i]));
@@ -140,13 +146,44 @@ Status Sample::run(const CallStep& step) {
   const Arena::Scope scope(arena_);
   double* const numbers = arena_.allocate<double>(step.numbers.size());
   for (size_t i = 0; i < step.numbers.size(); ++i) numbers[i] = step.numbers[i][row_];
-  return (*step.kernel)({{in, step.in.size()},
-                         {out, step.out.size()},
-                         {numbers, step.numbers.size()},
-                         step.key,
-                         program_.positions.whole(job_row_),
-                         arena_,
-                         step.cold});
+  const Call call{{in, step.in.size()},
+                  {out, step.out.size()},
+                  {numbers, step.numbers.size()},
+                  step.key,
+                  program_.positions.whole(job_row_),
+                  arena_,
+                  step.cold};
+  require(first.on_gpu == (step.kernel == nullptr), "the kernel's device");
+  if (!first.on_gpu) return (*step.kernel)(call);
+  const std::span launches(arena_.allocate<Offload::Launch>(step.launches.size()),
+                           step.launches.size());
+  for (size_t i = 0; i < launches.size(); ++i) {
+    launches[i] = {step.launches[i].first, step.launches[i].second.whole(row_)};
+  }
+  gpu().call(at(kWorking), launches, call, step.scratch.whole(row_));
+  return {};
+}
+
+Status Sample::read(Value& value, const Value& out, Tensor& tensor) {
+  if (Status status = finish_decoding(value); !status.ok()) return status;
+  tensor = value.tensor;
+  if (value.on_gpu || !out.on_gpu) return {};
+  if (value.uploaded == nullptr) value.uploaded = gpu().upload(tensor, value.shared, arena_).data;
+  tensor.data = value.uploaded;
+  tensor.pack();
+  return {};
+}
+
+void Sample::convert(const Value& out, int turn, const Tensor& from, const Tensor& to,
+                     const kernels::Store& store) {
+  if (out.on_gpu) return gpu().convert(at(turn), from, to, store);
+  const Arena::Scope scope(arena_);
+  kernels::convert(from, to, store, arena_);
+}
+
+Offload& Sample::gpu() const {
+  require(program_.offload != nullptr, "a GPU");
+  return *program_.offload;
 }
 
 Status Sample::pack(Value& value) {
@@ -158,9 +195,9 @@ Status Sample::pack(Value& value) {
   Block* const old = value.block;
   tensor.data = nullptr;
   give_memory(value);
-  const Arena::Scope scope(arena_);
-  kernels::convert(strided, tensor, {}, arena_);
-  if (old != nullptr) --old->users;
+  convert(value, kPreparing, strided, tensor);
+  // On the GPU, another input might be packed into that memory in the same launch.
+  if (old != nullptr && !value.on_gpu) --old->users;
   return {};
 }
 
@@ -170,10 +207,12 @@ void Sample::give_memory(Value& value) {
   Block* best = nullptr;
   for (Block* block = blocks_; block != nullptr; block = block->next) {
     const bool fits = block->users == 0 && block->size >= size && block->size <= 4 * size;
-    if (fits && (best == nullptr || block->size < best->size)) best = block;
+    if (fits && block->on_gpu == value.on_gpu && (best == nullptr || block->size < best->size))
+      best = block;
   }
   if (best == nullptr) {
-    best = blocks_ = arena_.create<Block>(Block{arena_.allocate<uint8_t>(size), size, 0, blocks_});
+    uint8_t* const data = value.on_gpu ? gpu().allocate(size) : arena_.allocate<uint8_t>(size);
+    best = blocks_ = arena_.create<Block>(Block{data, size, 0, value.on_gpu, blocks_});
   }
   best->users = 1;
   value.block = best;
@@ -190,6 +229,7 @@ void Sample::describe(const Slot& slot, Value& value) const {
   if (value.row < 0) return;
   require(slot.shape.size() <= kMaxRank, "rank");
   const auto bytes = static_cast<size_t>(sample_size(slot.shape, size_of(slot.dtype), value.row));
+  value.on_gpu = slot.on_gpu;
   Tensor& tensor = value.tensor;
   tensor.dtype = slot.dtype;
   tensor.rank = static_cast<int>(slot.shape.size());
@@ -200,6 +240,7 @@ void Sample::describe(const Slot& slot, Value& value) const {
   if (slot.rows) {
     require(slot.rows->at(value.row).size() == bytes, "sample size");
     tensor.data = (*slot.rows)[value.row].data();
+    value.shared = slot.rows->size() > 1 && slot.rows->front().data() == slot.rows->back().data();
   }
 }
 

@@ -49,27 +49,36 @@ Status Sample::run(const DecodeStep& step, const Tensor* image) {
             "library image size");
     window = *image;
     for (int axis = 0; axis < 2; ++axis) window.narrow(axis, start[axis], extent[axis]);
+    if (out.on_gpu && !empty) window = gpu().upload(window, false, arena_);
   } else {
     RowSource* rows = nullptr;
-    if (Status status = open(step, start, extent, rows); !status.ok() || empty) return status;
-    require(rows->channels == out.tensor.shape[2], "decoded channels");
-    if (!turn.flip_rows && !turn.flip_columns && !turn.transpose) {
-      out.stream = rows;
-      out.decoder = blamed_;
-      return {};
+    if (Status status = open(step, start, extent, rows, window); !status.ok() || empty)
+      return status;
+    if (rows != nullptr) {
+      require(rows->channels == out.tensor.shape[2], "decoded channels");
+      if (!turn.flip_rows && !turn.flip_columns && !turn.transpose) {
+        out.stream = rows;
+        out.decoder = blamed_;
+        return {};
+      }
+      if (Status status = drain(*rows, window); !status.ok()) return status;
     }
-    if (Status status = drain(*rows, window); !status.ok()) return status;
   }
   if (empty) return {};
   require(window.shape[2] == out.tensor.shape[2], "decoded channels");
   if (turn.flip_rows) window.flip(0);
   if (turn.flip_columns) window.flip(1);
-  out.tensor = turn.transpose ? transposed(window) : window;
+  if (turn.transpose) {
+    std::swap(window.shape[0], window.shape[1]);
+    std::swap(window.stride[0], window.stride[1]);
+  }
+  out.tensor = turn.transpose && !out.on_gpu ? with_planar_rows(window) : window;
   return {};
 }
 
+// Gives `rows` on the CPU, and `window` on the GPU.
 Status Sample::open(const DecodeStep& step, std::array<int64_t, 2> start,
-                    std::array<int64_t, 2> extent, RowSource*& rows) {
+                    std::array<int64_t, 2> extent, RowSource*& rows, Tensor& window) {
   const Tensor& encoded = value(step.in).tensor;
   jpeg::Request request;
   request.top = static_cast<int>(start[0]);
@@ -92,9 +101,12 @@ Status Sample::open(const DecodeStep& step, std::array<int64_t, 2> start,
   }
   jpeg::Opened opened;
   jpeg::Timing* const timing = timed_ ? &cost.decoding : nullptr;
-  if (Status status = jpeg::open(file, request, arena_, opened, timing); !status.ok()) {
-    return status;
-  }
+  const Value& out = value(step.out);
+  Tensor* const wanted = out.tensor.count() > 0 ? &window : nullptr;
+  Status status =
+      out.on_gpu ? gpu().decode(at(kWorking), file, request, arena_, wanted, opened.index, timing)
+                 : jpeg::open(file, request, arena_, opened, timing);
+  if (!status.ok()) return status;
   (!request.index.empty() && opened.index.empty() ? cost.hit : cost.miss) = 1;
   if (program_.index) program_.index->insert(key, opened.index, file.size());
   rows = opened.rows;
@@ -130,9 +142,7 @@ Status Sample::finish_decoding(Value& value) {
 }
 
 // A copy, because kernels walk along rows.
-Tensor Sample::transposed(Tensor image) {
-  std::swap(image.shape[0], image.shape[1]);
-  std::swap(image.stride[0], image.stride[1]);
+Tensor Sample::with_planar_rows(const Tensor& image) {
   Tensor planar = image;
   planar.stride = {image.shape[1], 1, image.shape[0] * image.shape[1]};
   planar.data = arena_.allocate<uint8_t>(planar.count());

@@ -18,10 +18,10 @@ kernels::AxisMap MapColumns::operator[](size_t row) const {
 }
 
 Status Sample::run(const KernelStep& step) {
-  Value& in = value(step.in);
-  Tensor& whole = value(step.out).tensor;
+  Value &in = value(step.in), &result = value(step.out);
+  Tensor& whole = result.tensor;
   if (whole.count() == 0) return {};
-  give_memory(value(step.out));
+  give_memory(result);
   const Tensor out = apply(step.out_view, whole);
   if (!step.fill.empty()) fill_around(step, whole);
   if (out.count() == 0) return {};
@@ -33,23 +33,26 @@ Status Sample::run(const KernelStep& step) {
   how.dtype = step.resampled;
   for (int i = 0; i < how.axes; ++i) how.map.at(i) = step.maps[i][row_];
 
-  if (in.stream != nullptr && step.stream && how.first_axis == 0 && how.axes == 2 &&
-      is_all(step.in_view, in.tensor)) {
+  if (in.stream != nullptr && step.stream && !result.on_gpu && how.first_axis == 0 &&
+      how.axes == 2 && is_all(step.in_view, in.tensor)) {
     blamed_ = in.decoder;
     return kernels::resample(*in.stream, out, how, store, arena_);
   }
-  if (Status status = finish_decoding(in); !status.ok()) return status;
+  Tensor source;
+  if (Status status = read(in, result, source); !status.ok()) return status;
   const Arena::Scope scope(arena_);
-  const Tensor source = apply(step.in_view, in.tensor);
+  source = apply(step.in_view, source);
   require(source.rank == out.rank && source.data != nullptr && source.count() > 0, "source");
   for (int axis = 0; axis < out.rank; ++axis) {
     const bool resampled = axis >= how.first_axis && axis < how.first_axis + how.axes;
     require(resampled || source.shape[axis] == out.shape[axis], "kernel shapes");
   }
-  if (how.axes > 0) {
-    kernels::resample(source, out, how, store, arena_);
+  if (how.axes == 0) {
+    convert(result, kWorking, source, out, store);
+  } else if (result.on_gpu) {
+    gpu().resample(at(kWorking), source, out, how, store, arena_);
   } else {
-    kernels::convert(source, out, store, arena_);
+    kernels::resample(source, out, how, store, arena_);
   }
   return {};
 }
@@ -113,7 +116,12 @@ void Sample::fill_around(const KernelStep& step, Tensor rest) {
          {std::pair{int64_t{0}, start}, std::pair{start + extent, rest.shape[axis]}}) {
       Tensor slab = rest;
       slab.narrow(axis, from, to - from);
-      if (slab.count() > 0) kernels::fill(slab, step.fill_axis, along(from, to - from));
+      if (slab.count() == 0) continue;
+      if (value(step.out).on_gpu) {
+        gpu().fill(at(kPreparing), slab, step.fill_axis, along(from, to - from));
+      } else {
+        kernels::fill(slab, step.fill_axis, along(from, to - from));
+      }
     }
     values = along(start, extent);
     rest.narrow(axis, start, extent);

@@ -8,7 +8,9 @@ namespace headrace::runtime {
 
 Job::Job(Program program, size_t rows, const std::vector<size_t>& deferred,
          std::shared_ptr<Events> events)
-    : Task(rows, program.steps.size(), std::move(events)), program_(std::move(program)) {
+    : Task(rows, program.steps.size(), std::move(events)),
+      program_(std::move(program)),
+      with_workers_(rows) {
   std::vector<bool> left_out(rows);
   for (const size_t row : deferred) left_out.at(row) = true;
   std::vector<size_t> bytes(rows);
@@ -42,7 +44,7 @@ void Job::work(Arena& arena) {
   }
   --running_;
   if (done > 0) record->cpu += thread_cpu_ns() - cpu;
-  finish_rows(done);
+  leave(done);
 }
 
 void Job::run(size_t row, std::span<const Tensor> images, Arena& arena) {
@@ -51,7 +53,7 @@ void Job::run(size_t row, std::span<const Tensor> images, Arena& arena) {
   run_row(row, images, arena);
   --running_;
   record->cpu += thread_cpu_ns() - cpu;
-  finish_rows(1);
+  leave(1);
 }
 
 void Job::run_row(size_t row, std::span<const Tensor> images, Arena& arena) {
@@ -62,8 +64,27 @@ void Job::run_row(size_t row, std::span<const Tensor> images, Arena& arena) {
     return;
   }
   Outcome outcome = execute(program_, row, images, arena, *record);
-  if (!outcome.status.ok()) fail(row, outcome.step, std::move(outcome.status));
+  if (!outcome.status.ok()) {
+    fail(row, outcome.step, std::move(outcome.status));
+    if (program_.offload) program_.offload->drop(row);
+  }
   arena.reset();
+}
+
+void Job::leave(size_t rows) {
+  if (!program_.offload) return finish_rows(rows);
+  if (rows > 0 && with_workers_.fetch_sub(rows) == rows) start_gpu();
+}
+
+void Job::start_gpu() {
+  ++running_;
+  program_.offload->start(!cancelled(), [self = shared_from_this()](Offload::Report report) {
+    for (auto& [row, step, status] : report.failures) self->fail(row, step, std::move(status));
+    self->gpu_error_ = std::move(report.error);
+    self->record->gpu = report.ns;
+    --self->running_;
+    self->finish_rows(self->record->rows.size());
+  });
 }
 
 void Job::abandon() {

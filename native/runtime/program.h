@@ -12,6 +12,7 @@
 #include "core/tensor.h"
 #include "kernels/kernels.h"
 #include "runtime/index_cache.h"
+#include "runtime/offload.h"
 #include "runtime/record.h"
 #include "runtime/samples.h"
 
@@ -24,6 +25,9 @@ struct Slot {
   // Row-major memory for each sample. Without it, the value lives in the worker's scratch memory.
   std::optional<std::vector<std::span<uint8_t>>> rows;
   int subset = -1;  // of the job's rows that it has, if not all
+  // The steps that write it run there. They take any input; the others take none from the GPU,
+  // but for a link to a slot that has memory.
+  bool on_gpu = false;
 };
 
 // For each row of the job: its number in a subset, which indexes that one's columns, or -1.
@@ -100,6 +104,10 @@ struct CallStep {
   std::vector<Column> numbers;
   uint64_t key = 0;
   bool cold = false;  // no later step reads `out`
+
+  // On the GPU, in place of `kernel`: each kernel with its threads, and the bytes that they share.
+  std::vector<std::pair<void*, Column>> launches{};
+  Column scratch{};
 };
 
 // A row takes a step if all of the step's slots have that row.
@@ -115,6 +123,7 @@ struct Program {
   Column positions;
   std::vector<int> last_use;          // the step, for each slot; the job fills it in
   std::shared_ptr<IndexCache> index;  // or null, to remember nothing
+  std::shared_ptr<Offload> offload;   // if any slot is on the GPU
   double simulated_seconds = 0;       // for benchmarks: each sample sleeps this long instead
 
   int64_t row_in(const Slot& slot, size_t row) const {

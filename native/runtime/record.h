@@ -54,6 +54,7 @@ struct Record {
 
   std::vector<Row> rows;
   std::atomic<int64_t> cpu{0};  // less than the rows' times where threads waited or were preempted
+  int64_t gpu = 0;  // from the first copy to the last, with any waits for other work in between
   std::vector<std::array<std::atomic<int64_t>, kMeasures>> steps;
 };
 

@@ -9,6 +9,9 @@
 
 namespace headrace::runtime {
 
+// On the GPU, a step packs its inputs and fills its margins in one turn, and works from the next.
+inline constexpr int kPreparing = 0, kWorking = 1;
+
 class Sample {
  public:
   Sample(const Program& program, size_t row, Arena& arena);
@@ -22,6 +25,7 @@ class Sample {
     uint8_t* data;
     size_t size;
     int users;
+    bool on_gpu;
     Block* next;
   };
 
@@ -31,6 +35,9 @@ class Sample {
     RowSource* stream = nullptr;  // instead of data, while the image is still to be decoded
     int decoder = 0;              // the step that answers for the stream's faults
     Block* block = nullptr;
+    bool on_gpu = false;
+    bool shared = false;          // all samples have the same memory
+    uint8_t* uploaded = nullptr;  // a packed copy on the GPU
   };
 
   struct Cost {
@@ -49,16 +56,22 @@ class Sample {
   void describe(const Slot& slot, Value& value) const;
   void give_memory(Value& value);
   Status pack(Value& value);
+  // The value where the step that writes `out` can read it.
+  Status read(Value& value, const Value& out, Tensor& tensor);
+  void convert(const Value& out, int turn, const Tensor& from, const Tensor& to,
+               const kernels::Store& store = {});
+  Offload& gpu() const;
+  Offload::At at(int turn) const { return {job_row_, blamed_, turn}; }
   int64_t clock() const { return timed_ ? now_ns() : 0; }
   int64_t decoding_ns() const;
 
   // execute_decode.cpp
   Status run(const DecodeStep& step, const Tensor* image);
   Status open(const DecodeStep& step, std::array<int64_t, 2> start, std::array<int64_t, 2> extent,
-              RowSource*& rows);
+              RowSource*& rows, Tensor& window);
   Status drain(RowSource& source, Tensor& image);
   Status finish_decoding(Value& value);
-  Tensor transposed(Tensor image);
+  Tensor with_planar_rows(const Tensor& image);
 
   // execute_pass.cpp
   Status run(const KernelStep& step);

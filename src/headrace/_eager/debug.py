@@ -12,8 +12,9 @@ import numpy as np
 from headrace import _native
 from headrace._eager.runner import Runner, stand_in
 from headrace._engine import settings
+from headrace._engine.devices import fall_back
 from headrace._engine.pipeline import Pipeline
-from headrace._engine.program import Call, random_key, warn_of_gpu
+from headrace._engine.program import Call, random_key
 from headrace._engine.sources import Feeder
 from headrace._engine.tensors import TensorCPU, TensorListCPU
 from headrace._errors import ArgumentError, DataError, Error
@@ -154,7 +155,7 @@ class _Step:
         self._visits[node.label] += 1
         place = node.label, self._visits[node.label]
         if node.device != "cpu":
-            warn_of_gpu()
+            fall_back("eager calls do not use one")
         if not isinstance(node.operation, Operator):
             self._draw(node, place)
             return

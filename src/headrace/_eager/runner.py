@@ -9,9 +9,10 @@ from typing import Any
 
 from headrace import _machine, _native
 from headrace._backends.cpu.backend import Backend
+from headrace._engine.devices import fall_back
 from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import Meter
-from headrace._engine.program import Call, Program, warn_of_gpu
+from headrace._engine.program import Call, Program
 from headrace._graph.nodes import DataNode, Edge, Node, ancestors, edge_of, isolated
 from headrace._graph.simplify import constants_key
 from headrace._operators.schema import OPERATORS, Operator
@@ -36,9 +37,8 @@ def stand_in(device: str = "cpu") -> DataNode:
 class _Planning(Iteration):
     """Computes what operators demand, and leaves the outputs on the tape."""
 
-    def _compute(self, tape: list[Batch], outputs: list[Batch], by: Node | None) -> None:
-        if by is not None:
-            super()._compute(tape, outputs, by)
+    def _submit(self, wanted: list[Batch]) -> bool:
+        return False
 
 
 class Runner:
@@ -108,7 +108,7 @@ class Runner:
         nodes = ancestors([*(data._node for data in outputs), *kept])
         calls = [self._call(node, values, key_for) for node in nodes if (node, 0) not in values]
         if any(node.device != "cpu" for node in nodes):
-            warn_of_gpu()
+            fall_back("eager calls do not use one")
         edges, lent = list(map(edge_of, outputs)), list(values.values())
         batches = self.run(calls, edges, values, positions_of(size), lent=lent, lazy=lazy)
         return [(batch, data.device) for batch, data in zip(batches, outputs, strict=True)]

@@ -160,14 +160,24 @@ class CallContext(Context):
             raise Pending
 
     def demand(self, batch: Batch) -> HostData:
+        return self._computed(batch, on_host=True)
+
+    def compute(self, batch: Batch) -> None:
+        self._computed(batch, on_host=False)
+
+    def _computed(self, batch: Batch, on_host: bool) -> HostData:
+        iteration = self.iteration
         if self._made == len(self._demands):
             if batch.data is None:
                 _stamp(batch, self.call.node)
-                if busy := self.iteration.computation:  # it may be making what this needs
-                    self.waiting = busy
-                    raise Pending
-                self.waiting = self.iteration.flush(batch, self.call.node)
+            if on_host and type(batch.data) is not np.ndarray:
+                (batch,) = iteration.backend.move([batch], ["cpu"])
             self._demands.append(batch)
+        while self._demands[self._made].data is None:
+            if iteration.computation:  # its own, or one that may be making what this needs
+                self.waiting = iteration.computation
+                raise Pending
+            iteration.flush(self._demands[self._made], self.call.node)
         return self._next_demand()[1]
 
     def read(

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from headrace import _native
+from headrace._backends.cpu.backend import Backend
 from headrace._engine.program import Program
 from headrace._graph.nodes import Node
 from headrace._tape import fusion, xp
 from headrace._tape.batch import Batch, Part
-from headrace._tape.primitives.links import Link
+from headrace._tape.primitives.links import Download, Link, Upload
 
 
 class Step(NamedTuple):
@@ -22,6 +23,7 @@ class Step(NamedTuple):
     labels: tuple[str, ...]
     rules: tuple[str, ...]
     result: str
+    on_gpu: bool = False
 
 
 def _described(batch: Batch) -> str:
@@ -49,12 +51,21 @@ class Stage(NamedTuple):
     def of(
         cls, tape: Sequence[Batch], outputs: Sequence[Batch], plan: fusion.Plan, by: Node | None
     ) -> Stage:
-        steps = []
+        steps, there = [], {tape[index] for index in plan.on_gpu}
+
+        def step_of(names: list[str], members: list[Batch], rules: list[str], result: str) -> Step:
+            last = members[-1]
+            sent = names != ["copy"] and any(x not in there for one in members for x in one.inputs)
+            if last in there and sent and type(last.op) is not Upload:
+                names = ["upload", *names]
+            on_gpu = last in there or type(last.op) is Download
+            return Step(" + ".join(names), _labels(members), tuple(rules), result, on_gpu)
+
         for decoding in plan.decodings:
             batch = tape[decoding.entry]
             rules = [fusion.WINDOW_INTO_DECODE] * (decoding.windowed and batch not in outputs)
             rules += [fusion.STREAM_DECODE] * decoding.stream
-            steps.append(Step("decode", _labels([batch]), tuple(rules), _described(batch)))
+            steps.append(step_of(["decode"], [batch], rules, _described(batch)))
         for step in plan.steps:
             if isinstance(step, fusion.Chain):
                 members, result = [tape[link] for link in step.links], tape[step.result]
@@ -63,8 +74,8 @@ class Stage(NamedTuple):
                 members, result = [tape[member] for member in step.members], tape[step.members[-1]]
                 names = [_name(result)]
             where = " (kept)" if result in outputs else ""
-            rules, labels = list(dict.fromkeys(step.rules)), _labels(members or [result])
-            made = Step(" + ".join(names), labels, tuple(rules), _described(result) + where)
+            rules = list(dict.fromkeys(step.rules))
+            made = step_of(names, members or [result], rules, _described(result) + where)
             steps += [made] * (len(result.inputs) if isinstance(result.op, Link) else 1)
         names = list(dict.fromkeys(step.primitives for step in steps))
         return cls(steps, by.label if by else None, ", ".join(names))
@@ -75,8 +86,11 @@ def _distinct(steps: Sequence[Step]) -> list[Step]:
     return [step for place, step in enumerate(steps) if not place or step is not steps[place - 1]]
 
 
-def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:
-    lines = [f"Batches of {program.batch_size} on {threads} threads ({_native.active_target()})"]
+def explain(program: Program, stages: Sequence[Stage], backend: Backend) -> str:
+    threads = f"{backend.threads} threads ({_native.active_target()})"
+    lines = [
+        f"Batches of {program.batch_size} on {threads}{backend.place and ' and '}{backend.place}"
+    ]
 
     def section(title: str, labels: Sequence[str]) -> None:
         if labels:
@@ -100,9 +114,18 @@ def explain(program: Program, stages: Sequence[Stage], threads: int) -> str:
     section("Computed while planning", [c.node.label for c in small if c.node.label not in native])
     for stage in stages:
         purpose = f", for a value that {stage.demanded_by} needs" if stage.demanded_by else ""
-        lines += ["", f"For each sample, on the workers{purpose}"]
+        on_gpu = any(step.on_gpu for step in stage.steps)
+        title = (
+            "For each batch, on the workers and the GPU"
+            if on_gpu
+            else "For each sample, on the workers"
+        )
+        lines += ["", f"{title}{purpose}"]
         for number, step in enumerate(_distinct(stage.steps), 1):
-            lines.append(f"  {number}. {step.primitives} -> {step.result}")
+            where = ("GPU: " if step.on_gpu else "CPU: ") * on_gpu
+            lines.append(f"  {number}. {where}{step.primitives} -> {step.result}")
             lines += [f"       {label}" for label in step.labels]
             lines += [f"       fused by {', '.join(step.rules)}"] * bool(step.rules)
+            if step.primitives == "upload + decode":
+                lines.append("       files other than baseline JPEG are decoded on the CPU first")
     return "\n".join(lines)

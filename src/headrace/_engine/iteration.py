@@ -79,6 +79,7 @@ class Iteration:
         self._program = program = setup.program
         self._positions = positions
         self._result: Batch | None = None  # one of those being computed
+        self._wanted: list[Batch] = []  # the outputs and the sinks, once all calls are made
         self._borrowed = borrowed
         self._drawn = dict(values) if self.lenient else {}
         self._read: list[Batch] = []  # for their sources alone
@@ -101,7 +102,7 @@ class Iteration:
         self.error = error
         self.planned = True
         self.computation = self._result = None
-        self._todo, self.values, self.outputs = [], {}, []
+        self._todo, self.values, self.outputs, self._wanted = [], {}, [], []
         self.recovery, self.called, self._drawn = None, {}, {}
         self.fetched = Fetched()
 
@@ -157,8 +158,9 @@ class Iteration:
                 behind.add(call.turn)
         self._todo = [context for context in self._todo if not context.done]
         if not (self._todo or readers_only or self.computation):
-            self._submit_outputs()
-            self._collect()
+            while not (self.planned or self.computation):
+                self._submit_outputs()
+                self._collect()
         elif self.size and not (readers_only or self._setup.sizes):
             self._drop_used_values()
 
@@ -177,6 +179,7 @@ class Iteration:
         self._positions = positions = recovery.to_do()
         self.computation = self._result = None
         self._todo, self.values, self.outputs, self._read = [], {}, [], []
+        self._wanted = []
         self.planned = not len(positions)
         if self.planned:
             return
@@ -254,37 +257,49 @@ class Iteration:
             made = self.values[call.node, 0]
             self._read.append(Batch(None, (), made.dtype, (), "", made.positions, made.source))
 
-    def flush(self, demanded: Batch, by: Node) -> Computation | None:
-        """Compute `demanded`, and keep those of its ancestors that will be needed again.
-
-        Returns what to wait for, unless the work was done at once.
-        """
+    def flush(self, demanded: Batch, by: Node) -> None:
+        """Start a job that computes `demanded`, or else something that it has to wait for."""
         todo = [context for context in self._todo if not context.done]
         edges = [*self._program.outputs, *(edge for c in todo for edge in c.call.needs)]
-        needed = [self.values[edge] for edge in edges if edge in self.values]
-        live = {demanded, *needed}
-        tape = fusion.with_other_parts(fusion.trace([demanded]), needed)
+        needed = [demanded, *(self.values[edge] for edge in edges if edge in self.values)]
+        self._compute_early(self.backend.first_round([demanded]) or [demanded], needed, by)
+        self._collect()
+
+    def _compute_early(self, first: list[Batch], needed: list[Batch], by: Node | None) -> None:
+        """Compute `first`, and keep those of their ancestors that are `needed` again."""
+        live = {*first, *needed}
+        tape = fusion.with_other_parts(fusion.trace(first), needed)
         # Values that are planned already may read these ancestors too.
         ancestors = set(tape)
         for batch in fusion.trace([x for x in live if x not in ancestors]):
             if batch not in ancestors:
                 live.update(batch.inputs)
         self._compute(tape, [x for x in tape if x in live and x.data is None], by)
-        self._collect()
-        return self.computation
 
     def _submit_outputs(self) -> None:
         program, values = self._program, self.values
         if all(edge in values for edge in program.outputs):
-            self.outputs = self._with_own_memory([values[edge] for edge in program.outputs])
-            kept = [batch for (node, _), batch in values.items() if node in program.kept]
-            if wanted := [x for x in dict.fromkeys(self.outputs + kept) if x.data is None]:
-                self._compute(fusion.trace(wanted), wanted, None)
+            if not self._wanted:
+                outputs = [values[edge] for edge in program.outputs]
+                self.outputs = self._with_own_memory(self.backend.move(outputs, program.devices))
+                kept = [batch for (node, _), batch in values.items() if node in program.kept]
+                self._wanted = list(dict.fromkeys(self.outputs + kept))
+            wanted = [x for x in self._wanted if x.data is None]
+            if self._submit(wanted):
+                return
             if self._setup.sizes:
                 self._setup.sizes.note(values, wanted)
         if self.size:
             self.values = {}
-        self.planned = True
+        self.planned, self._wanted = True, []
+
+    def _submit(self, wanted: list[Batch]) -> bool:
+        """Returns whether it takes another job after this one."""
+        if first := self.backend.first_round(wanted):
+            self._compute_early(first, wanted, None)
+        elif wanted:
+            self._compute(fusion.trace(wanted), wanted, None)
+        return bool(first)
 
     def _with_own_memory(self, outputs: list[Batch]) -> list[Batch]:
         """The user may write to any output, and may change what was lent once the batch is out."""
@@ -310,14 +325,15 @@ class Iteration:
     def _compute(self, tape: list[Batch], outputs: list[Batch], by: Node | None) -> None:
         setup = self._setup
         with Timed(setup.meter, "fuse and submit"):
-            plan = fusion.fuse(tape, outputs, setup.rules)
+            plan = fusion.fuse(tape, outputs, setup.rules, self.backend.on_gpu(tape))
             key = plan, by, not self.size, *[batch.origin for batch in tape]
             if key not in setup.stages:
                 if len(setup.stages) >= _MOST_STAGES:
                     setup.stages.clear()
                 setup.stages[key] = Stage.of(tape, outputs, plan, by)
-            self.stages.append(setup.stages[key])
-            self.computation = self.backend.compute(self._positions, tape, outputs, plan)
+            self.stages.append(stage := setup.stages[key])
+            names = [step.primitives for step in stage.steps] if setup.meter.nvtx else ()
+            self.computation = self.backend.compute(self._positions, tape, outputs, plan, names)
             self._result = max(outputs, key=len)
 
     def run_to_end(self) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from headrace import _machine
 from headrace._backends.cpu.backend import Backend
-from headrace._engine import settings
+from headrace._engine import devices, settings
 from headrace._engine.checkpoints import resuming
 from headrace._engine.checkpoints.stored import Checkpoint, Counting, dump
 from headrace._engine.clock import Mark
@@ -22,7 +22,7 @@ from headrace._engine.folding import fold_constants
 from headrace._engine.iteration import Setup
 from headrace._engine.meter import Meter
 from headrace._engine.profile import Profile
-from headrace._engine.program import Program, warn_of_gpu
+from headrace._engine.program import Program
 from headrace._engine.scheduler import Scheduler
 from headrace._engine.sources import Feeder
 from headrace._engine.statistics import OutputSizes
@@ -43,7 +43,7 @@ class Pipeline(Configuration):
     Args:
         batch_size: The samples in a batch; an external source may give fewer.
         num_threads: The workers. By default, the cores that this process may use.
-        device_id: The GPU for outputs that ask for one. All work is done on the CPU.
+        device_id: The GPU for operators and outputs that ask for one. By default, the current one.
         seed: Decides every random draw. By default it is random itself.
         prefetch_queue_depth: The batches in flight. Pipelines with no external source go deeper
             when their batches are quick, unless this is 1.
@@ -244,10 +244,8 @@ class Pipeline(Configuration):
             self._seed = own.seed
         elif self._enable_checkpointing and not self._saved and resuming.obstacle(program):
             warnings.warn(resuming.obstacle(program), stacklevel=caller()[1])
-        if program.wants_gpu or self._device_id is not None:
-            warn_of_gpu()
-        self._workers.start(program.sources, self._max_batch_size)
-        backend = Backend(self._num_threads, _machine.own_cores() if self._set_affinity else [])
+        self._workers.start(program.sources, self._max_batch_size)  # they fork before CUDA starts
+        backend = self._new_backend(program, _machine.own_cores() if self._set_affinity else [])
         if fusion.FOLD_CONSTANTS in self._rules:
             graph = fold_constants(graph, backend, self._rules)
         if fusion.MERGE_REPEATS in self._rules:
@@ -268,6 +266,13 @@ class Pipeline(Configuration):
             scheduler.close()
             raise
         self._scheduler = scheduler
+
+    def _new_backend(self, program: Program, cpus: Sequence[int]) -> Backend:
+        if program.wants_gpu:
+            return devices.backend_for_gpu(self._num_threads, cpus, self._device_id)
+        if self._device_id is not None:
+            devices.expect_driver()
+        return Backend(self._num_threads, cpus)
 
     def _new_scheduler(self, setup: Setup) -> Scheduler:
         return Scheduler(setup, self._depth, self._workers, self._ledger)
@@ -408,7 +413,7 @@ class Pipeline(Configuration):
     def explain(self) -> str:
         """Describe what runs where, and which steps were fused."""
         scheduler = self._built()
-        return explain(scheduler.program, scheduler.stages(self._before_draw()), self._num_threads)
+        return explain(scheduler.program, scheduler.stages(self._before_draw()), scheduler.backend)
 
     def profile(self, *, reset: bool = False) -> Profile:
         """Report on the batches so far: where the time goes, who waits, and the likely remedy.

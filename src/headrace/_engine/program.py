@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from headrace import _native
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, Node, ancestors, caller, edge_of
+from headrace._graph.nodes import DataNode, Node, ancestors, edge_of
 from headrace._graph.nodes import Edge as Edge
 from headrace._operators.schema import Operator
 
@@ -43,11 +42,6 @@ def random_key(node: Node, seed: int, ordinal: int) -> int:
     own = node.constants.get("seed", -1)
     root, branch = (own, 0) if own >= 0 else (seed, ordinal)
     return _native.derive_key(root % 2**64, branch)
-
-
-def warn_of_gpu() -> None:
-    message = "This pipeline asks for a GPU, but headrace does all its work on the CPU."
-    warnings.warn(message, stacklevel=caller()[1])
 
 
 class Program:

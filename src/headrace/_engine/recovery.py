@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from headrace import _native
+from headrace._backends.cuda.memory import DeviceRows, gathered
 from headrace._engine.bad_samples import LEAST_LIMIT
 from headrace._engine.clock import Mark
 from headrace._engine.faults import Fault, source_at
@@ -146,13 +147,16 @@ class Recovery:
 
 
 def _gathered(rows: Sequence[tuple[Batch, int]], positions: Array, empty: Allocator) -> Batch:
+    layout, source = rows[0][0].layout, _names([(x.source, row) for x, row in rows])
+    if on_gpu := [(x.data, row) for x, row in rows if isinstance(x.data, DeviceRows)]:
+        return gathered(on_gpu).as_batch(positions, layout, source)
     samples = [_sample(batch.data, row) for batch, row in rows]
     data: HostData
     if len({sample.shape for sample in samples}) == 1:
         data = np.stack(samples, out=empty((len(rows), *samples[0].shape), samples[0].dtype))
     else:  # copies, so that a write to one slot never shows in another
         data = [np.array(sample) for sample in samples]
-    return from_data(data, positions, rows[0][0].layout, _names([(x.source, r) for x, r in rows]))
+    return from_data(data, positions, layout, source)
 
 
 def _sample(data: HostData | None, row: int) -> Array:

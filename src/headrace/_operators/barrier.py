@@ -15,5 +15,5 @@ def barrier(ctx: Context, first: Batch, /, *others: Batch) -> tuple[Batch, ...]:
     fused across. Use it to order side effects, or to see a step's own cost in a profile.
     """
     for batch in (first, *others):
-        ctx.demand(batch)
+        ctx.compute(batch)
     return first, *others

@@ -73,6 +73,10 @@ class Context(ABC):
         """Compute `batch` now, and only what it needs. Do not write to the result."""
 
     @abstractmethod
+    def compute(self, batch: Batch) -> None:
+        """Like `demand`, but the samples stay on their device."""
+
+    @abstractmethod
     def each(self, function: Callable[[int], T]) -> list[T]:
         """Call `function` with each row, on several threads: for a library that drops the GIL.
 

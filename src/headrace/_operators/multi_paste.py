@@ -54,7 +54,7 @@ class _Sources(NamedTuple):
                 f"to {len(ctx) - 1}."
             ),
         )
-        ctx.demand(batch)
+        ctx.compute(batch)
         rows = ids.astype(np.int64)
         used = np.broadcast_to(np.arange(most(count)) < upright(count, 3), rows.shape)
         shape = [np.broadcast_to(extent, len(ctx))[rows] for extent in _four_axes(batch)]

@@ -125,7 +125,7 @@ def permute_batch(ctx: Context, data: Batch, /, *, indices: Ragged[Ints]) -> Bat
     rows = _rows(ctx, indices)
     if not len(ctx):
         return data
-    ctx.demand(data)
+    ctx.compute(data)
     picked = links.pick(data, rows, ctx.positions)
     # The samples are not copied unless they are an output, which then gets memory of its own.
     return links.reshape(picked, picked.shape, picked.layout)

@@ -22,6 +22,7 @@ class Entry(NamedTuple):
     kind: type[Primitive] | None  # None for data that is in memory
     inputs: tuple[int, ...]
     structure: Any
+    on_gpu: bool
 
 
 def _merge_views(chain: Sequence[Entry], entry: Entry) -> bool:
@@ -116,6 +117,7 @@ class Plan:
     decodings: list[Decoding]
     steps: list[Chain | Group]  # each after those that it reads
     read: frozenset[int]  # the entries that some step reads
+    on_gpu: frozenset[int]
 
 
 def trace(outputs: Sequence[Batch]) -> list[Batch]:
@@ -139,18 +141,24 @@ def with_other_parts(tape: list[Batch], needed: Sequence[Batch]) -> list[Batch]:
     return list(dict.fromkeys([*tape, *others]))
 
 
-def fuse(tape: Sequence[Batch], outputs: Sequence[Batch], rules: frozenset[str]) -> Plan:
-    """Plan `tape`. The result is shared between calls."""
+def fuse(
+    tape: Sequence[Batch],
+    outputs: Sequence[Batch],
+    rules: frozenset[str],
+    on_gpu: frozenset[Batch] = frozenset(),
+) -> Plan:
+    """Plan `tape`, with no step that spans two devices. The result is shared between calls."""
     place = {batch: index for index, batch in enumerate(tape)}
     wholes: dict[int, int] = {}
     entries = tuple(
         [
-            (None, (), None)
+            (None, (), None, batch in on_gpu)
             if (op := batch.op) is None
             else (
                 type(op),
                 tuple([place[x] for x in batch.inputs]),
                 wholes.setdefault(id(op.whole), index) if type(op) is Part else op.structure,
+                batch in on_gpu,
             )
             for batch, index in place.items()
         ]
@@ -171,7 +179,8 @@ def _plan(
         if entry.kind in _IN_A_PASS:
             (source,) = entry.inputs
             chain = Chain(source, index, [index], [])
-            if isinstance(before := steps.get(source), Chain) and uses[source] == 1:
+            alone = uses[source] == 1 and entries[source].on_gpu == entry.on_gpu
+            if isinstance(before := steps.get(source), Chain) and alone:
                 links = [entries[link] for link in before.links]
                 if name := next((name for name, rule in joins.items() if rule(links, entry)), None):
                     del steps[source]
@@ -188,6 +197,7 @@ def _plan(
             for source in dict.fromkeys(entry.inputs) if entry.kind.joined_by in rules else ():
                 alone = uses[source] == entry.inputs.count(source)
                 apart = entry.inputs.index(source) in entry.structure
+                apart |= entries[source].on_gpu != entry.on_gpu
                 if entries[source].kind is entry.kind and alone and not apart:
                     joined = steps.pop(source)
                     assert isinstance(joined, Group) and entry.kind.joined_by
@@ -199,7 +209,8 @@ def _plan(
     ordered: list[Chain | Group] = [Chain(i, i, [], []) for i in decodes if i in outputs]
     ordered += steps.values()
     read = frozenset(index for entry in entries for index in entry.inputs)
-    return Plan([_decoding(index, entries, ordered, rules) for index in decodes], ordered, read)
+    decodings = [_decoding(index, entries, ordered, rules) for index in decodes]
+    return Plan(decodings, ordered, read, frozenset(i for i, x in enumerate(entries) if x.on_gpu))
 
 
 def _decoding(
@@ -212,4 +223,5 @@ def _decoding(
     first, *others = chains.values()
     resamples = any(entries[link].kind is Resample for link in first.links)
     first.stream = STREAM_DECODE in rules and resamples and not others
+    first.stream &= not (entries[index].on_gpu or entries[first.result].on_gpu)
     return Decoding(index, list(chains), WINDOW_INTO_DECODE in rules, first.stream)

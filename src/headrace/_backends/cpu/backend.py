@@ -75,10 +75,13 @@ class Computation:
         for row, step, fault, detail in self.task.failures():
             batch = self._results[step]
             own = int(np.searchsorted(batch.positions, self.positions[row]))
-            failures.append(Failure(batch, own, fault, detail))
+            failures.append(Failure(batch, own, *self._worded(step, fault, detail)))
         if failures:
             raise Failed(failures)
         self.settle()
+
+    def _worded(self, step: int, fault: str, detail: str) -> tuple[str, str]:
+        return fault, detail
 
     def settle(self) -> None:
         """Hand the results to their batches. The row of a sample that failed holds anything."""
@@ -87,6 +90,8 @@ class Computation:
 
 
 class Backend:
+    place = ""  # the name of its GPU
+
     def __init__(self, threads: int, cpus: Sequence[int]) -> None:
         _check_target()
         self._max_pixels = pixel_limit()
@@ -113,20 +118,52 @@ class Backend:
     def image_headers(self, encoded: Batch, data: HostData) -> ImageHeaders:
         return read_headers(encoded, data, self._max_pixels)
 
+    def on_gpu(self, tape: Sequence[Batch]) -> frozenset[Batch]:
+        return frozenset()
+
+    def first_round(self, wanted: Sequence[Batch]) -> list[Batch]:
+        """What takes a job of its own before `wanted` can be computed."""
+        return []
+
+    def move(self, batches: list[Batch], devices: Sequence[str]) -> list[Batch]:
+        """Each batch on its device, where there is a choice. With no `devices`, they stay."""
+        return batches
+
+    def gpu_memory(self) -> dict[str, int]:
+        return {}
+
     def compute(
-        self, positions: Array, tape: Sequence[Batch], outputs: Sequence[Batch], plan: Plan
+        self,
+        positions: Array,
+        tape: Sequence[Batch],
+        outputs: Sequence[Batch],
+        plan: Plan,
+        names: Sequence[str] = (),
     ) -> Computation:
-        """`positions` ascend, and include those of every batch on the tape."""
+        """`positions` ascend, and include those of every batch on the tape.
+
+        `names` are the steps', for a GPU's profiler.
+        """
         program = Program(self.runtime, positions, tape, outputs, plan)
-        deferred = sorted({row for step in program.library for row in step.rows})
+        return self._with_library(Computation(self._submit(program, tape, plan), program), program)
+
+    def _submit(
+        self,
+        program: Program,
+        tape: Sequence[Batch],
+        plan: Plan,
+        gpu: _native.Gpu | None = None,
+        names: Sequence[str] = (),
+    ) -> _native.Job:
         here = not plan.decodings and _is_small(tape)
-        job = self.runtime.submit(
-            positions, program.subsets, program.slots, program.steps, deferred, self.index, here
-        )
-        computation = Computation(job, program)
-        if deferred:
-            decode = functools.partial(decode_row, job, program.library, computation.log)
-            self._library.submit(decode, deferred)
+        work = program.positions, program.subsets, program.slots, program.steps
+        return self.runtime.submit(*work, program.deferred, self.index, here, gpu, names)
+
+    def _with_library(self, computation: Computation, program: Program) -> Computation:
+        if program.deferred:
+            job, log = computation.task, computation.log
+            decode = functools.partial(decode_row, job, program.library, log)
+            self._library.submit(decode, program.deferred)
         return computation
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
+
+import numpy as np
 
 from headrace import _native
 from headrace._backends.cpu.library import LibraryStep
 from headrace._backends.cpu.memory import to_native
-from headrace._backends.cpu.primitives import lower
+from headrace._backends.cpu.primitives import KernelCall, lower
 from headrace._backends.failures import Failed, Failure
 from headrace._enums import DALI_TYPES
 from headrace._tape import xp
-from headrace._tape.batch import Array, Batch, Part, Result
+from headrace._tape.batch import Array, Batch, Part, Primitive, Result
 from headrace._tape.fusion import Chain, Decoding, Group, Plan
 from headrace._tape.passes import Pass, shrink_source
 from headrace._tape.primitives import Decode
@@ -36,6 +38,8 @@ def _maps(work: Pass) -> list[_native.MapColumns]:
 class Program:
     """The slots and steps of a native job, with the batches that they stand for."""
 
+    on_gpu: Set[Batch] = frozenset()
+
     def __init__(
         self,
         runtime: _native.Runtime,
@@ -46,11 +50,11 @@ class Program:
     ) -> None:
         self.positions = positions
         self.subsets: list[Array] = []
-        self.slots: list[tuple[int, Sequence[Column], _native.Samples | None, bool, int]] = []
+        self.slots: list[tuple[int, Sequence[Column], _native.Samples | None, bool, int, bool]] = []
         self.steps: list[Any] = []
         self.results: list[Batch] = []  # of each step
         self.library: list[LibraryStep] = []
-        self.outputs = {batch: _allocate(runtime, batch) for batch in outputs}
+        self.outputs = {batch: self._output(runtime, batch) for batch in outputs}
         self._memory = dict(self.outputs)
         for batch, samples in self.outputs.items():
             # What is only reshaped on its way out is computed in the output's memory.
@@ -75,6 +79,7 @@ class Program:
                 self._group([tape[member] for member in step.members], cold)
             else:
                 self._pass(step, passes[place], not step.links or step.result not in plan.read)
+        self.deferred = sorted({row for step in self.library for row in step.rows})
 
     def _add_slot(
         self,
@@ -88,14 +93,19 @@ class Program:
         if subset is None:
             subset = self._subset_of[id(batch.positions)] = len(self.subsets)
             self.subsets.append(batch.positions)
-        self.slots.append((DALI_TYPES[value.dtype], value.shape, samples, written, subset))
+        # A table starts in host memory, wherever its step runs.
+        there = batch in self.on_gpu and not isinstance(value, np.ndarray)
+        self.slots.append((DALI_TYPES[value.dtype], value.shape, samples, written, subset, there))
         return len(self.slots) - 1
 
     def _input(self, batch: Batch) -> int:
         if batch not in self._slot_of:
-            assert batch.data is not None
-            self._slot_of[batch] = self._add_slot(batch, batch, to_native(batch.data))
+            self._slot_of[batch] = self._add_slot(batch, batch, self._samples(batch))
         return self._slot_of[batch]
+
+    def _samples(self, batch: Batch) -> _native.Samples:
+        assert batch.data is not None
+        return to_native(batch.data)
 
     def _result(self, batch: Batch) -> int:
         slot = self._add_slot(batch, batch, self._memory.get(batch), True)
@@ -111,22 +121,34 @@ class Program:
             self.results += [batch] * len(sources)
             return
         if isinstance(op, Part):
-            call = lower(op.whole, [batch])
+            call = self._lower(op.whole, [batch])
             wanted = {x.op.index: self._result(x) for x in members if isinstance(x.op, Part)}
             results = [
                 wanted[index] if index in wanted else self._add_slot(batch, result, None)
                 for index, result in enumerate(op.results)
             ]
+            op = op.whole
         else:
             assert op is not None
-            call, results = lower(op, members), [self._result(batch)]
+            call, results = self._lower(op, members), [self._result(batch)]
         inputs = [self._input(x) for x in (batch.inputs if call.inputs is None else call.inputs)]
         for table in call.tables:
             inputs.append(self._add_slot(batch, table, _native.Samples.repeat(table, len(batch))))
-        self.steps.append(
-            _native.CallStep(call.kernel, inputs, results, call.numbers, call.key, cold)
-        )
+        self.steps.append(self._call_step(op, batch, call, (inputs, results), cold))
         self.results.append(batch)
+
+    def _lower(self, op: Primitive, members: Sequence[Batch]) -> KernelCall:
+        return lower(op, members)
+
+    def _call_step(
+        self,
+        op: Primitive,
+        batch: Batch,
+        call: KernelCall,
+        slots: tuple[list[int], list[int]],
+        cold: bool,
+    ) -> _native.CallStep:
+        return _native.CallStep(call.kernel, *slots, call.numbers, call.key, cold)
 
     def _decode(self, decoding: Decoding, readers: Sequence[Pass]) -> None:
         batch = self._tape[decoding.entry]
@@ -173,13 +195,19 @@ class Program:
         self.steps.append(step)
         self.results.append(batch)
 
-
-def _allocate(runtime: _native.Runtime, batch: Batch) -> _native.Samples:
-    try:
+    def _allocate(self, runtime: _native.Runtime, batch: Batch) -> _native.Samples:
         return runtime.allocate(len(batch), batch.shape, batch.dtype.itemsize)
-    except (MemoryError, ValueError) as error:
-        shapes = [[xp.at(extent, row) for extent in batch.shape] for row in range(len(batch))]
-        largest = max(shapes, key=lambda shape: math.prod(filter(None, shape)))
-        cause = "there is not enough memory" if isinstance(error, MemoryError) else str(error)
-        detail = f"the result would be {'x'.join(map(str, largest))} {batch.dtype}; {cause}"
-        raise Failed([Failure(batch, shapes.index(largest), "too_large", detail)]) from None
+
+    @staticmethod
+    def _shapes(batch: Batch) -> list[list[int]]:
+        return [[xp.at(extent, row) for extent in batch.shape] for row in range(len(batch))]
+
+    def _output(self, runtime: _native.Runtime, batch: Batch) -> _native.Samples:
+        try:
+            return self._allocate(runtime, batch)
+        except (MemoryError, ValueError) as error:
+            shapes = self._shapes(batch)
+            largest = max(shapes, key=lambda shape: math.prod(filter(None, shape)))
+            cause = "there is not enough memory" if isinstance(error, MemoryError) else str(error)
+            detail = f"the result would be {'x'.join(map(str, largest))} {batch.dtype}; {cause}"
+            raise Failed([Failure(batch, shapes.index(largest), "too_large", detail)]) from None

@@ -38,6 +38,22 @@ class Merge(Link):
     __slots__ = ()
 
 
+class Upload(Link):
+    """To the GPU. A step there needs none for its inputs."""
+
+    __slots__ = ()
+
+
+class Download(Link):
+    __slots__ = ()
+
+
+def transfer(x: Batch, op: Upload | Download) -> Batch:
+    batch = x.then(op)
+    batch.origin = x.origin
+    return batch
+
+
 def reshape(
     x: Batch, shape: Sequence[Column], layout: str = "", dtype: np.dtype[Any] | None = None
 ) -> Batch:
