@@ -59,24 +59,57 @@ SamplesHandle samples_at(uintptr_t base, const Numbers& offsets, size_t rows,
   return handle;
 }
 
+nb::object to_dlpack(uintptr_t address, const std::vector<size_t>& shape, uint8_t code,
+                     uint8_t bits, int device, nb::handle owner) {
+  return nb::cast(nb::ndarray<>(pointer<void*>(address), shape.size(), shape.data(), owner, nullptr,
+                                {code, bits, 1}, nb::device::cuda::value, device),
+                  nb::rv_policy::reference);
+}
+
+// Unlike a cast, this leaves the capsule unused. It is 0 for what is not DLPack's.
+int dlpack_device_type(const nb::capsule& capsule) {
+  constexpr size_t kVersionedHeader = 32;
+  const std::string_view name = capsule.name() == nullptr ? "" : capsule.name();
+  if (name != "dltensor" && name != "dltensor_versioned") return 0;
+  const size_t offset = name == "dltensor" ? 0 : kVersionedHeader;
+  const void* const tensor = static_cast<const uint8_t*>(capsule.data()) + offset;
+  return static_cast<const nb::dlpack::dltensor*>(tensor)->device.device_type;
+}
+
+// The first item keeps the memory. Strides are in elements.
+nb::tuple from_dlpack(const nb::ndarray<nb::ro>& array) {
+  using Array = nb::ndarray<nb::ro>;
+  const nb::capsule owner(new Array(array),
+                          [](void* kept) noexcept { delete static_cast<Array*>(kept); });
+  const auto listed = [&](const int64_t* values) {
+    return std::vector(values, values + array.ndim());
+  };
+  const nb::dlpack::dtype type = array.dtype();
+  return nb::make_tuple(owner, number(array.data()), listed(array.shape_ptr()),
+                        listed(array.stride_ptr()), type.code, type.bits * type.lanes,
+                        array.device_id());
+}
+
 }  // namespace
 
 void bind_cuda(nb::module_& module) {
   const nb::exception<cuda::Error> error(module, "CudaError", PyExc_RuntimeError);
   module.def("packed_offsets", offsets).def("samples_on_gpu", samples_at);
+  module.def("to_dlpack", to_dlpack).def("from_dlpack", from_dlpack);
+  module.def("dlpack_device_type", dlpack_device_type);
 
   nb::class_<cuda::Driver>(module, "Driver")
       .def(nb::init<const std::string&>())
       .def("devices", &cuda::Driver::devices)
       .def("current_device", &cuda::Driver::current_device)
+      .def("device_of", &cuda::Driver::device_of)
       .def(
           "open", [](const cuda::Driver& self, int ordinal) { return new Gpu(self, ordinal); },
           nb::rv_policy::reference);
 
   nb::class_<Block>(module, "GpuBlock")
       .def_prop_ro("address", [](const Block& self) { return number(self.data()); })
-      .def("lend_to", [](Block& self, uintptr_t to) { self.lend_to(pointer<cuda::Stream>(to)); })
-      .def("lend_to_any", &Block::lend_to_any);
+      .def("lend", &Block::lend);
 
   nb::class_<Gpu>(module, "Gpu")
       .def_prop_ro("name", [](const Gpu& self) { return self.context.name; })

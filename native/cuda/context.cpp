@@ -64,9 +64,7 @@ Event::Event(const Context& context, Stream stream, bool timed)
 
 Event::Event(const Context& context)
     : handle_(create_event(context.driver, false), {&context.driver}) {
-  driver().check(driver().context_record ? driver().context_record(context.handle, handle_.get())
-                                         : driver().event_record(handle_.get(), nullptr),
-                 "recording an event");
+  driver().check(driver().context_record(context.handle, handle_.get()), "recording an event");
 }
 
 void Event::wait() const { driver().check(driver().event_wait(handle_.get()), "the GPU's work"); }

@@ -43,7 +43,7 @@ class Event {
  public:
   // After the work that `stream` has now.
   Event(const Context& context, Stream stream, bool timed = false);
-  // After the work that all streams have now; with an older driver, the default and blocking ones.
+  // After the work that all streams have now.
   explicit Event(const Context& context);
 
   // An error counts as having passed: nothing runs in the context after one.

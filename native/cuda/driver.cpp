@@ -17,10 +17,9 @@ Driver::Driver(const std::string& library) {
   void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw Error("NVIDIA's driver is not installed");
 #define HR_FIND(name, symbol, ...) \
-  if (!find(handle, #symbol, name)) throw Error("NVIDIA's driver is too old to have " #symbol);
+  if (!find(handle, #symbol, name)) throw Error("NVIDIA's driver is older than version 555");
   HR_DRIVER_FUNCTIONS(HR_FIND)
 #undef HR_FIND
-  find(handle, "cuCtxRecordEvent", context_record);
   check(init(0), "starting NVIDIA's driver");
 }
 
@@ -40,6 +39,12 @@ int Driver::devices() const {
 int Driver::current_device() const {
   int device = 0;
   return context_device(&device) == kSuccess ? device : 0;
+}
+
+int Driver::device_of(uintptr_t address) const {
+  constexpr int kOrdinal = 9;  // an attribute
+  int device = 0;
+  return pointer_attribute(&device, kOrdinal, address) == kSuccess ? device : -1;
 }
 
 }  // namespace headrace::cuda

@@ -42,16 +42,16 @@ struct Error : std::runtime_error {
   X(free, cuMemFree_v2, void*)                                                                    \
   X(allocate_pinned, cuMemHostAlloc, void**, size_t, unsigned)                                    \
   X(free_pinned, cuMemFreeHost, void*)                                                            \
-  X(pointer_attribute, cuPointerGetAttribute, void*, int, const void*)                            \
+  X(pointer_attribute, cuPointerGetAttribute, void*, int, uintptr_t)                              \
   X(copy, cuMemcpyAsync, void*, const void*, size_t, Stream)                                      \
   X(launch, cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, Stream, void**, void**)                                                             \
   X(stream_create, cuStreamCreateWithPriority, Stream*, unsigned, int)                            \
   X(stream_wait, cuStreamWaitEvent, Stream, EventHandle, unsigned)                                \
-  X(stream_is_capturing, cuStreamIsCapturing, Stream, int*)                                       \
   X(event_create, cuEventCreate, EventHandle*, unsigned)                                          \
   X(event_destroy, cuEventDestroy_v2, EventHandle)                                                \
   X(event_record, cuEventRecord, EventHandle, Stream)                                             \
+  X(context_record, cuCtxRecordEvent, ContextHandle, EventHandle)                                 \
   X(event_query, cuEventQuery, EventHandle)                                                       \
   X(event_wait, cuEventSynchronize, EventHandle)                                                  \
   X(event_elapsed, cuEventElapsedTime, float*, EventHandle, EventHandle)
@@ -66,11 +66,12 @@ struct Driver {
   int devices() const;
   // That of this thread's context, or 0 if it has none.
   int current_device() const;
+  // The GPU that `address` is on, or -1.
+  int device_of(uintptr_t address) const;
 
 #define HR_MEMBER(name, symbol, ...) Result (*name)(__VA_ARGS__) = nullptr;
   HR_DRIVER_FUNCTIONS(HR_MEMBER)
 #undef HR_MEMBER
-  Result (*context_record)(ContextHandle, EventHandle) = nullptr;  // null before CUDA 12.5
 };
 
 }  // namespace headrace::cuda

@@ -23,34 +23,17 @@ std::string megabytes(size_t bytes) {
 
 }  // namespace
 
-void Block::lend_to(Stream stream) {
-  if (std::ranges::find(streams_, stream) == streams_.end()) streams_.push_back(stream);
-}
-
-std::vector<Event> Block::fences() const {
-  const Context& context = pool_.context_;
-  std::vector<Event> events;
-  if (any_stream_) events.emplace_back(context);
-  for (const Stream stream : streams_) {
-    // An event would become a part of the graph. Frameworks drain a stream before they capture it.
-    int capturing = 0;
-    context.driver.stream_is_capturing(stream, &capturing);
-    if (capturing == 0) events.emplace_back(context, stream);
-  }
-  return events;
-}
-
 Block::~Block() {
   if (pool_.context_.birthplace.forked()) return;
   const Context::Scope scope(pool_.context_);
   try {
-    pool_.release(data_, capacity_, fences());
+    std::optional<Event> fence;
+    if (lent_) fence.emplace(pool_.context_);
+    pool_.release(data_, capacity_, std::move(fence));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // Nobody can tell when its readers finish, so it is never used again.
   }
 }
-
-bool Memory::Idle::usable() const { return std::ranges::all_of(fences, &Event::passed); }
 
 std::unique_ptr<Block> Memory::acquire(size_t bytes, bool may_wait) {
   bytes = std::max<size_t>(bytes, 1);
@@ -63,7 +46,7 @@ std::unique_ptr<Block> Memory::acquire(size_t bytes, bool may_wait) {
     usage_.idle -= node.key();
     lock.unlock();
     auto block = std::make_unique<Block>(*this, node.mapped().data, node.key());
-    for (const Event& fence : node.mapped().fences) fence.wait();
+    node.mapped().wait();
     return block;
   };
 
@@ -112,9 +95,9 @@ Error Memory::out_of_memory(size_t bytes) const {
                ", which HEADRACE_GPU_MEMORY_MB sets");
 }
 
-void Memory::release(uint8_t* data, size_t capacity, std::vector<Event> fences) {
+void Memory::release(uint8_t* data, size_t capacity, std::optional<Event> fence) {
   const Lock lock(mutex_);
-  idle_.emplace(capacity, Idle{data, runtime::now_ns(), std::move(fences)});
+  idle_.emplace(capacity, Idle{data, runtime::now_ns(), std::move(fence)});
   usage_.idle += capacity;
   if (!keep_ || exact_) free_idle(INT64_MAX, false);
 }
@@ -126,7 +109,7 @@ void Memory::free_idle(int64_t before, bool wait) {
       ++it;
       continue;
     }
-    if (wait) std::ranges::for_each(idle.fences, &Event::wait);
+    if (wait) idle.wait();
     (kind_ == Kind::device ? context_.driver.free : context_.driver.free_pinned)(idle.data);
     usage_.held -= capacity;
     usage_.idle -= capacity;

@@ -4,7 +4,7 @@
 
 #include <map>
 #include <mutex>
-#include <vector>
+#include <optional>
 
 #include "cuda/context.h"
 
@@ -23,19 +23,14 @@ class Block {
 
   uint8_t* data() const { return data_; }
 
-  // Work that is on this stream when the block is destroyed may still use it.
-  void lend_to(Stream stream);
-  // So may the work on any stream.
-  void lend_to_any() { any_stream_ = true; }
+  // Work that is on any stream when the block is destroyed may still use it.
+  void lend() { lent_ = true; }
 
  private:
-  std::vector<Event> fences() const;
-
   Memory& pool_;
   uint8_t* data_;
   size_t capacity_;
-  std::vector<Stream> streams_;
-  bool any_stream_ = false;
+  bool lent_ = false;
 };
 
 class Memory {
@@ -70,13 +65,16 @@ class Memory {
   struct Idle {
     uint8_t* data;
     int64_t since;
-    std::vector<Event> fences;
+    std::optional<Event> fence;
 
-    bool usable() const;
+    bool usable() const { return !fence || fence->passed(); }
+    void wait() const {
+      if (fence) fence->wait();
+    }
   };
   using Lock = std::unique_lock<std::mutex>;
 
-  void release(uint8_t* data, size_t capacity, std::vector<Event> fences);
+  void release(uint8_t* data, size_t capacity, std::optional<Event> fence);
   uint8_t* allocate(size_t capacity);
   void free_idle(int64_t before, bool wait);
   Error out_of_memory(size_t bytes) const;

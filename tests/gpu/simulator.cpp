@@ -364,12 +364,6 @@ int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
   return resolve(stream)->add([recording = event->last] { recording->wait(); });
 }
 
-int cuStreamIsCapturing(Stream*, int* status) {
-  ENTER();
-  *status = 0;
-  return kSuccess;
-}
-
 int cuEventCreate(Event** event, unsigned flags) {
   ENTER();
   *event = new Event{current(), (flags & 2) == 0};

@@ -10,13 +10,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from headrace import _native
+from headrace._backends.cuda.foreign import is_on_gpu
 from headrace._eager.runner import Runner, stand_in
 from headrace._engine import settings
-from headrace._engine.devices import fall_back
+from headrace._engine.gpu_tensors import TensorListGPU, as_tensor_list, tensor_list
 from headrace._engine.pipeline import Pipeline
 from headrace._engine.program import Call, random_key
 from headrace._engine.sources import Feeder
-from headrace._engine.tensors import TensorCPU, TensorListCPU
+from headrace._engine.tensors import Tensor, TensorList
 from headrace._errors import ArgumentError, DataError, Error
 from headrace._graph.nodes import DataNode, Edge, Node, caller, definitions, edge_of
 from headrace._graph.simplify import constants_key
@@ -31,9 +32,9 @@ class DataNodeDebug(DataNode):
         super().__init__(node, index, device)
         self._step = step
 
-    def get(self) -> TensorListCPU:
+    def get(self) -> Any:
         """The samples: in a branch, only those that take it. Later operators see your changes."""
-        return TensorListCPU._of(self._step.value(edge_of(self)), self.device)
+        return tensor_list(self._step.placed(self), self.device)
 
     def shape(self, **arguments: Any) -> Any:
         """Each sample's shape: in a list, or as a node if given a `dtype` or a `device`."""
@@ -73,7 +74,7 @@ class DebugPipeline(Pipeline):
     def _defined_graph(self, define: object = None) -> NoReturn:
         self._built()
 
-    def run(self, cuda_stream: object = None, /, **inputs: Any) -> tuple[TensorListCPU, ...]:
+    def run(self, cuda_stream: object = None, /, **inputs: Any) -> tuple[Any, ...]:
         """Call the pipeline's function once, and return its outputs."""
         if self._closed:
             raise Error("This pipeline is closed. Make a new one.")
@@ -84,9 +85,9 @@ class DebugPipeline(Pipeline):
         definitions.hooks, definitions.adopt = [step.visit], step.adopt
         try:
             self._define(self)
-            batches = [step.value(edge_of(data)) for data in self._graph_outputs]
+            batches = [step.placed(data) for data in self._graph_outputs]
             settings.check_outputs(batches, self._promises)
-            return tuple(map(TensorListCPU._of, batches, (x.device for x in self._graph_outputs)))
+            return tuple(map(tensor_list, batches, (x.device for x in self._graph_outputs)))
         except StopIteration:
             self._ended = True
             raise
@@ -115,7 +116,9 @@ class DebugPipeline(Pipeline):
         name = data_node._node.name if isinstance(data_node, DataNode) else data_node
         if name is None:
             raise ArgumentError("In debug mode, an external source needs a `name` to be fed by.")
-        self._fed[name].append((TensorListCPU(data)._make_copy(), layout))
+        if is_on_gpu(data):
+            data = TensorListGPU(data, stream=cuda_stream)
+        self._fed[name].append((as_tensor_list(data)._make_copy(), layout))
 
 
 class _Step:
@@ -142,9 +145,9 @@ class _Step:
     def adopt(self, value: Any) -> Any:
         """Data that the function made itself, as a node."""
         listed = isinstance(value, list) and len(value) == self._pipe.max_batch_size
-        if listed and all(isinstance(x, TensorCPU | np.ndarray) and x.ndim for x in value):
-            value = TensorListCPU(value)
-        if not isinstance(value, TensorListCPU):
+        if listed and all(isinstance(x, Tensor | np.ndarray) and x.ndim for x in value):
+            value = as_tensor_list(value)
+        if not isinstance(value, TensorList):
             return value
         data = stand_in(value.device)
         self._values[edge_of(data)] = value._as_batch(self._sized(len(value), "A given batch"))
@@ -154,8 +157,6 @@ class _Step:
         node.handle = lambda node, index, device: DataNodeDebug(node, index, device, self)
         self._visits[node.label] += 1
         place = node.label, self._visits[node.label]
-        if node.device != "cpu":
-            fall_back("eager calls do not use one")
         if not isinstance(node.operation, Operator):
             self._draw(node, place)
             return
@@ -183,6 +184,10 @@ class _Step:
             )
         return self._values[edge]
 
+    def placed(self, data: DataNode) -> Batch:
+        """Its value, on its own device."""
+        return self._pipe._runner.move(self.value(edge_of(data)), data.device, self._pipe.device_id)
+
     def _run(self, node: Node) -> None:
         call, pipe = self._waiting.pop(node), self._pipe
         values = {edge: self.value(edge) for edge in call.needs}
@@ -193,16 +198,15 @@ class _Step:
         size = pipe.max_batch_size
         readers = [one for one in pipe._calls.values() if one.operator.reads and one.state]
         batches = pipe._runner.run(
-            [call], edges, values, self.positions, batch_size=size, readers=readers
+            [call], edges, values, self.positions, batch_size=size, readers=readers, places=["cpu" if node.device == "cpu" else "gpu"] * len(edges), device_id=pipe.device_id
         )
         self._values |= zip(edges, batches, strict=True)
 
     def _draw(self, node: Node, place: Hashable) -> None:
         pipe = self._pipe
         if place not in pipe._feeders:
-            pipe._feeders[place] = Feeder(
-                node, pipe.max_batch_size, pipe._runner.backend.empty, None
-            )
+            backend = pipe._runner.backend(node.device == "gpu", pipe.device_id)
+            pipe._feeders[place] = Feeder(node, pipe.max_batch_size, backend, None)
         feeder = pipe._feeders[place]
         while pipe._fed[node.name]:
             feeder.feed(*pipe._fed[node.name].popleft())
@@ -212,5 +216,5 @@ class _Step:
             batch = from_data(drawn.data, self._sized(len(drawn.data), node.label), drawn.layout)
             edge, lent = (node, index), [batch] * feeder.lends
             (self._values[edge],) = pipe._runner.run(
-                (), [edge], {edge: batch}, batch.positions, lent=lent
+                (), [edge], {edge: batch}, batch.positions, lent=lent, places=[node.device], device_id=pipe.device_id
             )

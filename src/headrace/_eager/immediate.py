@@ -1,4 +1,4 @@
-"""Eager operators: from `TensorListCPU`s to `TensorListCPU`s, at once."""
+"""Eager operators: from batches to batches, at once."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from headrace._eager.arithmetic import methods
 from headrace._eager.reading import Epochs
 from headrace._eager.runner import Give, default_runner, positions_of
 from headrace._engine import settings
-from headrace._engine.tensors import TensorListCPU
+from headrace._engine.gpu_tensors import tensor_list
+from headrace._engine.tensors import TensorList
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call, nearest
 from headrace._graph.nodes import Node
@@ -37,7 +38,7 @@ def apply(
     **arguments: Any,
 ) -> Any:
     """Call a function of nodes on batches. Anything else is the same for every sample."""
-    sizes = {len(x) for x in (*inputs, *arguments.values()) if isinstance(x, TensorListCPU)}
+    sizes = {len(x) for x in (*inputs, *arguments.values()) if isinstance(x, TensorList)}
     if batch_size is not None:
         sizes.add(settings.whole("batch_size", batch_size, 1, 2**20))
     if len(sizes) != 1 or 0 in sizes:
@@ -49,13 +50,13 @@ def apply(
 
     def build(give: Give) -> Any:
         def node(value: Any) -> Any:
-            is_batch = isinstance(value, TensorListCPU)
+            is_batch = isinstance(value, TensorList)
             return give(value._as_batch(positions), value.device) if is_batch else value
 
         return function(*map(node, inputs), **{name: node(x) for name, x in arguments.items()})
 
     results = default_runner.apply(build, len(positions), _key_for)
-    outputs = list(itertools.starmap(TensorListCPU._of, results))
+    outputs = list(itertools.starmap(tensor_list, results))
     return outputs[0] if len(outputs) == 1 else outputs
 
 
@@ -93,7 +94,7 @@ class Reader:
             outputs = self._epochs.pipe.run()
             if (left := self._epochs.size(epoch) - step * self._batch_size) > 0:
                 if left < self._batch_size:
-                    outputs = tuple(TensorListCPU(list(x)[:left]) for x in outputs)
+                    outputs = tuple(type(x)(list(x)[:left]) for x in outputs)
                 if names := self._epochs.names:
                     yield dict(zip(names, outputs, strict=True))
                 else:
@@ -141,7 +142,7 @@ def next_key(seed: int, counts: dict[object, int], node: Node) -> int:
 
 
 class arithmetic:
-    """Gives `TensorListCPU` Python's arithmetic: from now on, or within a `with` block."""
+    """Gives batches Python's arithmetic: from now on, or within a `with` block."""
 
     __module__ = "headrace.experimental.eager"
     enabled = False
@@ -154,9 +155,9 @@ class arithmetic:
     def _switch(enabled: bool) -> None:
         for name, method in (methods(apply) | {"__array_ufunc__": None}).items():
             if enabled:
-                setattr(TensorListCPU, name, method)
+                setattr(TensorList, name, method)
             elif arithmetic.enabled:
-                delattr(TensorListCPU, name)
+                delattr(TensorList, name)
         arithmetic.enabled = bool(enabled)
 
     def __enter__(self) -> None:

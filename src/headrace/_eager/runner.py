@@ -9,15 +9,20 @@ from typing import Any
 
 from headrace import _machine, _native
 from headrace._backends.cpu.backend import Backend
-from headrace._engine.devices import fall_back
+from headrace._backends.cuda.backend import GpuBackend
+from headrace._backends.cuda.device import Device
+from headrace._backends.cuda.memory import DeviceRows
+from headrace._engine import devices
 from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import Meter
 from headrace._engine.program import Call, Program
+from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode, Edge, Node, ancestors, edge_of, isolated
 from headrace._graph.simplify import constants_key
 from headrace._operators.schema import OPERATORS, Operator
-from headrace._tape.batch import Array, Batch
-from headrace._tape.fusion import RULES
+from headrace._tape.batch import Array, Batch, from_data
+from headrace._tape.fusion import RULES, trace
+from headrace._tape.primitives.links import Upload
 
 _MOST_STATES = 256
 Give = Callable[[Batch, str], DataNode]  # makes a node that stands for a batch on a device
@@ -49,15 +54,29 @@ class Runner:
     ) -> None:
         self._threads = threads
         self._rules = rules
-        self._backend: Backend | None = None
+        self._backends: dict[Device | None, Backend] = {}
         self._states: dict[Hashable, Call] = {}
 
-    @property
-    def backend(self) -> Backend:
-        if self._backend is None or self._backend.runtime.forked:
-            self._backend = Backend(self._threads or _machine.usable_cores(), [])
-            weakref.finalize(self, _close, self._backend)
-        return self._backend
+    def backend(self, gpu: bool = False, index: int | None = None) -> Backend:
+        device = devices.usable_device(index) if gpu else None
+        if device not in self._backends or self._backends[device].runtime.forked:
+            threads = self._threads or _machine.usable_cores()
+            self._backends[device] = made = devices.backend_on(device, threads, [])
+            weakref.finalize(self, _close, made)
+        return self._backends[device]
+
+    def _backend_for(self, batches: Sequence[Batch], asked: bool, index: int | None) -> Backend:
+        """That of the GPU which holds the data, or else of the one that is asked for."""
+        tape = trace(batches)
+        holders = {x.data.device.index for x in tape if type(x.data) is DeviceRows}
+        if len(holders) > 1:
+            raise ArgumentError(f"The inputs are on the GPUs {sorted(holders)}. Put them on one.")
+        if holders or asked:
+            return self.backend(True, next(iter(holders), index))
+        # What waits on the tape was planned for a GPU only if there is one.
+        planned = any(x.op and (x.device == "gpu" or type(x.op) is Upload) for x in tape)
+        there = any(isinstance(one, GpuBackend) for one in self._backends.values())
+        return self.backend(planned and there, index)
 
     def run(
         self,
@@ -70,21 +89,38 @@ class Runner:
         lent: Sequence[Batch] = (),
         lazy: bool = False,
         readers: Sequence[Call] = (),
+        places: Sequence[str] = (),
+        device_id: int | None = None,
     ) -> list[Batch]:
-        """No output shares the memory of a batch in `lent`."""
+        """No output shares the memory of a batch in `lent`. `places` are the outputs' devices."""
         program = Program((), (), batch_size or len(positions), 0)
         program.calls, program.outputs = list(calls), list(outputs)
-        program.readers = list(readers)
-        setup = Setup(program, self.backend, self._rules, Meter(program.batch_size))
+        program.readers, program.devices = list(readers), list(places)
+        asked = "gpu" in places or any(call.node.device != "cpu" for call in calls)
+        backend = self._backend_for(list(values.values()), asked, device_id)
+        setup = Setup(program, backend, self._rules, Meter(program.batch_size))
         iteration = (_Planning if lazy else Iteration)(setup, positions, dict(values), lent)
         iteration.run_to_end()
         setup.backend.runtime.tick()
         return iteration.outputs
 
-    def compute(self, batches: Sequence[Batch]) -> list[Batch]:
+    def compute(self, batches: Sequence[Batch], device_id: int | None = None) -> list[Batch]:
         """Batches of one size, each now in memory that may be written to."""
         values = {edge_of(stand_in()): batch for batch in batches}
-        return self.run((), list(values), values, batches[0].positions)
+        return self.run((), list(values), values, batches[0].positions, device_id=device_id)
+
+    def move(self, batch: Batch, device: str, device_id: int | None = None) -> Batch:
+        """In memory on `device`; or the same batch, if it is there or there is no GPU."""
+        data = batch.data
+        if type(data) is DeviceRows:
+            if device == "gpu" and device_id in (None, data.device.index):
+                return batch
+            batch = from_data(data.download(), batch.positions, batch.layout, batch.source)
+        if batch.data is not None and device == "cpu":
+            return batch
+        edge = edge_of(stand_in())
+        given = {edge: batch}
+        return self.run((), [edge], given, batch.positions, places=[device], device_id=device_id)[0]
 
     def apply(
         self,
@@ -93,6 +129,7 @@ class Runner:
         key_for: Callable[[Node], int],
         *,
         lazy: bool = False,
+        device_id: int | None = None,
     ) -> list[tuple[Batch, str]]:
         """Run the small graph that `build` makes. Returns its outputs, with their devices."""
         values: dict[Edge, Batch] = {}
@@ -107,11 +144,11 @@ class Runner:
         outputs = [made] if isinstance(made, DataNode) else list(made or ())
         nodes = ancestors([*(data._node for data in outputs), *kept])
         calls = [self._call(node, values, key_for) for node in nodes if (node, 0) not in values]
-        if any(node.device != "cpu" for node in nodes):
-            fall_back("eager calls do not use one")
         edges, lent = list(map(edge_of, outputs)), list(values.values())
-        batches = self.run(calls, edges, values, positions_of(size), lent=lent, lazy=lazy)
-        return [(batch, data.device) for batch, data in zip(batches, outputs, strict=True)]
+        places = [data.device for data in outputs]
+        how: dict[str, Any] = {"lent": lent, "lazy": lazy, "places": places, "device_id": device_id}
+        batches = self.run(calls, edges, values, positions_of(size), **how)
+        return list(zip(batches, places, strict=True))
 
     def _call(
         self, node: Node, values: Mapping[Edge, Batch], key_for: Callable[[Node], int]

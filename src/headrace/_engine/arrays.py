@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from headrace._backends.cuda.foreign import borrow_batch, is_on_gpu
 from headrace._errors import ArgumentError
 from headrace._tape.batch import HostData
 from headrace._tape.foreign import MAX_RANK, as_array
@@ -17,6 +18,8 @@ def as_batch(value: Any, *, copy: bool) -> HostData:
     """From a list of samples, or from an array whose first axis is the samples."""
     if hasattr(value, "_samples") and hasattr(value, "batch_size"):  # of dynamic mode
         value = value._samples()
+    if is_on_gpu(value):
+        return borrow_batch(value).download()
     if hasattr(value, "is_dense_tensor"):  # a TensorList
         value = [value.at(row) for row in range(len(value))]
     elif isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:

@@ -35,11 +35,16 @@ def checked_device(index: int | None) -> Device:
     return device
 
 
-def backend_for_gpu(threads: int, cpus: Sequence[int], index: int | None) -> Backend:
+def usable_device(index: int | None) -> Device | None:
     try:
-        device = checked_device(index)
+        return checked_device(index)
     except Unusable as reason:
         fall_back(str(reason))
+        return None
+
+
+def backend_on(device: Device | None, threads: int, cpus: Sequence[int]) -> Backend:
+    if device is None:
         return Backend(threads, cpus)
     return GpuBackend(threads, cpus, device, functools.partial(fall_back, work="That step"))
 

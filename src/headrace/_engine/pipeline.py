@@ -19,6 +19,7 @@ from headrace._engine.clock import Mark
 from headrace._engine.configuration import Configuration
 from headrace._engine.explain import explain
 from headrace._engine.folding import fold_constants
+from headrace._engine.gpu_tensors import tensor_list
 from headrace._engine.iteration import Setup
 from headrace._engine.meter import Meter
 from headrace._engine.profile import Profile
@@ -26,7 +27,6 @@ from headrace._engine.program import Program
 from headrace._engine.scheduler import Scheduler
 from headrace._engine.sources import Feeder
 from headrace._engine.statistics import OutputSizes
-from headrace._engine.tensors import TensorListCPU
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError, Error
 from headrace._files import FilePath, write_whole
@@ -269,7 +269,7 @@ class Pipeline(Configuration):
 
     def _new_backend(self, program: Program, cpus: Sequence[int]) -> Backend:
         if program.wants_gpu:
-            return devices.backend_for_gpu(self._num_threads, cpus, self._device_id)
+            return devices.backend_on(devices.usable_device(self._device_id), self._num_threads, cpus)
         if self._device_id is not None:
             devices.expect_driver()
         return Backend(self._num_threads, cpus)
@@ -288,11 +288,12 @@ class Pipeline(Configuration):
 
     def run(
         self, cuda_stream: object = None, /, **pipeline_inputs: Any
-    ) -> tuple[TensorListCPU, ...]:
+    ) -> tuple[Any, ...]:
         """Return the next batch of each output. Keywords feed the external sources of those names.
 
         Raises StopIteration when an external source has ended, until `reset()`. Any other error
-        costs its own batch, and the next call returns the one after.
+        costs its own batch, and the next call returns the one after. Outputs on a GPU are complete,
+        so `cuda_stream`, like any other stream, can read them at once.
         """
         for name, data in pipeline_inputs.items():
             self.feed_input(name, data)
@@ -300,14 +301,14 @@ class Pipeline(Configuration):
             pass
         return outputs
 
-    def _step(self) -> tuple[TensorListCPU, ...]:
+    def _step(self) -> tuple[Any, ...]:
         """Like `run()`, but a batch whose samples were all skipped gives no outputs."""
         scheduler, listener = self._built(), self._listener
         depth, start = (scheduler.ready, time.perf_counter()) if listener else (0, 0.0)
         if not (batches := scheduler.next(self._before_draw())):
             return ()
         settings.check_outputs(batches, self._promises)
-        outputs = tuple(map(TensorListCPU._of, batches, scheduler.program.devices))
+        outputs = tuple(map(tensor_list, batches, scheduler.program.devices))
         if listener:
             listener(outputs, time.perf_counter() - start, depth)
         return outputs
@@ -316,11 +317,11 @@ class Pipeline(Configuration):
         """Start the next batches without waiting for one."""
         self._built().schedule(self._before_draw())
 
-    def outputs(self, cuda_stream: object = None) -> tuple[TensorListCPU, ...]:
+    def outputs(self, cuda_stream: object = None) -> tuple[Any, ...]:
         """The same as `run()`."""
         return self.run()
 
-    def share_outputs(self, cuda_stream: object = None) -> tuple[TensorListCPU, ...]:
+    def share_outputs(self, cuda_stream: object = None) -> tuple[Any, ...]:
         """The same as `run()`."""
         return self.run()
 
@@ -361,8 +362,11 @@ class Pipeline(Configuration):
         cuda_stream: object = None,
         use_copy_kernel: bool = False,
     ) -> None:
-        """Queue a batch for the external source that is, or is named, `data_node`."""
-        self._feeder(data_node).feed(data, layout)
+        """Queue a batch for the external source that is, or is named, `data_node`.
+
+        Data on a GPU is read after its producer's stream, and `cuda_stream`, have written it.
+        """
+        self._feeder(data_node).feed(data, layout, cuda_stream)
 
     def input_feed_count(self, input_name: DataNode | str) -> int:
         """The batches to feed before the first `run()` to fill the queue. One is enough to run."""
@@ -370,7 +374,7 @@ class Pipeline(Configuration):
         return self._depth
 
     def output_stream(self) -> None:
-        """None, since outputs are in host memory."""
+        """None, since outputs are complete when you get them."""
 
     def _feeder(self, data_node: DataNode | str) -> Feeder:
         feeders = self._built().feeders

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from headrace import _native
-from headrace._backends.cuda.memory import DeviceRows, gathered
+from headrace._backends.cuda.memory import DeviceRows
 from headrace._engine.bad_samples import LEAST_LIMIT
 from headrace._engine.clock import Mark
 from headrace._engine.faults import Fault, source_at
@@ -148,8 +148,8 @@ class Recovery:
 
 def _gathered(rows: Sequence[tuple[Batch, int]], positions: Array, empty: Allocator) -> Batch:
     layout, source = rows[0][0].layout, _names([(x.source, row) for x, row in rows])
-    if on_gpu := [(x.data, row) for x, row in rows if isinstance(x.data, DeviceRows)]:
-        return gathered(on_gpu).as_batch(positions, layout, source)
+    if on_gpu := [x.data.sample(row) for x, row in rows if isinstance(x.data, DeviceRows)]:
+        return DeviceRows.of_samples(on_gpu).copy().as_batch(positions, layout, source)
     samples = [_sample(batch.data, row) for batch, row in rows]
     data: HostData
     if len({sample.shape for sample in samples}) == 1:

@@ -45,7 +45,7 @@ class Scheduler:
         self.backend = backend = setup.backend
         self._meter = setup.meter
         self.feeders = [
-            Feeder(node, program.batch_size, backend.empty, workers.remote(node))
+            Feeder(node, program.batch_size, backend, workers.remote(node))
             for node in program.sources
         ]
         # For the next batch, so that it outlasts a Ctrl-C. None is the end of an epoch.

@@ -9,6 +9,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from headrace._backends.cpu.backend import Backend
+from headrace._backends.cuda.backend import GpuBackend
+from headrace._backends.cuda.device import Device
+from headrace._backends.cuda.foreign import borrow_batch, is_on_gpu, stream_number
+from headrace._backends.cuda.memory import DeviceRows
 from headrace._engine.arrays import as_array, as_batch
 from headrace._errors import ArgumentError, DataError
 from headrace._graph.external import Source, accepts, generates
@@ -92,10 +97,18 @@ def _copy(value: Any, empty: Allocator) -> HostData:
     return collector.data()
 
 
-def _as_drawn(label: str, value: Any, empty: Allocator | None) -> Drawn:
-    """With `empty`, the data is copied."""
+def _as_drawn(
+    label: str, value: Any, empty: Allocator | None, gpu: Device | None = None, stream: Any = None
+) -> Drawn:
+    """With `empty`, the data is copied. What is on `gpu` stays there."""
+    data: HostData
     try:
-        data = _copy(value, empty) if empty else as_batch(value, copy=False)
+        if not is_on_gpu(value):
+            data = _copy(value, empty) if empty else as_batch(value, copy=False)
+        elif (rows := borrow_batch(value, stream_number(stream))).device is gpu:
+            data = rows.copy() if empty else rows
+        else:
+            data = rows.download()
         return Drawn(data, _layout_of(value))
     except ArgumentError as error:
         raise _error(label, str(error)) from None
@@ -104,9 +117,17 @@ def _as_drawn(label: str, value: Any, empty: Allocator | None) -> Drawn:
 class Callback:
     """Calls a source in this process. With `empty`, it copies what the source gives."""
 
-    def __init__(self, spec: Source, label: str, batch_size: int, empty: Allocator | None) -> None:
+    def __init__(
+        self,
+        spec: Source,
+        label: str,
+        batch_size: int,
+        empty: Allocator | None,
+        gpu: Device | None = None,
+    ) -> None:
         self.spec = spec
         self._empty = empty
+        self._gpu = gpu
         self._label = label
         self._batch_size = batch_size
         self._iterates = spec.iterates
@@ -118,7 +139,11 @@ class Callback:
         spec, size = self.spec, self._batch_size
         if spec.batch:
             entries = self._call(at, BatchInfo(*at[:2]) if spec.batch_info else at.iteration)
-            return [_as_drawn(self._label, entry, self._empty) for entry in entries]
+            return list(map(self._take, entries))
+        if self._gpu:
+            infos = (SampleInfo(at.sample + i, i, at.iteration, at.epoch) for i in range(size))
+            rows = [[self._take([entry]) for entry in self._call(at, info)] for info in infos]
+            return list(map(self._joined, zip(*rows, strict=True)))
         if not self._empty:
             lists: list[list[Array]] = [[] for _ in spec.outputs]
             layouts = self.samples(at, range(size), [one.append for one in lists])
@@ -126,6 +151,14 @@ class Callback:
         copies = [Collector(size, self._empty) for _ in spec.outputs]
         layouts = self.samples(at, range(size), [one.append for one in copies])
         return [Drawn(one.data(), layout) for one, layout in zip(copies, layouts, strict=True)]
+
+    def _take(self, value: Any) -> Drawn:
+        return _as_drawn(self._label, value, self._empty, self._gpu, self.spec.cuda_stream)
+
+    def _joined(self, parts: Sequence[Drawn]) -> Drawn:
+        """From batches of one."""
+        samples = [x.sample(0) if type(x) is DeviceRows else x[0] for x, _ in parts]
+        return Drawn(_as_drawn(self._label, samples, None, self._gpu).data, parts[0].layout)
 
     def expect(self, at: Cursor) -> None:
         """Nothing is prepared here."""
@@ -142,7 +175,7 @@ class Callback:
             entries = self._call(at, SampleInfo(at.sample + row, row, at.iteration, at.epoch))
             try:
                 for take, entry in zip(takers, entries, strict=True):
-                    take(as_array(entry, copy=False))
+                    take(self._take([entry]).data[0] if is_on_gpu(entry) else as_array(entry, copy=False))
             except ArgumentError as error:
                 raise _error(self._label, f"sample {row}: {error}") from None
         return [_layout_of(entry) for entry in entries]
@@ -188,7 +221,7 @@ class Feeder:
     """One pipeline's state of one external source. `remote` runs it, if workers do."""
 
     def __init__(
-        self, node: Node, batch_size: int, empty: Allocator, remote: Supplier | None
+        self, node: Node, batch_size: int, backend: Backend, remote: Supplier | None
     ) -> None:
         assert isinstance(node.operation, Source)
         self.node = node
@@ -197,20 +230,22 @@ class Feeder:
         self.lends = spec.no_copy or spec.repeat_last or bool(remote)
         self.arrival = threading.Event()
         self._batch_size = batch_size
-        self._empty = None if spec.no_copy else empty
+        self._empty = None if spec.no_copy else backend.empty
+        self._gpu = backend.device if isinstance(backend, GpuBackend) and node.device == "gpu" else None
         self._supplier = remote
         if spec.source is not None and not remote:
-            self._supplier = Callback(spec, node.label, batch_size, self._empty)
+            self._supplier = Callback(spec, node.label, batch_size, self._empty, self._gpu)
         self.at = Cursor()
         self._items = len(spec.source) if spec.indexable else 0
         self._expected = [(output.dtype, output.ndim) for output in spec.outputs]
         self._fed: deque[list[Drawn]] = deque()
         self._last: list[Drawn] | None = None
 
-    def feed(self, data: Any, layout: str | None) -> None:
+    def feed(self, data: Any, layout: str | None, stream: object = None) -> None:
         if self._supplier:
             raise ArgumentError(f"{self.node.label}: it has a `source`, so it cannot be fed.")
-        drawn = _as_drawn(self.node.label, data, self._empty)
+        stream = self.spec.cuda_stream if stream is None else stream
+        drawn = _as_drawn(self.node.label, data, self._empty, self._gpu, stream)
         if split := self.spec.split:
             try:
                 self._fed += [[Drawn(part, "")] for part in split(self._batch_size, drawn.data)]
@@ -273,14 +308,16 @@ class Feeder:
 
     def _check(self, index: int, drawn: Drawn, layout: str | None = None) -> Drawn:
         label = self.node.label
-        data = _as_drawn(label, drawn.data, None).data if not self.spec.batch else drawn.data
+        data = drawn.data
+        if not self.spec.batch and type(data) is not DeviceRows:
+            data = _as_drawn(label, data, None).data
         if len(data) > self._batch_size:
             raise _error(
                 label,
                 f"the batch has {len(data)} samples, but `batch_size` is {self._batch_size}. "
                 "If the source gives single samples, pass batch=False.",
             )
-        first = data[0]
+        first = data.sample(0) if type(data) is DeviceRows else data[0]
         dtype, ndim = self._expected[index]
         if (dtype is not None and first.dtype != dtype) or ndim not in (None, first.ndim):
             ndim = first.ndim if ndim is None else ndim

@@ -44,6 +44,7 @@ class Source:
     parallel: bool = False
     prefetch_queue_depth: int = 1
     bytes_per_sample_hint: int = 0
+    cuda_stream: object = None
     split: Callable[[int, HostData], Sequence[HostData]] | None = None  # see `Operator.split`
 
     @property
@@ -225,8 +226,11 @@ def external_source(
     `cycle="quiet"` it starts again by itself, and no epoch ends.
 
     Data is copied, so you may reuse your buffers. With `no_copy` it is read in place, and must not
-    change until its batch has been returned. `cuda_stream` and `use_copy_kernel` are hints that
-    change nothing here.
+    change until its batch has been returned.
+
+    Data on a GPU comes through DLPack or `__cuda_array_interface__`, and stays there with
+    `device="gpu"`. It is read once its producer's stream, and `cuda_stream` if given, have written
+    it. `use_copy_kernel` is a hint that changes nothing here.
 
     With `parallel=True` the source runs in the pipeline's `py_num_workers` processes, at least
     `prefetch_queue_depth` batches early, and gives the same batches. Each worker has its own copy,
@@ -261,6 +265,7 @@ def external_source(
             parallel=bool(parallel),
             prefetch_queue_depth=_positive("prefetch_queue_depth", prefetch_queue_depth, 1),
             bytes_per_sample_hint=_positive("bytes_per_sample_hint", bytes_per_sample_hint, 0),
+            cuda_stream=cuda_stream,
         )
         _check(operation)
         node = announce(Node(operation, label, device or "cpu", name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -187,6 +187,8 @@ def from_data(
     """Wrap samples that are in memory. A sequence holds at least one."""
     if isinstance(data, np.ndarray):
         return Batch(None, (), data.dtype, data.shape[1:], layout, positions, source, data)
+    if hasattr(data, "as_batch"):  # on a GPU
+        return cast(Batch, data.as_batch(positions, layout, source))
     extents = zip(*[sample.shape for sample in data], strict=True)
     shape = tuple(
         axis[0] if axis.count(axis[0]) == len(axis) else np.array(axis, np.int64)

@@ -7,9 +7,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from headrace._backends.cuda.arrays import DeviceArray
+from headrace._backends.cuda.memory import DeviceRows
+from headrace._eager.runner import default_runner, positions_of
 from headrace._errors import ArgumentError, ShapeError
 from headrace._operators.arguments import Kind
 from headrace._tape.batch import Array
+from headrace._tape.primitives import pad
 
 Form: TypeAlias = Literal["error", "list", "pad"]
 Ragged: TypeAlias = Form | Mapping[str, Form] | Mapping[int, Form]
@@ -38,20 +42,23 @@ def convert(
     "flat" all their elements in a row, each in a pair with the samples' shapes.
     """
     on_gpu = output.device == "gpu"
-    output = output.as_cpu() if on_gpu else output
     if not hasattr(output, "at"):  # a single tensor
-        return to_framework(np.asarray(output), on_gpu, device_id)
+        return to_framework(output._array(), on_gpu, device_id)
     if wanted.form == "error":
-        array = _dense(wanted.name, output)
-        return to_framework(array[rows], on_gpu, device_id)
-    samples = [output.at(row) for row in range(len(output))[rows]]
+        return to_framework(_dense(wanted.name, output)[rows], on_gpu, device_id)
+    samples = [output._sample(row) for row in range(len(output))[rows]]
     if wanted.form == "list":
         return [to_framework(sample, on_gpu, device_id) for sample in samples]
-    like = output.at(0)
+    like = output._sample(0)
     shapes = np.array([sample.shape for sample in samples], np.int64)
     shapes = shapes.reshape(len(samples), like.ndim)
     if wanted.form == "pad":
-        array = _padded(wanted, samples, shapes, like.dtype)
+        _check_pad_value(wanted, like.dtype)
+    array: Any
+    if isinstance(like, DeviceArray):
+        array = _joined_on_gpu(wanted, samples, shapes, like)
+    elif wanted.form == "pad":
+        array = _padded(wanted.pad_value, samples, shapes, like.dtype)
     else:
         array = np.concatenate([np.empty(0, like.dtype), *(x.ravel() for x in samples)])
     return to_framework(array, on_gpu, device_id), to_framework(shapes, False, None)
@@ -93,16 +100,35 @@ def _shapes_name(name: str | int) -> str:
     return f"{name}_shape"
 
 
-def _padded(wanted: Wanted, samples: Sequence[Array], shapes: Array, dtype: np.dtype[Any]) -> Array:
-    """The samples in one array, filled up at the end of each axis."""
+def _check_pad_value(wanted: Wanted, dtype: np.dtype[Any]) -> None:
     name, _, value = wanted
     if dtype.kind != "f":
         least, most = (0, 1) if dtype.kind == "b" else _limits(dtype)
         if not (least <= value <= most and value == int(value)):
             raise ArgumentError(f"pad_value is {value}, which {name!r} cannot hold: it is {dtype}.")
+
+
+def _padded(value: float, samples: Sequence[Array], shapes: Array, dtype: np.dtype[Any]) -> Array:
+    """The samples in one array, filled up at the end of each axis."""
     array = np.full((len(samples), *shapes.max(axis=0, initial=0)), value, dtype)
     for row, sample in enumerate(samples):
         array[row, ...][tuple(slice(length) for length in sample.shape)] = sample
+    return array
+
+
+def _joined_on_gpu(
+    wanted: Wanted, samples: Sequence[DeviceArray], shapes: Array, like: DeviceArray
+) -> DeviceArray:
+    largest = shapes.max(axis=0, initial=0).tolist()
+    shape = [len(samples), *largest] if wanted.form == "pad" else [-1]
+    if not samples:
+        return DeviceArray.empty(like.gpu, [max(extent, 0) for extent in shape], like.dtype)
+    rows: Any = DeviceRows.of_samples(samples)
+    if wanted.form == "pad" and not rows.is_dense():
+        placement = {axis: (0, extent) for axis, extent in enumerate(largest)}
+        padded = pad(rows.as_batch(positions_of(len(rows))), placement, [wanted.pad_value])
+        rows = default_runner.compute([padded])[0].data
+    array: DeviceArray = rows.packed().flat().reshape(shape)
     return array
 
 
@@ -110,7 +136,7 @@ def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
     return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
-def _dense(name: str | int, output: Any) -> Array:
+def _dense(name: str | int, output: Any) -> Any:
     if not output.is_dense_tensor():
         shapes = [tuple(shape) for shape in output.shape()]
         odd = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)
@@ -123,8 +149,7 @@ def _dense(name: str | int, output: Any) -> Array:
                 f'the iterator ragged={{{key}: "list"}} or ragged={{{key}: "pad"}}.',
                 source=output[odd]._source,
             )
-    array: Array = output.as_array()
-    return array
+    return output._array()
 
 
 def _describe_sample(output: Any, index: int, shape: tuple[int, ...]) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from headrace._tape.batch import Array
 from headrace.plugin._generic import ClassificationIterator, GenericIterator
 from headrace.plugin._loader import BaseLoader
@@ -13,6 +15,7 @@ __all__ = ["DALIClassificationIterator", "DALIGenericIterator", "LastBatchPolicy
 
 
 def _to_numpy(array: Any, on_gpu: bool, device_id: int | None) -> Array:
+    array = np.asarray(array)
     writable: Array = array if array.flags.writeable else array.copy()
     return writable
 

@@ -129,3 +129,12 @@ def open_device(index: int | None) -> Device:
             except _native.CudaError as error:
                 raise Unusable(str(error)) from None
         return _opened[index]
+
+
+def holding(address: int) -> Device:
+    """The GPU that has this memory; the current one for the null pointer of an empty array."""
+    count_devices()
+    index = _driver().device_of(address) if address else None
+    if index == -1:
+        raise ArgumentError(f"the address {address:#x} is not in a GPU's memory.")
+    return open_device(index)

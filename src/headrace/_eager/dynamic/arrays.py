@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from headrace._backends.cuda.foreign import is_on_gpu
 from headrace._eager import arithmetic
 from headrace._eager.dynamic import context, dtypes
 from headrace._eager.dynamic.context import Device
 from headrace._eager.dynamic.values import Value
 from headrace._eager.runner import positions_of
+from headrace._engine import tensors as eager
 from headrace._engine.arrays import as_array
-from headrace._engine.tensors import TensorCPU, TensorListCPU
+from headrace._engine.gpu_tensors import TensorGPU, TensorListGPU, as_tensor_list, tensor_list
+from headrace._engine.tensors import TensorCPU, TensorList, TensorListCPU
 from headrace._errors import ArgumentError
 from headrace._operators.constant import to_array
 from headrace._tape import xp
@@ -55,8 +58,8 @@ class Data:
         made._value, made._device = value, device
         return made
 
-    def _samples(self) -> TensorListCPU:
-        return TensorListCPU._of(self._value.share(), self._device.device_type)
+    def _samples(self) -> Any:
+        return tensor_list(self._value.share(), self._device.device_type)
 
     def _shapes(self) -> list[tuple[int, ...]]:
         batch = self._value.batch
@@ -87,14 +90,18 @@ class Data:
     def to_device(self, device: Device | str, force_copy: bool = False) -> Self:
         target = context.device(device)
         if force_copy:
-            return self._of(_wrap(self._samples()._make_copy(), shared=False), target)
-        return self if target == self._device else self._of(self._value, target)
+            return self._of(_wrap(self._samples()._make_copy(), shared=False).on(target), target)
+        return self if target == self._device else self._of(self._value.on(target), target)
 
     def cpu(self) -> Self:
         return self.to_device(Device("cpu", 0))
 
     def gpu(self, index: int | None = None) -> Self:
         return self.to_device(Device("gpu", index))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        place: tuple[int, int] = self._samples().__dlpack_device__()
+        return place
 
     def __pos__(self) -> Self:
         return self
@@ -150,10 +157,11 @@ class Tensor(Data):
         return np.array(self._samples().at(0), dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return np.asarray(self).__dlpack__(**options)
+        return self._samples()[0].__dlpack__(**options)
 
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return 1, 0
+    @property
+    def __cuda_array_interface__(self) -> Any:
+        return self._samples()[0].__cuda_array_interface__
 
     def __getitem__(self, index: Any) -> Tensor:
         """As a node is indexed. An index or a bound may be a tensor."""
@@ -192,11 +200,11 @@ class Batch(Data):
         copy: bool = False,
     ) -> None:
         samples = tensors
-        if isinstance(tensors, Tensor | TensorCPU):
+        if isinstance(tensors, Tensor | eager.Tensor):
             whole = as_tensor(tensors)
-            samples, device = np.asarray(whole), device or whole.device
+            samples, device = whole._samples()[0]._data, device or whole.device
             layout = layout or (whole.layout or "")[1:]
-        elif not isinstance(tensors, Batch | TensorListCPU | list | tuple):
+        elif not (isinstance(tensors, Batch | TensorList | list | tuple) or is_on_gpu(tensors)):
             samples = as_array(tensors, copy=False)
         source = tensors if isinstance(tensors, Batch) else None
         self._value, self._device = _convert(source, samples, dtype, device, layout, copy)
@@ -245,15 +253,17 @@ class Batch(Data):
         return f"Batch(shape={self.shape}, dtype={self.dtype}, layout={self.layout!r})"
 
 
-def _wrap(samples: TensorListCPU, *, shared: bool) -> Value:
+def _wrap(samples: TensorList, *, shared: bool) -> Value:
     return Value(samples._as_batch(positions_of(len(samples))), shared=shared)
 
 
-def _sample(data: Any, typed: bool) -> TensorCPU:
+def _sample(data: Any, typed: bool) -> Any:
     if isinstance(data, Tensor):
         return data._samples()[0]
-    if isinstance(data, TensorCPU):
+    if isinstance(data, eager.Tensor):
         return data
+    if is_on_gpu(data):
+        return TensorGPU(data)
     # Python's numbers become 32 bits wide, unless they are about to be cast.
     plain = isinstance(data, int | float | list | tuple) and not isinstance(data, np.generic)
     return TensorCPU(to_array(data) if plain and not typed else data)
@@ -264,22 +274,24 @@ def _convert(
 ) -> tuple[Value, Device]:
     """`whole` is kept as it is, uncomputed, if it is ours and nothing is to change."""
     first = samples[0] if isinstance(samples, list | tuple) and samples else samples
-    place = context.device(device) or (first.device if isinstance(first, Data) else Device("cpu"))
+    place = context.device(device) or (first.device if isinstance(first, Data) else None)
     stored = None if dtype is None else dtypes.dtype(dtype)._stored
     kept = isinstance(whole, Data) and not copy and layout in (None, whole.layout)
     if kept and (stored is None or stored == whole._value.batch.dtype):
-        return whole._value, place
+        return whole._value.on(place or whole.device), place or whole.device
     if isinstance(samples, Batch):
         samples = samples._samples()
     elif isinstance(samples, list | tuple):
         samples = [_sample(sample, stored is not None) for sample in samples]
-    held = TensorListCPU(samples, layout)
+    held = as_tensor_list(samples, layout)
     if not len(held):
         raise ArgumentError("A batch needs at least one sample.")
-    if stored is not None and stored != held.at(0).dtype:
-        cast = [cast_array(held.at(row), stored) for row in range(len(held))]
-        return _wrap(TensorListCPU(cast, held.layout()), shared=False), place
-    return _wrap(held._make_copy() if copy else held, shared=not copy), place
+    if place is None:
+        place = Device("gpu", held.device_id()) if type(held) is TensorListGPU else Device("cpu")
+    if stored is not None and stored != held._dtype:
+        cast = [cast_array(np.asarray(sample), stored) for sample in held]
+        return _wrap(TensorListCPU(cast, held.layout()), shared=False).on(place), place
+    return _wrap(held._make_copy() if copy else held, shared=not copy).on(place), place
 
 
 def tensor(data: Any, dtype: Any = None, device: Any = None, layout: str | None = None) -> Tensor:

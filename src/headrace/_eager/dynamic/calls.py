@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from headrace._backends.cuda.foreign import is_on_gpu
 from headrace._eager.dynamic import context, dtypes
 from headrace._eager.dynamic.arrays import Batch, Data, Tensor, as_batch, as_tensor
 from headrace._eager.dynamic.context import RNG, Device, EvalContext
@@ -17,8 +18,8 @@ from headrace._eager.dynamic.values import Value, results
 from headrace._eager.immediate import next_key
 from headrace._eager.reading import Epochs
 from headrace._eager.runner import Give, positions_of
-from headrace._engine import settings
-from headrace._engine.tensors import TensorCPU, TensorListCPU
+from headrace._engine import settings, tensors
+from headrace._engine.tensors import TensorList
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call, check_names
 from headrace._graph.nodes import Node
@@ -80,28 +81,27 @@ def apply(
         generator = rng or context.get_default_rng()
         return generator() << 32 | generator()
 
-    made = current._runner.apply(build, size or 1, key_for, lazy=True)
-    values = results([batch for batch, _ in made], any(x._value.shared for x in operands))
     places = [*filter(None, [_place]), *(x.device for x in operands)]
-    gpu = next((place for place in places if place.device_type == "gpu"), None) or Device("gpu")
-    outputs = [
-        (Tensor if size is None else Batch)._of(value, gpu if on == "gpu" else Device("cpu", 0))
-        for value, (_, on) in zip(values, made, strict=True)
-    ]
+    gpu = next((x for x in places if x.device_type == "gpu"), Device("gpu", current.device_id))
+    made = current._runner.apply(build, size or 1, key_for, lazy=True, device_id=gpu.device_id)
+    places = [gpu if on == "gpu" else Device("cpu", 0) for _, on in made]
+    values = results([x for x, _ in made], places, any(x._value.shared for x in operands))
+    outputs = list(map((Tensor if size is None else Batch)._of, values, places))
     return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
 def _input(value: Any) -> Any:
-    if isinstance(value, TensorListCPU):
+    if isinstance(value, TensorList):
         return as_batch(value)
-    return as_tensor(value) if hasattr(value, "__dlpack__") and np.ndim(value) else value
+    offered = is_on_gpu(value) or (hasattr(value, "__dlpack__") and np.ndim(value))
+    return as_tensor(value) if offered else value
 
 
 def _arguments(operator: Operator, given: dict[str, Any]) -> dict[str, Any]:
     def converted(name: str, value: Any) -> Any:
         if isinstance(value, dtypes.DType):
             return value.type_id
-        if isinstance(value, TensorListCPU | TensorCPU):
+        if isinstance(value, TensorList | tensors.Tensor):
             value = _input(value)
         varies = name in operator.arguments and operator.arguments[name].kind.per_sample
         return np.asarray(value) if isinstance(value, Tensor) and not varies else value

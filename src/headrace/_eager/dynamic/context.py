@@ -123,7 +123,8 @@ class EvalMode(_Current, enum.Enum):
 class EvalContext(_Current):
     """The threads that operators run on, within a `with` block. Leaving it computes all results.
 
-    `device_id` and `cuda_stream` are hints that change nothing here.
+    `device_id` is the GPU for calls that name none. `cuda_stream` is a hint that changes nothing,
+    since results are complete when you get them.
     """
 
     __module__ = _PUBLIC

@@ -11,6 +11,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding
 
 from headrace._errors import ArgumentError, DataError, ShapeError
 
+_ALIGNMENT = 256  # XLA relies on it
+
 
 class Output(NamedTuple):
     """One output of one pipeline, before its place is chosen."""
@@ -20,13 +22,20 @@ class Output(NamedTuple):
     device_id: int | None = None
 
 
+def as_output(array: Any, on_gpu: bool, device_id: int | None) -> Output:
+    """Data stays on a GPU if JAX has one, and takes its type as it is."""
+    if jax.default_backend() != "gpu" or jax.dtypes.canonicalize_dtype(array.dtype) != array.dtype:
+        array = np.asarray(array)
+    return Output(array, on_gpu, device_id)
+
+
 def to_jax(output: Output, device: jax.Device | None = None) -> jax.Array:
     """Put it on `device`, or where the pipeline asked. Only a change of device copies it."""
     array = output.array
     if isinstance(array, np.ndarray):
         _check_range(array)
     else:
-        array = jax.dlpack.from_dlpack(array)
+        array = jax.dlpack.from_dlpack(array.aligned(_ALIGNMENT))
         if device is None:
             return array
     if device := device or gpu_of(output):
@@ -87,7 +96,7 @@ def stacked(outputs: Sequence[Output], devices: Sequence[jax.Device] | None) -> 
     if devices is None:
         return jax.numpy.stack([to_jax(output, gpus[0]) for output in outputs])
     shards = [
-        to_jax(Output(output.array[None]), device) if on_host else to_jax(output, device)[None]
+        to_jax(Output(output.array.reshape([1, *output.array.shape])), device)
         for output, device in zip(outputs, devices, strict=True)
     ]
     sharding = NamedSharding(Mesh(np.array(devices), ("devices",)), PartitionSpec("devices"))

@@ -9,7 +9,7 @@ import jax
 
 from headrace._errors import ArgumentError
 from headrace.plugin._loader import BaseLoader
-from headrace.plugin.jax._arrays import Blocks, Output, to_jax
+from headrace.plugin.jax._arrays import as_output, Blocks, Output, to_jax
 
 if TYPE_CHECKING:
     from jax.sharding import Sharding
@@ -45,7 +45,7 @@ class Loader(BaseLoader[jax.Array]):
                 )
 
     def _to_framework(self, array: Any, on_gpu: bool, device_id: int | None) -> jax.Array:
-        output = Output(array, on_gpu, device_id)
+        output = as_output(array, on_gpu, device_id)
         return self.__blocks.join("An output", [output]) if self.__blocks else to_jax(output)
 
     def _ranks(self) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from headrace._engine.decorator import pipeline_def
 from headrace._errors import ArgumentError
 from headrace.plugin._checks import warn
 from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
-from headrace.plugin.jax._arrays import Blocks, Output, check_alike, stacked, to_jax
+from headrace.plugin.jax._arrays import as_output, Blocks, Output, check_alike, stacked, to_jax
 
 if TYPE_CHECKING:
     from jax.sharding import Sharding
@@ -109,7 +109,7 @@ class DALIGenericIterator(_DaliBaseIterator[Any]):
             raise ArgumentError(f"Shards must be equal in shape, which rules out {problem}.")
 
     def _to_framework(self, array: Any, on_gpu: bool, device_id: int | None) -> Output:
-        return Output(array, on_gpu, device_id)
+        return as_output(array, on_gpu, device_id)
 
     def __next__(self) -> dict[str, jax.Array]:  # type: ignore[override]
         """Return the next batch, as a dict keyed by `output_map`."""

@@ -20,8 +20,9 @@ _ALIGNMENT = 64  # TensorFlow's kernels rely on it
 
 def to_tensorflow(array: Any, on_gpu: bool, device_id: int | None) -> tf.Tensor:
     """Only a change of device copies it, or a start that is not aligned, as small arrays have."""
-    if not isinstance(array, np.ndarray):
-        return tf.experimental.dlpack.from_dlpack(array.__dlpack__(stream=None))
+    if not isinstance(array, np.ndarray) and array.size and tf.config.list_logical_devices("GPU"):
+        return tf.experimental.dlpack.from_dlpack(array.aligned(_ALIGNMENT).__dlpack__())
+    array = np.asarray(array)
     flags = array.flags
     if array.size and flags.writeable and flags.c_contiguous and not array.ctypes.data % _ALIGNMENT:
         tensor = tf.experimental.dlpack.from_dlpack(array.__dlpack__())
@@ -38,9 +39,7 @@ def to_tensorflow(array: Any, on_gpu: bool, device_id: int | None) -> tf.Tensor:
 
 def to_host(array: Any, on_gpu: bool, device_id: int | None) -> np.ndarray[Any, Any]:
     """For `tf.data`, whose elements are in host memory."""
-    if isinstance(array, np.ndarray):
-        return array
-    return np.asarray(to_tensorflow(array, on_gpu, device_id))
+    return np.asarray(array)
 
 
 def check_pipeline(pipe: Any, batch_size: int | None) -> None:
