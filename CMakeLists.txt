@@ -22,7 +22,8 @@ if(HEADRACE_SANITIZE)
 endif()
 
 add_library(settings INTERFACE)
-target_include_directories(settings INTERFACE native)
+# The GPU's kernels ship as source, and some of their headers serve both sides.
+target_include_directories(settings INTERFACE native src/headrace/_backends/cuda/kernels)
 # A fused multiply-add rounds differently, and every target must give the same bits.
 target_compile_options(settings INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra
                        $<$<BOOL:${HEADRACE_WERROR}>:-Werror>)
@@ -67,8 +68,6 @@ add_part(primitives jpeg kernels)
 add_part(records jpeg)
 add_part(runtime jpeg kernels)
 add_part(cuda runtime ${CMAKE_DL_LIBS})
-# The kernels ship as source, and their descriptors are shared with this part.
-target_include_directories(cuda PUBLIC src/headrace/_backends/cuda/kernels)
 # Nothing refers to these kernels: they add themselves by name.
 set(all_primitives "$<LINK_LIBRARY:WHOLE_ARCHIVE,primitives>")
 

@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
 KERNELS := src/headrace/_backends/cuda/kernels
-NATIVE := CMakeLists.txt $(shell find native src/headrace/include $(KERNELS)/descriptors -type f)
+NATIVE := CMakeLists.txt $(shell find native src/headrace/include $(KERNELS)/descriptors $(KERNELS)/shared -type f)
 # Two builds must not share the build folder. Systems without flock go without.
 LOCK := $(if $(shell command -v flock),flock $(VENV)/.lock)
 

@@ -7,17 +7,11 @@
 
 #include "core/target.h"
 #include "core/tensor.h"
+#include "shared/draws.h"
 
 namespace headrace {
 
-// SplitMix64's finaliser: a bijection in which each input bit affects each output bit.
-constexpr uint64_t mix(uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
-  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
-  return x ^ (x >> 31);
-}
-
-inline constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
+using hr::kGolden, hr::mix;
 
 struct Hash {
   uint64_t low = 0;

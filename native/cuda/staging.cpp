@@ -69,8 +69,8 @@ void Staging::seal() {
   for (size_t i = 0; i < all.size(); ++i) {
     if (i == 0 || all[i].key() != all[i - 1].key()) {
       const auto ordinal = static_cast<int32_t>(launches_.size() + 1);
-      launches_.push_back(
-          {all[i].step, all[i].kernel, 0, {work.device + i, outcomes_.device, 0, ordinal}});
+      const hr::Launch parameters{work.device + i, outcomes_.device, 0, ordinal, all[i].turn};
+      launches_.push_back({all[i].step, all[i].kernel, 0, parameters});
     }
     Sealed& launch = launches_.back();
     work.host[i] = all[i].work;

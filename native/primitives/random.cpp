@@ -13,9 +13,7 @@
 namespace headrace::primitives {
 namespace {
 
-using runtime::Draws;
-
-enum class Distribution { uniform, coin, pick, normal, beta, shot, salt_and_pepper };
+using hr::Distribution, hr::Draws, hr::first_above, hr::Normals;
 
 constexpr int64_t kBlock = 2048;  // values at a time; even, since normal ones come in pairs
 
@@ -123,15 +121,6 @@ Status accumulate(const Tensor& weights, int64_t options, Arena& arena, std::spa
   return invalid("`p` must hold finite numbers of 0 or more, and not only zeros.");
 }
 
-// The first sum above `value`, with no branch to mispredict. The last is never looked at.
-template <class T>
-int64_t search(const T* sums, int64_t count, T value) {
-  int64_t first = 0;
-  for (; count > 1; count -= count / 2)
-    first += (sums[first + count / 2 - 1] <= value) * (count / 2);
-  return first;
-}
-
 Status pick(const Call& call, Draws& draws) {
   require(!call.in.empty(), "the options to pick from");
   const Tensor& out = call.out[0];
@@ -162,7 +151,7 @@ Status pick(const Call& call, Draws& draws) {
     const uint8_t* const table = from.rank == 0 ? nullptr : from.data;
     for_units(call, draws, out.count() / each, [=, to = out.data](int64_t i, double unit) {
       const int64_t index = sums.empty() ? static_cast<int64_t>(unit * total)
-                                         : search(sums.data(), options, unit * total);
+                                         : first_above(sums.data(), options, unit * total);
       if (table == nullptr) return put(to, i, static_cast<Bits>(index));
       if (each == 1)
         return void(std::memcpy(to + i * sizeof(Bits), table + index * sizeof(Bits), sizeof(Bits)));
@@ -183,9 +172,14 @@ void normal(const Call& call, Draws& draws) {
       (draws.take(pairs), pairs, static_cast<float>(mean), static_cast<float>(stddev), values);
     });
   }
-  Normals normals(draws);
+  uint64_t pair = 0;
   in_blocks<double>(call, [&](double* values, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) values[i] += normals.next() * stddev + mean;
+    for (int64_t i = 0; i < count; i += 2) {
+      Draws own = draws.branch(pair++);
+      Normals normals(own);
+      values[i] += normals.next() * stddev + mean;
+      values[i + 1] += normals.next() * stddev + mean;
+    }
   });
 }
 
@@ -197,16 +191,12 @@ void shot_by_table(const Call& call, Draws& draws, double factor, int64_t levels
   for (int64_t k = 0; k < levels; ++k)
     results[k] = saturate<uint8_t>(static_cast<double>(k) * factor);
   for (int value = 0; value < 256; ++value) {
-    const double mean = value / factor;
-    double chance = std::exp(-mean), sum = 0;
-    for (int64_t k = 0; k < levels; ++k) {
-      sums[value * levels + k] = sum += chance;
-      chance = chance < 1e-200 ? 0 : chance * (mean / static_cast<double>(k + 1));
-    }
+    hr::PoissonSums poisson(value / factor);
+    std::generate_n(sums + value * levels, levels, [&] { return poisson.next(); });
   }
   for_units(call, draws, call.out[0].count(),
             [=, from = signal_of(call).data, to = call.out[0].data](int64_t i, double unit) {
-              to[i] = results[search(sums + from[i] * levels, levels, unit)];
+              to[i] = results[first_above(sums + from[i] * levels, levels, unit)];
             });
 }
 
@@ -214,13 +204,14 @@ void shot(const Call& call, Draws& draws) {
   const Tensor &in = signal_of(call), &out = call.out[0];
   const double factor = call.number(1);
   if (factor == 0) return void(std::memcpy(out.data, in.data, out.count() * size_of(out.dtype)));
-  if (out.dtype == DType::u8 && factor >= 1) {
-    const int64_t levels = static_cast<int64_t>(255 / factor) + 2;
-    if (out.count() >= 32 * levels) return shot_by_table(call, draws, factor, levels);
-  }
+  const int64_t levels = out.dtype == DType::u8 ? hr::shot_levels(factor, out.count()) : 0;
+  if (levels > 0) return shot_by_table(call, draws, factor, levels);
+  uint64_t index = 0;
   in_blocks<double>(call, [&](double* values, int64_t count) {
-    for (int64_t i = 0; i < count; ++i)
-      values[i] = draw_poisson(draws, values[i] / factor) * factor;
+    for (int64_t i = 0; i < count; ++i) {
+      Draws own = draws.branch(index++);
+      values[i] = draw_poisson(own, values[i] / factor) * factor;
+    }
   });
 }
 
@@ -265,9 +256,13 @@ Status random(const Call& call) {
     case Distribution::beta: {
       const double alpha = call.number(1), beta = call.number(2);
       require(alpha > 0 && beta > 0 && std::isfinite(alpha + beta), "beta's parameters");
-      Normals normals(draws);
+      uint64_t index = 0;
       in_blocks<double>(call, [&](double* values, int64_t count) {
-        std::generate_n(values, count, [&] { return draw_beta(normals, alpha, beta); });
+        std::generate_n(values, count, [&] {
+          Draws own = draws.branch(index++);
+          Normals normals(own);
+          return draw_beta(normals, alpha, beta);
+        });
       });
       return {};
     }

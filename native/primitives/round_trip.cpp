@@ -4,6 +4,7 @@
 #include "primitives/camera.h"
 #include "primitives/neighbours.h"
 #include "primitives/planes.h"
+#include "shared/jpeg_tables.h"
 
 namespace headrace::jpeg {
 namespace {
@@ -18,30 +19,11 @@ auto colour_loop() { return HR_DISPATCH(ycc_to_rgb); }
 namespace headrace::primitives {
 namespace {
 
-// Tables K.1 and K.2 of ITU-T T.81, which are those of quality 50.
-constexpr uint8_t kSteps[2][8][8] = {{{16, 11, 10, 16, 24, 40, 51, 61},
-                                      {12, 12, 14, 19, 26, 58, 60, 55},
-                                      {14, 13, 16, 24, 40, 57, 69, 56},
-                                      {14, 17, 22, 29, 51, 87, 80, 62},
-                                      {18, 22, 37, 56, 68, 109, 103, 77},
-                                      {24, 35, 55, 64, 81, 104, 113, 92},
-                                      {49, 64, 78, 87, 103, 121, 120, 101},
-                                      {72, 92, 95, 98, 112, 100, 103, 99}},
-                                     {{17, 18, 24, 47, 99, 99, 99, 99},
-                                      {18, 21, 26, 66, 99, 99, 99, 99},
-                                      {24, 26, 56, 99, 99, 99, 99, 99},
-                                      {47, 66, 99, 99, 99, 99, 99, 99},
-                                      {99, 99, 99, 99, 99, 99, 99, 99},
-                                      {99, 99, 99, 99, 99, 99, 99, 99},
-                                      {99, 99, 99, 99, 99, 99, 99, 99},
-                                      {99, 99, 99, 99, 99, 99, 99, 99}}};
-
-Quantisation scale_steps(const uint8_t (&steps)[8][8], int quality) {
-  const int percent = quality < 50 ? 5000 / quality : 200 - 2 * quality;
+Quantisation scale_steps(int which, int quality) {
   Quantisation table;
   for (int y = 0; y < 8; ++y) {
     for (int x = 0; x < 8; ++x) {
-      const int step = std::clamp((steps[y][x] * percent + 50) / 100, 1, 255);
+      const int step = hr::quantiser_step(which, y, x, quality);
       table.step[y][x] = static_cast<int16_t>(step);
       // The transform's results are 8 times too large. The half keeps exact multiples of the step
       // from falling short in floats.
@@ -94,7 +76,7 @@ class RoundTrip {
         chroma_{{(height + 1) / 2, (width + 1) / 2, arena},
                 {(height + 1) / 2, (width + 1) / 2, arena}},
         lines_(6, 0, width + jpeg::kSlack, arena),
-        tables_{scale_steps(kSteps[0], quality), scale_steps(kSteps[1], quality)} {}
+        tables_{scale_steps(0, quality), scale_steps(1, quality)} {}
 
   void run(const uint8_t* from, uint8_t* to) const {
     for (int64_t y = 0; y < height_; y += 2) encode_rows(from, y);

@@ -4,17 +4,13 @@
 // Each 128-bit lane holds a block.
 #include "kernels/vectors.h"
 #include "primitives/camera.h"
+#include "shared/jpeg_tables.h"
 
 namespace headrace::HR_TARGET {
 namespace {
 
+using hr::kCosines;
 using primitives::Quantisation;
-
-// The first half of each frequency's cosine, times 2^13 * sqrt(2). The rest is its mirror image.
-constexpr int kCosines[8][4] = {{8192, 8192, 8192, 8192},     {11363, 9633, 6437, 2260},
-                                {10703, 4433, -4433, -10703}, {9633, -2259, -11362, -6436},
-                                {8192, -8192, -8192, 8192},   {6437, -11362, 2261, 9633},
-                                {4433, -10704, 10704, -4433}, {2260, -6436, 9633, -11363}};
 
 // Two vectors of words, side by side, so that one instruction weighs both.
 struct Pair {

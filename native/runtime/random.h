@@ -1,4 +1,4 @@
-// Counter-based randomness: every draw is a pure function of a key, a position and a counter.
+// Random orders and windows.
 //
 // Users' results depend on these bits. Changing them changes every seeded run.
 #pragma once
@@ -10,36 +10,7 @@
 
 namespace headrace::runtime {
 
-// An unrelated key for each pair.
-constexpr uint64_t derive(uint64_t key, uint64_t number) {
-  return mix(mix(key + kGolden) ^ mix(number + 2 * kGolden));
-}
-
-// In [0, 1).
-constexpr double unit_of(uint64_t bits) {
-  return static_cast<double>(static_cast<int64_t>(bits >> 11)) * 0x1p-53;
-}
-
-class Draws {
- public:
-  Draws(uint64_t key, uint64_t position, uint64_t stream = 0)
-      : state_(derive(derive(key, stream), position)) {}
-
-  uint64_t bits() { return mix(state_ += kGolden); }
-  double uniform() { return unit_of(bits()); }
-  double uniform(double low, double high) { return low + (high - low) * uniform(); }
-  int64_t below(int64_t end) { return static_cast<int64_t>(uniform() * static_cast<double>(end)); }
-
-  // Passes over `count` draws, for a loop to make at once. Draw i is mix(result + i * kGolden).
-  uint64_t take(uint64_t count) {
-    const uint64_t first = state_ + kGolden;
-    state_ += count * kGolden;
-    return first;
-  }
-
- private:
-  uint64_t state_;
-};
+using hr::derive, hr::Draws, hr::unit_of;
 
 // Element `index` of a random permutation of [0, size), which is never stored.
 uint64_t permute(uint64_t key, uint64_t size, uint64_t index);

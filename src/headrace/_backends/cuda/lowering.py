@@ -28,7 +28,7 @@ class GpuProgram(Program):
     ) -> None:
         self._device = device
         self._form = Form(())  # of the step that is being lowered
-        self.on_gpu = {tape[index] for index in plan.on_gpu}
+        self.on_gpu: set[Batch] = {tape[index] for index in plan.on_gpu}
         self.rows: dict[Batch, DeviceRows] = {}  # of the outputs there
         self.faults: dict[int, Sequence[Callable[..., str]]] = {}  # by step
         super().__init__(runtime, positions, tape, outputs, plan)
@@ -55,7 +55,9 @@ class GpuProgram(Program):
         if members[-1] not in self.on_gpu:
             return super()._lower(op, members)
         self._form = form_of(op, members)
-        return self._form.call or super()._lower(op, members)
+        call = self._form.call or super()._lower(op, members)
+        self.on_gpu.update(x for x in call.inputs or () if type(x.data) is DeviceRows)
+        return call
 
     def _call_step(
         self,

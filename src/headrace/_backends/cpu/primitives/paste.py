@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from headrace._backends.cpu.memory import Rows, to_native
 from headrace._backends.cpu.primitives import KernelCall, lowers
@@ -16,9 +17,12 @@ def _paste(op: Paste, batches: Sequence[Batch]) -> KernelCall:
         return KernelCall("paste", [op.fill_axis])
     boxes, fill, whole = batches[-1].inputs
     assert whole.data is not None
-    samples, sources = to_native(whole.data), []
+    every: Any = whole.data
+    if not hasattr(every, "select"):
+        every = Rows(to_native(every), whole.dtype, whole.shape)
+    sources = []
     for rows in op.rows:
         shape = tuple([x if xp.is_uniform(x) else take(x, rows) for x in whole.shape])
-        data = Rows(samples.take(rows), whole.dtype, shape)
+        data = every.select(rows, shape)
         sources.append(Batch(None, (), whole.dtype, shape, "", whole.positions, None, data))
     return KernelCall("paste", [op.fill_axis], inputs=[boxes, fill, *sources])

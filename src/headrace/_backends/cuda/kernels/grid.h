@@ -17,8 +17,6 @@
     hr::enter<name>(launch, blockIdx.x, name);                                              \
   }
 #else
-#include <math.h>
-#include <string.h>
 #define HR_INLINE inline
 #define HR_SHARED
 #define HR_UNROLL
@@ -46,14 +44,6 @@ constexpr T max(T a, T b) {
 template <class T>
 constexpr T clamp(T x, T low, T high) {
   return min(max(x, low), high);
-}
-
-template <class To, class From>
-HR_INLINE To bit_cast(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(&to, &from, sizeof(to));
-  return to;
 }
 
 // The atomic operations take 32-bit integers and `unsigned long long`, and return the old value.
@@ -118,6 +108,7 @@ struct Block {
   uint32_t count;
   Outcome* outcome;
   int32_t ordinal;
+  int32_t turn;  // which of its step's launches this is
 
   // `body(thread)` for each of kThreads, in any order. All have finished when it returns.
   template <class Body>
@@ -185,7 +176,7 @@ HR_INLINE void enter(const Launch& launch, uint32_t block,
   // A failure in this very launch must not part a block's threads.
   if (const int32_t failed = outcome->launch; failed != 0 && failed != launch.ordinal) return;
   kKernel(*static_cast<const Descriptor*>(work.descriptor),
-          Block{block - work.first_block, work.blocks, outcome, launch.ordinal});
+          Block{block - work.first_block, work.blocks, outcome, launch.ordinal, launch.turn});
 }
 
 }  // namespace hr

@@ -2,18 +2,7 @@
 // writes and the kernels read.
 #pragma once
 
-#if defined(__CUDACC_RTC__)  // which has no standard headers
-using int8_t = signed char;
-using int16_t = short;
-using int32_t = int;
-using int64_t = long;
-using uint8_t = unsigned char;
-using uint16_t = unsigned short;
-using uint32_t = unsigned;
-using uint64_t = unsigned long;
-#else
-#include <stdint.h>
-#endif
+#include "shared/portable.h"
 
 namespace hr {
 
@@ -41,6 +30,7 @@ struct Launch {
   Outcome* outcomes;
   uint32_t count;
   int32_t ordinal;  // within the job, from 1
+  int32_t turn;     // within the step, from 0
 };
 
 }  // namespace hr
