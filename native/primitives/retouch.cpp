@@ -12,20 +12,7 @@
 namespace headrace::primitives {
 namespace {
 
-// As in _tape/primitives/colour.py.
-enum class Touch : uint8_t {
-  none,
-  brightness,
-  contrast,
-  saturation,
-  stepped_hue,
-  hue,
-  sharpness,
-  posterise,
-  solarise,
-  stretch,
-  equalise
-};
+using hr::blend_level, hr::kLargestFactor, hr::Touch;
 
 struct Image {
   const uint8_t* data;
@@ -36,9 +23,7 @@ struct Image {
 };
 
 bool has_effect(Touch touch, const Image& image) {
-  if (touch == Touch::sharpness) return image.height > 2 && image.width > 2;
-  const bool needs_colour = touch >= Touch::saturation && touch <= Touch::hue;
-  return touch != Touch::none && (image.channels == 3 || !needs_colour);
+  return hr::has_effect(touch, image.height, image.width, image.channels);
 }
 
 void apply_curve(const Image& image, uint8_t* to, auto curve) {
@@ -54,29 +39,12 @@ int mean_luma(const Image& image) {
   return static_cast<int>((2 * sum + image.pixels()) / (2 * image.pixels()));
 }
 
-void curve_from(const Histogram& histogram, Touch touch, int64_t pixels, uint8_t* table) {
-  int low = 0, high = 255;
-  while (low < high && histogram[low] == 0) ++low;
-  while (low < high && histogram[high] == 0) --high;
-  const int64_t step = (pixels - histogram[high]) / 255;
-  if (low == high || (touch == Touch::equalise && step == 0)) {
-    return std::iota(table, table + 256, 0);
-  }
-  const double scale = 255.0 / (high - low);
-  int64_t below = step / 2;
-  for (int level = 0; level < 256; below += histogram[level++]) {
-    const auto stretched = static_cast<int64_t>(level * scale - low * scale);
-    const int64_t result = touch == Touch::equalise ? below / step : stretched;
-    table[level] = static_cast<uint8_t>(std::clamp<int64_t>(result, 0, 255));
-  }
-}
-
 void by_histogram(const Image& image, Touch touch, uint8_t* to) {
   Histogram histograms[3] = {};
   uint8_t tables[3 * 256];
   count_levels(image.data, image.size(), image.channels, histograms);
   for (int64_t c = 0; c < image.channels; ++c) {
-    curve_from(histograms[c], touch, image.pixels(), tables + 256 * c);
+    curve_from(histograms[c].data(), touch, image.pixels(), tables + 256 * c);
   }
   look_up_bytes(image.data, tables, 1, image.channels, to, image.size());
 }

@@ -4,20 +4,7 @@
 #include <cstdint>
 
 #include "core/target.h"
-
-namespace headrace::primitives {
-
-// The level `factor` of the way from `from` to `to`, truncated.
-inline __attribute__((always_inline)) uint8_t blend_level(int from, int to, float factor) {
-  const float level = static_cast<float>(from) + factor * static_cast<float>(to - from);
-  const int whole = static_cast<int>(level);
-  return static_cast<uint8_t>(whole < 0 ? 0 : whole > 255 ? 255 : whole);
-}
-
-// With a larger factor every difference saturates anyway, and `blend_level` would overflow.
-inline constexpr float kLargestFactor = 1024;
-
-}  // namespace headrace::primitives
+#include "shared/touches.h"
 
 namespace headrace {
 

@@ -6,16 +6,12 @@
 namespace headrace::HR_TARGET {
 namespace {
 
-using primitives::blend_level;
+using hr::blend_level, hr::luma;
 using F64 = double __attribute__((vector_size(2 * kVectorBytes)));
 
 #define HR_AS(type, vector) __builtin_convertvector(vector, type)
 
 constexpr int kChunk = 256;
-
-HR_INLINE int luma(int red, int green, int blue) {
-  return (red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16;
-}
 
 HR_INLINE I32 larger(I32 a, I32 b) { return a > b ? a : b; }
 HR_INLINE I32 smaller(I32 a, I32 b) { return a < b ? a : b; }

@@ -25,7 +25,7 @@ _REAL = *_ROUNDING, *_ROOTS, *_LOGARITHMS, *_ANGLES, *(f"{name}h" for name in _A
 _LOGIC = "bitwise_and", "bitwise_or", "bitwise_xor"
 _SHIFTS = "left_shift", "right_shift"
 _COMPARISONS = "equal", "not_equal", "less", "less_equal"
-# The order is that of `Op` in native/primitives/expression.h.
+# The order is that of `Op` in _backends/cuda/kernels/shared/opcodes.h.
 OPCODES = {
     name: number
     for number, name in enumerate(

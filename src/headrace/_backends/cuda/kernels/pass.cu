@@ -34,9 +34,7 @@ HR_INLINE void convert(const Convert& convert, const Block& block) {
       }
     });
   };
-  const bool single = how.mean != nullptr || to == DType::f32 || fits_float(from);
-  if (to == DType::f64 || (!single && from == DType::f64)) return work_in(double{});
-  single || is_float(to) ? work_in(float{}) : work_in(int64_t{});
+  with_carrier(from, to, how.mean != nullptr, work_in);
 }
 HR_ENTRY(convert)
 

@@ -70,10 +70,9 @@ HR_INLINE float round_to_odd(double x) {
   return bit_cast<float>((bit_cast<uint32_t>(nearest) - (fabsf(nearest) > fabs(x))) | 1);
 }
 
-// Element `index` from `data`. `Real` is float, double, or for integer types int64_t.
-template <class Real>
-HR_INLINE Real load(DType type, const uint8_t* data, int64_t index = 0) {
-  const auto at = [&](auto zero) { return reinterpret_cast<const decltype(zero)*>(data)[index]; };
+// The element that `at(T{})` gives as a T. `Real` is float, double, or for integer types int64_t.
+template <class Real, class At>
+HR_INLINE Real decode(DType type, At at) {
   if (type == DType::u8) return at(uint8_t{});
   if constexpr (kIsFloat<Real>) {
     if (type == DType::f32) return at(float{});
@@ -87,9 +86,8 @@ HR_INLINE Real load(DType type, const uint8_t* data, int64_t index = 0) {
 }
 
 // The reverse, by `saturate`. A bool is rounded first, and NaN is true.
-template <class Real>
-HR_INLINE void store(DType type, uint8_t* data, int64_t index, Real x) {
-  const auto put = [&](auto value) { reinterpret_cast<decltype(value)*>(data)[index] = value; };
+template <class Real, class Put>
+HR_INLINE void encode(DType type, Real x, Put put) {
   if constexpr (kIsFloat<Real>) {
     if (type == DType::f32) return put(static_cast<float>(x));
     if (type == DType::f64) return put(static_cast<double>(x));
@@ -99,6 +97,24 @@ HR_INLINE void store(DType type, uint8_t* data, int64_t index, Real x) {
     return put(uint8_t{x != 0});
   }
   with_integer(type, [&](auto zero) { put(saturate<decltype(zero)>(x)); });
+}
+
+// Returns `body(Real{})` for the type that a cast goes through.
+template <class Body>
+HR_INLINE auto with_carrier(DType from, DType to, bool normalises, Body body) {
+  const bool single = normalises || to == DType::f32 || fits_float(from);
+  if (to == DType::f64 || (!single && from == DType::f64)) return body(double{});
+  return single || is_float(to) ? body(float{}) : body(int64_t{});
+}
+
+template <class Real>
+HR_INLINE Real load(DType type, const uint8_t* data, int64_t index = 0) {
+  return decode<Real>(type, [&](auto zero) { return reinterpret_cast<const decltype(zero)*>(data)[index]; });
+}
+
+template <class Real>
+HR_INLINE void store(DType type, uint8_t* data, int64_t index, Real x) {
+  encode(type, x, [&](auto value) { reinterpret_cast<decltype(value)*>(data)[index] = value; });
 }
 
 template <class Real>

@@ -1,7 +1,8 @@
 """How each primitive that is a step of its own runs on the GPU.
 
 A module here has the name of the one in `_tape.primitives`, and its kernels are in
-`kernels/<that name>.cu`. A primitive that is not declared runs on the CPU.
+`kernels/<that name>.cu`. A primitive that is not declared runs on the CPU: users' compiled
+functions, and those of operators that have only a CPU form in DALI too.
 """
 
 from __future__ import annotations
@@ -65,3 +66,8 @@ def elements(value: Batch | Result, first: int = 0, end: int | None = None) -> C
     for extent in value.shape[first:end]:
         count = count * extent
     return count
+
+
+def few_each(items: Column, each: int = 4) -> Column:
+    """The threads for light `items`, so that a block is worth its start."""
+    return (items + each - 1) // each
