@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 
 import pytest
@@ -7,6 +8,7 @@ from support.photos import write_folder
 
 from headrace import _native
 from headrace._backends.cpu import index
+from headrace._machine import cache_folder
 
 # A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
@@ -24,10 +26,33 @@ def pytest_addoption(parser):
         help="the GPU that tests/gpu uses, by default a simulated one; given this option, all "
         "other tests run every operator on it too",
     )
+    parser.addoption(
+        "--offline",
+        action="store_true",
+        help="skip, and list, the tests that need a package which is not installed",
+    )
 
 
 def pytest_configure(config):
     gpus.choose(config.getoption("--gpu"))
+
+
+def _skip_if_package_is_missing(report, config):
+    missing = re.search(r"No module named '(\w+)|Run: pip install (\S+)", str(report.longrepr))
+    if report.failed and missing and config.getoption("--offline"):
+        report.outcome = "skipped"
+        report.longrepr = report.fspath, 0, f"needs {missing[1] or missing[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _skip_if_package_is_missing((yield), collector.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _skip_if_package_is_missing((yield), item.config)
 
 
 @pytest.fixture
@@ -49,8 +74,12 @@ def _gpu_for_all_or_none(request):
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_cache_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HEADRACE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        if gpus.kind == "real":  # compiled kernels are worth sharing
+            (shared := cache_folder() / "kernels").mkdir(parents=True, exist_ok=True)
+            (folder / "kernels").symlink_to(shared)
+        patch.setenv("HEADRACE_CACHE", str(folder))
         yield
 
 

@@ -30,7 +30,7 @@ def test_all_is_every_extra_but_the_frameworks_and_the_gpu():
     light = [
         name
         for name in extras
-        if name not in ("torch", "jax", "tensorflow", "mxnet", "ray", "cuda")
+        if name not in ("torch", "jax", "tensorflow", "mxnet", "ray", "cuda", "cuda12")
     ]
     assert sorted(everything) == sorted({need for name in light for need in extras[name]})
 

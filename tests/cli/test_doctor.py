@@ -45,7 +45,7 @@ def test_gpus_are_listed_but_not_claimed(command, nvidia_smi, script, expected):
         nvidia_smi(script)
     result = command("doctor")
     assert result.status == 0
-    for text in [*expected, "This version computes on the CPU", "passed"]:
+    for text in [*expected, "compute on the CPU, since NVIDIA's driver is not installed", "passed"]:
         assert text in result.out
 
 

@@ -22,6 +22,7 @@ _FLAGS = "-std=c++20", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-Wall", 
 _SANITIZERS = "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-g1"
 _open_device = device.open_device
 _count_devices = device.count_devices
+_wants_gpu, _asks_for_gpu = Program.wants_gpu, placement.asks_for_gpu
 
 
 def choose(wanted):
@@ -73,6 +74,7 @@ def install(patch):
     patch.setenv("HEADRACE_REQUIRE_GPU", "1")
     if kind != "real":
         patch.setattr(compiler, "image_of", _host_image)
+        patch.setattr(compiler, "version", lambda: "the host's compiler")
     if kind == "sanitized":
         patch.setattr(device, "open_device", _open_exactly)
     return ctypes.CDLL(path)
@@ -89,7 +91,18 @@ def hide(patch):
     patch.delenv("HEADRACE_REQUIRE_GPU", raising=False)
 
 
+def forget(patch):
+    """GPUs are opened anew, with empty pools, no kernels and no self-check behind them."""
+    patch.setattr(device, "_opened", {})
+
+
 def force(patch):
     """Every operator runs on the GPU, whatever its `device`. Outputs stay where they were."""
     patch.setattr(Program, "wants_gpu", True)
     patch.setattr(placement, "asks_for_gpu", lambda batch: True)
+
+
+def release(patch):
+    """Undoes `force`."""
+    patch.setattr(Program, "wants_gpu", _wants_gpu)
+    patch.setattr(placement, "asks_for_gpu", _asks_for_gpu)

@@ -12,7 +12,7 @@ _NEGLIGIBLE = 0.1  # of the loop's time
 
 
 def judge(data: dict[str, Any]) -> tuple[str | None, list[str]]:
-    """The bottleneck (consumer, storage, source, python, planner or workers), and remedies."""
+    """The bottleneck (consumer, storage, source, python, planner, workers or gpu), and advice."""
     speed = data["samples_per_second"]
     if speed is None:
         return None, ["Nothing to report yet. Run a few batches, then ask again."]
@@ -45,6 +45,12 @@ def judge(data: dict[str, Any]) -> tuple[str | None, list[str]]:
         ]
     if worst == "planner":
         return worst, ["Planning is the bottleneck. It is paid by the batch, so raise batch_size."]
+    gpu, on_workers = data["gpu"], sum(stages.values()) - stages.get("plan", 0)
+    if gpu and on_workers * speed / 1000 < data["threads"] / 2 and gpu["ms"] * speed > 500:
+        return "gpu", [
+            "The GPU is the bottleneck, and the workers have time to spare. Move some operators to "
+            "the CPU, or raise prefetch_queue_depth so that copies overlap kernels."
+        ]
     return worst, _for_workers(data)
 
 

@@ -18,10 +18,14 @@ from headrace._errors import Error
 from headrace._graph.nodes import caller
 
 
+def gpu_is_required() -> bool:
+    return os.environ.get("HEADRACE_REQUIRE_GPU", "").lower() not in ("", "0", "off", "false", "no")
+
+
 def fall_back(reason: str, work: str = "Its work") -> None:
     """Warn, or raise if the user wants no such thing. `reason` is a clause."""
     problem = f"This pipeline asks for a GPU, but {reason}."
-    if os.environ.get("HEADRACE_REQUIRE_GPU", "").lower() not in ("", "0", "off", "false", "no"):
+    if gpu_is_required():
         raise Error(f"{problem} Unset HEADRACE_REQUIRE_GPU to let the CPU do the work.")
     warnings.warn(f"{problem} {work} is done on the CPU.", stacklevel=caller()[1])
 

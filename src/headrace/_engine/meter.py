@@ -99,6 +99,7 @@ class Meter:
         self.planning: Counter[str] = Counter()  # by operator
         self.library: Counter[str] = Counter()  # by operator
         self.functions: Counter[str] = Counter()  # users' own, by operator
+        self.gpu = 0  # from each job's first copy to its last; jobs overlap
         self.python_cpu = 0  # of all planning, wherever it ran
 
         # Tasks finish before their batches are delivered, so they count their own samples.
@@ -136,6 +137,7 @@ class Meter:
         if not len(result):
             return 0
         record, library = computation.task.record, computation.log.spans
+        self.gpu += record.gpu
         self._unsorted.append((stage, record, library, len(computation.positions)))
         if len(self._unsorted) >= _SORTED_TOGETHER:
             self.sort()

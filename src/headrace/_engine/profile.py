@@ -55,6 +55,7 @@ class Profile:
             "read_latency_ms": meter.read_elapsed / reads / 1e6 if reads else None,
             "index": _index(meter, backend),
             "memory": {"buffers": held, "idle": idle, "peak": peak},
+            "gpu": _gpu(meter, backend),
         }
         self._data["bottleneck"], self._data["advice"] = advice.judge(self._data)
 
@@ -108,6 +109,12 @@ class Profile:
         lines.append(
             f"Buffers: {memory['buffers'] / 1e6:.0f} MB, at most {memory['peak'] / 1e6:.0f} MB"
         )
+        if gpu := data["gpu"]:
+            lines.append(
+                f"{gpu['name']}: {gpu['ms']:.4f} ms a sample with its copies, "
+                f"{gpu['buffers'] / 1e6:.0f} MB, at most {gpu['peak'] / 1e6:.0f} MB, and "
+                f"{gpu['pinned'] / 1e6:.0f} MB of pinned host memory"
+            )
         return "\n".join(lines)
 
 
@@ -153,6 +160,13 @@ def _functions(operators: dict[str, float]) -> dict[str, float]:
         for name in dict.fromkeys(label.split("/")[:-1]):
             costs[name] = costs.get(name, 0) + ms
     return costs
+
+
+def _gpu(meter: Meter, backend: Backend) -> dict[str, Any] | None:
+    if not backend.place:
+        return None
+    ms = meter.gpu / max(meter.samples, 1) / 1e6
+    return {"name": backend.place, "ms": ms, **backend.gpu_memory()}
 
 
 def _index(meter: Meter, backend: Backend) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from headrace._tape.batch import Array, Batch, from_data
 _WORK_AHEAD_NS = 15e6  # outlasts three of the GIL's 5 ms turns
 _BYTES_AHEAD_PER_THREAD = 48 << 20
 _MOST_AHEAD = 32
+_AHEAD_ON_GPU = 3  # one with the workers, one being copied, and one in the kernels
 _SAMPLES_READ_AHEAD = 128
 
 
@@ -370,6 +371,8 @@ class Scheduler:
         self._batch_ns += (wall_ns - self._batch_ns) / 4 if self._batch_ns else wall_ns
         size = sum(len(batch) * batch.largest_bytes() for batch in last.outputs)
         affordable = threads * _BYTES_AHEAD_PER_THREAD // max(size, 1)
+        if self.backend.place:
+            affordable = max(affordable, _AHEAD_ON_GPU)
         wanted = _WORK_AHEAD_NS / self._batch_ns
         # A window that wavered would keep mapping and clearing whole batches of memory.
         ahead = self._window - 1 if 0.5 < wanted / (self._window - 1) < 1.5 else round(wanted)

@@ -15,6 +15,9 @@ import numpy as np
 
 import headrace
 from headrace import _native, fn, pipeline_def, types
+from headrace._backends.cuda import compiler, device
+from headrace._backends.cuda.compiler import Unusable
+from headrace._engine import devices
 from headrace._codecs import images as codecs
 from headrace._machine import usable_cores
 from headrace.cli._terminal import print_json, print_table
@@ -51,6 +54,7 @@ def run(args: argparse.Namespace) -> int:
         _self_check()
     except Exception as error:
         report["problems"].append(f"the test pipeline failed: {error}")
+    _check_gpus(report)
     report["ok"] = not report["problems"]
 
     if args.json:
@@ -78,7 +82,7 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         "Usable cores": [str(report["usable_cores"])],
         "GPU": [
             *(report["gpus"] or [f"none found ({report['gpu_note']})"]),
-            "This version computes on the CPU, with or without a GPU.",
+            *report["gpu_checks"],
         ],
         "Codecs": [f"{name}: {codec or 'missing'}" for name, codec in report["codecs"].items()],
         "Extras": extras,
@@ -113,6 +117,28 @@ def _find_gpus() -> tuple[list[str], str | None]:
         return lines, None
     reasons = lines or done.stderr.strip().splitlines() or ["no devices"]
     return [], f"nvidia-smi says: {reasons[0]}"
+
+
+def _check_gpus(report: dict[str, Any]) -> None:
+    """A GPU that cannot be used is a fault only if CuPy is there for it, or if one is required."""
+    checks = report["gpu_checks"] = []
+    try:
+        count = device.count_devices()
+        compiler.version()
+    except Unusable as reason:
+        checks.append(f"Pipelines compute on the CPU, since {reason}.")
+        if devices.gpu_is_required():
+            report["problems"].append(f"HEADRACE_REQUIRE_GPU is set, but {reason}")
+        return
+    for index in range(count):
+        try:
+            checked = devices.checked_device(index)
+            checked.load_all()
+        except headrace.Error as reason:
+            report["problems"].append(f"GPU {index} cannot be used: {reason}")
+        else:
+            report["computes_on"] = "gpu"
+            checks.append(f"{checked.name}: all kernels compile, and results match the CPU's.")
 
 
 def _self_check() -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from headrace import _machine
 from headrace._eager.debug import DebugPipeline
-from headrace._engine import settings
+from headrace._backends.cpu.backend import Backend
+from headrace._engine import devices, settings
+from headrace._engine.program import Program
 from headrace._engine.bad_samples import Ledger
 from headrace._engine.checkpoints import stored
 from headrace._engine.iteration import Setup
@@ -115,6 +117,11 @@ class RayPipeline(Pipeline):
         if here:
             lines += ["", "In this process", *(f"  {node.label}" for node in here)]
         return "\n".join([*lines, plan])
+
+    def _new_backend(self, program: Program, cpus: Sequence[int]) -> Backend:
+        if program.wants_gpu:
+            devices.fall_back("Ray's workers use none")
+        return Backend(self._num_threads, cpus)
 
     def _new_scheduler(self, setup: Setup) -> RayScheduler:
         return RayScheduler(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from headrace import _native
 from headrace._backends.cpu.backend import Backend, Computation
-from headrace._backends.cuda import placement
+from headrace._backends.cuda import placement, ranges
 from headrace._backends.cuda.compiler import Unusable
 from headrace._backends.cuda.device import Device
 from headrace._backends.cuda.lowering import GpuProgram
@@ -92,6 +92,8 @@ class GpuBackend(Backend):
     ) -> Computation:
         if not plan.on_gpu:
             return super().compute(positions, tape, outputs, plan)
+        if names:
+            self.device.gpu.name_ranges(*ranges.functions())
         program = GpuProgram(self.device, self.runtime, positions, tape, outputs, plan)
         job = self._submit(program, tape, plan, self.device.gpu, names)
         return self._with_library(GpuComputation(job, program, self.device), program)

@@ -7,11 +7,13 @@ import functools
 import os
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from headrace import _native
 from headrace._backends.cuda import compiler
 from headrace._backends.cuda.compiler import Unusable
 from headrace._errors import ArgumentError, Error
+from headrace._machine import usable_cores
 
 DRIVER_LIBRARY = "libcuda.so.1"
 _SHARE_OF_MEMORY = 0.5
@@ -57,6 +59,11 @@ class Device:
         if isinstance(module, str):
             raise Unusable(module)
         return module
+
+    def load_all(self) -> None:
+        """Compiles side by side, and fills the cache. Raises Unusable."""
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            list(pool.map(self.load, compiler.modules()))
 
     def kernel(self, module: str, name: str) -> int:
         if name not in self._kernels:

@@ -1,0 +1,15 @@
+import pytest
+from support import gpus
+
+
+@pytest.fixture(autouse=True)
+def _only_what_asks_runs_there(gpu, monkeypatch):
+    gpus.release(monkeypatch)
+
+
+@pytest.fixture
+def simulator(gpu):
+    """The driver, for tests that count its calls or make them fail."""
+    if gpus.kind == "real":
+        pytest.skip("only the simulator can be watched and broken")
+    return gpu
