@@ -18,7 +18,9 @@ def main(library: str, job_file: str, output: str) -> None:
     pipe = dali.Pipeline(batch_size=1, num_threads=1, device_id=None)
     with pipe:
         images = fn.decoders.image(fn.readers.file(files=job["files"])[0], adjust_orientation=False)
-        images = fn.resize(images, resize_shorter=job["resize"], interp_type=dali.types.INTERP_CUBIC)
+        images = fn.resize(
+            images, resize_shorter=job["resize"], interp_type=dali.types.INTERP_CUBIC
+        )
         pipe.set_outputs(fn.crop(images, crop=[job["crop"]] * 2))
     pipe.build()
     np.save(output, np.stack([np.array(pipe.run()[0][0]) for _ in job["files"]]))

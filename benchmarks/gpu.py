@@ -57,11 +57,15 @@ def decode(files: list[str], device: str) -> Any:
     return fn.decoders.image(fn.readers.file(files=files, random_shuffle=True)[0], device=device)
 
 
-def measure(setting: Setting, graph: Graph, device: str, threads: int, first: bool = False) -> Report:
+def measure(
+    setting: Setting, graph: Graph, device: str, threads: int, first: bool = False
+) -> Report:
     """`first` is an endless first epoch, in which every file is indexed anew."""
     options = {"batch_size": BATCH_SIZE, "num_threads": threads, "seed": 1}
     branches = graph in (rand_augment, two_views)
-    pipe: Pipeline = headrace.pipeline_def(graph, enable_conditionals=branches, **options)(setting.files, device)
+    pipe: Pipeline = headrace.pipeline_def(graph, enable_conditionals=branches, **options)(
+        setting.files, device
+    )
     with contextlib.closing(pipe):
         pipe.build()
         if first:
@@ -70,7 +74,9 @@ def measure(setting: Setting, graph: Graph, device: str, threads: int, first: bo
             pipe.run()
         consume(pipe, setting.seconds / 2)
         pipe.profile(reset=True)
-        runs = sorted((consume(pipe, setting.seconds) for _ in range(setting.rounds)), key=lambda x: x.speed)
+        runs = sorted(
+            (consume(pipe, setting.seconds) for _ in range(setting.rounds)), key=lambda x: x.speed
+        )
         profile = pipe.profile().to_dict()
     run = runs[len(runs) // 2]
     return {
@@ -86,7 +92,9 @@ def measure(setting: Setting, graph: Graph, device: str, threads: int, first: bo
 
 def is_baseline(file: str) -> bool:
     with open(file, "rb") as opened:
-        *_, unusual, others, bad = _native.Samples.from_sequence((bytearray(opened.read()),)).probe_jpegs()
+        *_, unusual, others, bad = _native.Samples.from_sequence(
+            (bytearray(opened.read()),)
+        ).probe_jpegs()
     return not (unusual or others or bad)
 
 
@@ -95,13 +103,19 @@ def run(setting: Setting) -> Report:
     for name in nvjpeg.BACKENDS:
         with contextlib.suppress(nvjpeg.Refused):  # most GPUs have no hardware decoder
             decoders[name] = nvjpeg.Decoder(name)
-    files = [x for x in setting.files if is_baseline(x) and all(one.takes(x) for one in decoders.values())]
+    files = [
+        x
+        for x in setting.files
+        if is_baseline(x) and all(one.takes(x) for one in decoders.values())
+    ]
     if not files:
         raise headrace.Error("None of the files is a baseline JPEG that nvJPEG takes.")
     setting, most = setting._replace(files=files), setting.threads
     counts = sorted({min(count, most) for count in (1, 2, 4, 8, most)})
 
-    cases = [measure(setting, train, device, count) for device in ("mixed", "cpu") for count in counts]
+    cases = [
+        measure(setting, train, device, count) for device in ("mixed", "cpu") for count in counts
+    ]
     for graph in (validate, rand_augment, two_views, decode):
         cases += [measure(setting, graph, device, most) for device in ("mixed", "cpu")]
     ours = cases[-2]["samples_per_second"]
@@ -110,8 +124,17 @@ def run(setting: Setting) -> Report:
     peers = []
     for name, decoder in decoders.items():
         for threads in sorted({1, min(4, most), most}):
-            speeds = [decoder.speed(files, BATCH_SIZE, threads, setting.seconds) for _ in range(setting.rounds)]
-            peers.append({"backend": name, "threads": threads, "samples_per_second": statistics.median(speeds)})
+            speeds = [
+                decoder.speed(files, BATCH_SIZE, threads, setting.seconds)
+                for _ in range(setting.rounds)
+            ]
+            peers.append(
+                {
+                    "backend": name,
+                    "threads": threads,
+                    "samples_per_second": statistics.median(speeds),
+                }
+            )
         decoder.close()
     best = max(peer["samples_per_second"] for peer in peers)
     return {"files": len(files), "cases": cases, "nvjpeg": peers, "decode_over_nvjpeg": ours / best}
@@ -120,11 +143,25 @@ def run(setting: Setting) -> Report:
 def show(report: Report) -> None:
     say(f"{report['files']} files, in batches of {BATCH_SIZE}")
     rows = [
-        [x["workload"], x["device"], str(x["threads"]), f"{x['samples_per_second']:,.0f}", f"{x['busy_cores']:.1f}", f"{x['gpu_mb']:,.0f}"]
+        [
+            x["workload"],
+            x["device"],
+            str(x["threads"]),
+            f"{x['samples_per_second']:,.0f}",
+            f"{x['busy_cores']:.1f}",
+            f"{x['gpu_mb']:,.0f}",
+        ]
         for x in report["cases"]
     ]
     rows += [
-        ["decode", f"nvJPEG, {x['backend']}", str(x["threads"]), f"{x['samples_per_second']:,.0f}", "", ""]
+        [
+            "decode",
+            f"nvJPEG, {x['backend']}",
+            str(x["threads"]),
+            f"{x['samples_per_second']:,.0f}",
+            "",
+            "",
+        ]
         for x in report["nvjpeg"]
     ]
     print_table([["", "", "threads", "samples/s", "busy cores", "GPU MB"], *rows], range(2, 6))

@@ -34,9 +34,9 @@ nb::tuple random_windows(uint64_t key, const Numbers& positions, const Column& h
   const size_t rows = positions.size();
   std::vector<int64_t> tops(rows), lefts(rows), heights(rows), widths(rows);
   for (size_t row = 0; row < rows; ++row) {
-    const runtime::Window window =
-        random_window(runtime::Draws(key, positions(row)), height.whole(row), width.whole(row),
-                      {area.first, area.second}, {aspect.first, aspect.second}, attempts);
+    const runtime::Window window = runtime::random_window(
+        runtime::Draws(key, positions(row)), height.whole(row), width.whole(row),
+        {area.first, area.second}, {aspect.first, aspect.second}, attempts);
     tops[row] = window.top;
     lefts[row] = window.left;
     heights[row] = window.height;

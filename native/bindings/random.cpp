@@ -62,8 +62,8 @@ nb::tuple starts_around(uint64_t key, const Positions& positions, const Columns&
     runtime::Draws draws(key, positions(row));
     for (size_t axis = 0; axis < sizes.size(); ++axis) {
       const auto extent = extents.empty() ? std::nullopt : std::optional(extents.at(axis)[row]);
-      const auto start =
-          start_around(draws, sizes[axis][row], begins.at(axis)[row], ends.at(axis)[row], extent);
+      const auto start = runtime::start_around(draws, sizes[axis][row], begins.at(axis)[row],
+                                               ends.at(axis)[row], extent);
       if (!start) faults[row] = static_cast<int64_t>(axis) + 1;
       starts.push_back(start.value_or(0));
     }

@@ -74,7 +74,9 @@ def test_numpy_iterators_and_queues(on_ray, photos):
 
 def test_a_loader_loses_nothing_to_a_killed_worker_and_resumes_either_way(on_ray, damaged):
     def loader(place):
-        return numpy_plugin.Loader(place(train(damaged, batch_size=3, on_error="skip")), shuffle=True)
+        return numpy_plugin.Loader(
+            place(train(damaged, batch_size=3, on_error="skip")), shuffle=True
+        )
 
     here, there = (lambda pipe: pipe), (lambda pipe: on_ray(pipe, workers=2))
     with pytest.warns(UserWarning, match=r"\.jpg"):

@@ -42,9 +42,14 @@ def test_whole_images_and_windows_match_pillow(sampling, restart):
         np.testing.assert_array_equal(got, image)
     for _ in range(3):  # these find the index
         starts = [rng.integers(0, size).astype(np.int32) for size in sizes]
-        shapes = [rng.integers(1, size - x + 1, dtype=np.int32) for size, x in zip(sizes, starts, strict=True)]
+        shapes = [
+            rng.integers(1, size - x + 1, dtype=np.int32)
+            for size, x in zip(sizes, starts, strict=True)
+        ]
         windows = decode(files, fn.decoders.image_slice, starts, shapes, axis_names="HW")
-        for got, image, (y, x), (height, width) in zip(windows, expected, starts, shapes, strict=True):
+        for got, image, (y, x), (height, width) in zip(
+            windows, expected, starts, shapes, strict=True
+        ):
             np.testing.assert_array_equal(got, image[y : y + height, x : x + width])
 
 
@@ -63,7 +68,9 @@ def test_whole_images_and_windows_match_pillow(sampling, restart):
 def test_unusual_streams_match_the_cpu(options):
     files = [jpegs.synthetic(40, 150, seed=seed, **options) for seed in range(3)]
 
-    for got, expected in zip(decode(files), run_op(fn.decoders.image, as_arrays(files)), strict=True):
+    for got, expected in zip(
+        decode(files), run_op(fn.decoders.image, as_arrays(files)), strict=True
+    ):
         np.testing.assert_array_equal(got, expected)
 
 

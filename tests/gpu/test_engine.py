@@ -76,13 +76,18 @@ def test_an_expression_may_have_more_live_values_than_a_thread_holds():
 
     images = [np.tile(image, (9, 1, 1)) for image in IMAGES]
     for got, image in zip(samples_of(make(graph, images).run()[0].as_cpu()), images, strict=True):
-        np.testing.assert_array_equal(got, image.astype(int) ** 2 * sum(k * (39 - k) for k in range(40)))
+        np.testing.assert_array_equal(
+            got, image.astype(int) ** 2 * sum(k * (39 - k) for k in range(40))
+        )
 
 
 def test_a_kernels_fault_names_the_sample():
     matrices = [np.float32([[1, 0, 0], [0, i != 3, 0]]) for i in range(5)]
     pipe = make(
-        lambda x, m: fn.warp_affine(x.gpu(), m.gpu(), inverse_map=False), IMAGES, matrices, layout="HWC"
+        lambda x, m: fn.warp_affine(x.gpu(), m.gpu(), inverse_map=False),
+        IMAGES,
+        matrices,
+        layout="HWC",
     )
 
     with pytest.raises(headrace.Error, match=r"(?s)sample 3.*no inverse"):
@@ -196,8 +201,14 @@ def test_one_module_that_does_not_compile_moves_only_its_step(monkeypatch):
     gpus.forget(monkeypatch)
     monkeypatch.delenv("HEADRACE_REQUIRE_GPU")
     good = compiler.image_of
-    monkeypatch.setattr(compiler, "image_of", lambda x, arch: b"?\0" if x == "expression" else good(x, arch))
-    pipe = make(lambda x: fn.flip(fn.flip(fn.flip(x.gpu())) | types.Constant(0, types.UINT8)), IMAGES, layout="HWC")
+    monkeypatch.setattr(
+        compiler, "image_of", lambda x, arch: b"?\0" if x == "expression" else good(x, arch)
+    )
+    pipe = make(
+        lambda x: fn.flip(fn.flip(fn.flip(x.gpu())) | types.Constant(0, types.UINT8)),
+        IMAGES,
+        layout="HWC",
+    )
 
     with pytest.warns(UserWarning, match="That step is done on the CPU"):
         check_flipped(pipe.run()[0])

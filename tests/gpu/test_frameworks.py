@@ -24,7 +24,9 @@ def torch():
 def crops(root, device="mixed", size=(32, 32)):
     files, labels = fn.readers.file(file_root=root, name="Reader")
     images = fn.decoders.image(files, device=device)
-    return fn.resize(images, size=size) if size else images, labels if device == "cpu" else labels.gpu()
+    return fn.resize(
+        images, size=size
+    ) if size else images, labels if device == "cpu" else labels.gpu()
 
 
 def test_outputs_are_taken_without_a_copy(torch):

@@ -126,7 +126,9 @@ def as_tensor_list(data):
     return TensorListGPU(data).as_cpu().as_array() + 1
 
 
-@pytest.mark.parametrize("way", [in_pipeline, without_copy, in_debug_mode, in_dynamic_mode, as_tensor_list])
+@pytest.mark.parametrize(
+    "way", [in_pipeline, without_copy, in_debug_mode, in_dynamic_mode, as_tensor_list]
+)
 def test_input_waits_for_its_producers_stream(library, way):
     np.testing.assert_array_equal(way(library.late(VALUES)), VALUES + 1)
 

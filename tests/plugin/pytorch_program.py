@@ -101,14 +101,17 @@ def private_names(classes):
 
 
 def fed(classes):
-    for name in "BOOL UINT8 INT8 INT16 INT32 INT64 FLOAT16 FLOAT FLOAT64".split():
+    for name in ["BOOL", "UINT8", "INT8", "INT16", "INT32", "INT64", "FLOAT16", "FLOAT", "FLOAT64"]:
         dtype = getattr(types, name)
         pipe = Pipeline(batch_size=2, **SETTINGS)
         with pipe:
             pipe.set_outputs(fn.cast(fn.external_source([np.eye(2, 3)]), dtype=dtype))
         (batch,) = pipe.run()
         targets = [torch.empty(x, dtype=plugin.to_torch_type[dtype]) for x in [(2, 3), (3,)]]
-        yield f"fed {name}", plain([*map(plugin.feed_ndarray, [batch.as_tensor(), batch[1]], targets)])
+        yield (
+            f"fed {name}",
+            plain([*map(plugin.feed_ndarray, [batch.as_tensor(), batch[1]], targets)]),
+        )
 
 
 def proxied(classes):

@@ -198,7 +198,14 @@ class _Step:
         size = pipe.max_batch_size
         readers = [one for one in pipe._calls.values() if one.operator.reads and one.state]
         batches = pipe._runner.run(
-            [call], edges, values, self.positions, batch_size=size, readers=readers, places=["cpu" if node.device == "cpu" else "gpu"] * len(edges), device_id=pipe.device_id
+            [call],
+            edges,
+            values,
+            self.positions,
+            batch_size=size,
+            readers=readers,
+            places=["cpu" if node.device == "cpu" else "gpu"] * len(edges),
+            device_id=pipe.device_id,
         )
         self._values |= zip(edges, batches, strict=True)
 
@@ -216,5 +223,11 @@ class _Step:
             batch = from_data(drawn.data, self._sized(len(drawn.data), node.label), drawn.layout)
             edge, lent = (node, index), [batch] * feeder.lends
             (self._values[edge],) = pipe._runner.run(
-                (), [edge], {edge: batch}, batch.positions, lent=lent, places=[node.device], device_id=pipe.device_id
+                (),
+                [edge],
+                {edge: batch},
+                batch.positions,
+                lent=lent,
+                places=[node.device],
+                device_id=pipe.device_id,
             )

@@ -269,7 +269,9 @@ class Pipeline(Configuration):
 
     def _new_backend(self, program: Program, cpus: Sequence[int]) -> Backend:
         if program.wants_gpu:
-            return devices.backend_on(devices.usable_device(self._device_id), self._num_threads, cpus)
+            return devices.backend_on(
+                devices.usable_device(self._device_id), self._num_threads, cpus
+            )
         if self._device_id is not None:
             devices.expect_driver()
         return Backend(self._num_threads, cpus)
@@ -286,9 +288,7 @@ class Pipeline(Configuration):
     def _before_draw(self) -> Callable[[], None] | None:
         return None if type(self).iter_setup is Pipeline.iter_setup else self.iter_setup
 
-    def run(
-        self, cuda_stream: object = None, /, **pipeline_inputs: Any
-    ) -> tuple[Any, ...]:
+    def run(self, cuda_stream: object = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
         """Return the next batch of each output. Keywords feed the external sources of those names.
 
         Raises StopIteration when an external source has ended, until `reset()`. Any other error

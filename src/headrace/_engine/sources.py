@@ -175,7 +175,11 @@ class Callback:
             entries = self._call(at, SampleInfo(at.sample + row, row, at.iteration, at.epoch))
             try:
                 for take, entry in zip(takers, entries, strict=True):
-                    take(self._take([entry]).data[0] if is_on_gpu(entry) else as_array(entry, copy=False))
+                    take(
+                        self._take([entry]).data[0]
+                        if is_on_gpu(entry)
+                        else as_array(entry, copy=False)
+                    )
             except ArgumentError as error:
                 raise _error(self._label, f"sample {row}: {error}") from None
         return [_layout_of(entry) for entry in entries]
@@ -231,7 +235,9 @@ class Feeder:
         self.arrival = threading.Event()
         self._batch_size = batch_size
         self._empty = None if spec.no_copy else backend.empty
-        self._gpu = backend.device if isinstance(backend, GpuBackend) and node.device == "gpu" else None
+        self._gpu = (
+            backend.device if isinstance(backend, GpuBackend) and node.device == "gpu" else None
+        )
         self._supplier = remote
         if spec.source is not None and not remote:
             self._supplier = Callback(spec, node.label, batch_size, self._empty, self._gpu)

@@ -17,8 +17,8 @@ import headrace
 from headrace import _native, fn, pipeline_def, types
 from headrace._backends.cuda import compiler, device
 from headrace._backends.cuda.compiler import Unusable
-from headrace._engine import devices
 from headrace._codecs import images as codecs
+from headrace._engine import devices
 from headrace._machine import usable_cores
 from headrace.cli._terminal import print_json, print_table
 

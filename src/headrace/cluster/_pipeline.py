@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from headrace import _machine
-from headrace._eager.debug import DebugPipeline
 from headrace._backends.cpu.backend import Backend
+from headrace._eager.debug import DebugPipeline
 from headrace._engine import devices, settings
-from headrace._engine.program import Program
 from headrace._engine.bad_samples import Ledger
 from headrace._engine.checkpoints import stored
 from headrace._engine.iteration import Setup
 from headrace._engine.pipeline import Pipeline
+from headrace._engine.program import Program
 from headrace._errors import ArgumentError
 from headrace._operators.arguments import Kind
 from headrace.cluster._pool import Terms

@@ -26,5 +26,7 @@ def functions() -> tuple[int, int]:
         with contextlib.suppress(OSError, AttributeError):
             library = ctypes.CDLL(place)
             push, pop = library.nvtxRangePushA, library.nvtxRangePop
-            return ctypes.cast(push, ctypes.c_void_p).value or 0, ctypes.cast(pop, ctypes.c_void_p).value or 0
+            return ctypes.cast(push, ctypes.c_void_p).value or 0, ctypes.cast(
+                pop, ctypes.c_void_p
+            ).value or 0
     return 0, 0

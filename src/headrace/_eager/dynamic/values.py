@@ -10,7 +10,9 @@ _MOST_STEPS = 64  # that wait, so that a long loop does not hold all its inputs
 
 
 class Value:
-    def __init__(self, batch: tape.Batch, *, shared: bool = False, device_id: int | None = None) -> None:
+    def __init__(
+        self, batch: tape.Batch, *, shared: bool = False, device_id: int | None = None
+    ) -> None:
         self.batch = batch
         self.device_id = device_id
         self.shared = shared  # the user can write to its memory
@@ -51,5 +53,7 @@ def results(batches: list[tape.Batch], places: list[Device], reads_shared: bool)
     synchronous = mode in (EvalMode.sync_cpu, EvalMode.sync_full)
     at_risk = reads_shared and mode is not EvalMode.deferred
     if batches and (synchronous or at_risk or len(trace(batches)) > _MOST_STEPS):
-        EvalContext.current()._runner.compute(batches, next((i for i in indices if i is not None), None))
+        EvalContext.current()._runner.compute(
+            batches, next((i for i in indices if i is not None), None)
+        )
     return values

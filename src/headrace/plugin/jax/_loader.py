@@ -9,7 +9,7 @@ import jax
 
 from headrace._errors import ArgumentError
 from headrace.plugin._loader import BaseLoader
-from headrace.plugin.jax._arrays import as_output, Blocks, Output, to_jax
+from headrace.plugin.jax._arrays import Blocks, as_output, to_jax
 
 if TYPE_CHECKING:
     from jax.sharding import Sharding

@@ -14,7 +14,7 @@ from headrace._engine.decorator import pipeline_def
 from headrace._errors import ArgumentError
 from headrace.plugin._checks import warn
 from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
-from headrace.plugin.jax._arrays import as_output, Blocks, Output, check_alike, stacked, to_jax
+from headrace.plugin.jax._arrays import Blocks, Output, as_output, check_alike, stacked, to_jax
 
 if TYPE_CHECKING:
     from jax.sharding import Sharding

@@ -1,4 +1,5 @@
-// An element of any type in 64 bits: integers extended by their sign, and floats as they are stored.
+// An element of any type in 64 bits: integers extended by their sign, and floats as they are
+// stored.
 #pragma once
 
 #include "values.h"

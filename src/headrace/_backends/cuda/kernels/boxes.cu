@@ -1,4 +1,5 @@
-// The steps on boxes whose results have a known size. See native/primitives/boxes.cpp and anchors.cpp.
+// The steps on boxes whose results have a known size. See native/primitives/boxes.cpp and
+// anchors.cpp.
 #include "bits.h"
 #include "descriptors/call.h"
 
@@ -44,7 +45,8 @@ HR_INLINE void favourite_anchors(const Call& call, const Block& block) {
       }
       atomic_max(&best, own);
     });
-    block.alone([&] { reinterpret_cast<uint32_t*>(call.scratch)[box] = static_cast<uint32_t>(best); });
+    block.alone(
+        [&] { reinterpret_cast<uint32_t*>(call.scratch)[box] = static_cast<uint32_t>(best); });
   }
 }
 HR_ENTRY(favourite_anchors)
@@ -75,7 +77,8 @@ HR_INLINE void match_anchors(const Call& call, const Block& block) {
       const float low = boxes[4 * owner + k % 2], high = boxes[4 * owner + 2 + k % 2];
       const float value = k < 2 ? (low + high) * 0.5F : high - low;
       const float scale = number(2), unit = anchor[2 + k % 2] * scale;
-      const float offset = k < 2 ? (value * scale - anchor[k] * scale) / unit : logf(value * scale / unit);
+      const float offset =
+          k < 2 ? (value * scale - anchor[k] * scale) / unit : logf(value * scale / unit);
       out[k] = relative ? (offset - number(3 + k)) / number(7 + k) : value;
     }
   });

@@ -38,8 +38,8 @@ HR_INLINE void demosaic(const Call& call, const Block& block) {
       if (method == Method::edge_aware) {
         green = 2 * (apart(at(0, -1), at(0, 1)) > apart(at(-1, 0), at(1, 0)) ? down : across);
       } else if (method == Method::chroma_aware) {
-        const int bend = apart(middle, (at(0, -2) + at(0, 2)) >> 1) -
-                         apart(middle, (at(-2, 0) + at(2, 0)) >> 1);
+        const int bend =
+            apart(middle, (at(0, -2) + at(0, 2)) >> 1) - apart(middle, (at(-2, 0) + at(2, 0)) >> 1);
         green = (bend > 0 ? down : across) + (bend < 0 ? across : down);
       }
     }
@@ -81,15 +81,19 @@ struct RoundTrip {
   // The image's last column and row are repeated to fill its blocks.
   HR_INLINE int encoded(const uint8_t* image, int c, int y, int x) const {
     const auto weigh = [&](int row, int column) {
-      const uint8_t* const pixel = image + (int64_t{min(row, height - 1)} * width + min(column, width - 1)) * 3;
+      const uint8_t* const pixel =
+          image + (int64_t{min(row, height - 1)} * width + min(column, width - 1)) * 3;
       const int r = pixel[0], g = pixel[1], b = pixel[2], centre = (257 << 15) - 1;
       return (c == 0   ? 19595 * r + 38470 * g + 7471 * b + (1 << 15)
               : c == 1 ? 32768 * b - 11059 * r - 21709 * g + centre
-                       : 32768 * r - 27439 * g - 5329 * b + centre) >> 16;
+                       : 32768 * r - 27439 * g - 5329 * b + centre) >>
+             16;
     };
     if (c == 0) return weigh(y, x);
     y = 2 * min(y, (height - 1) / 2);
-    return (weigh(y, 2 * x) + weigh(y, 2 * x + 1) + weigh(y + 1, 2 * x) + weigh(y + 1, 2 * x + 1) + 1 + x % 2) >> 2;
+    return (weigh(y, 2 * x) + weigh(y, 2 * x + 1) + weigh(y + 1, 2 * x) + weigh(y + 1, 2 * x + 1) +
+            1 + x % 2) >>
+           2;
   }
 };
 
@@ -117,7 +121,8 @@ HR_INLINE void round_trip_blocks(const Call& call, const Block& block) {
     if (left >= plane.width || top >= plane.height) return;
     const uint8_t* const pixels = call.in[0].data + image * trip.height * trip.width * 3;
     int values[64];
-    for (int i = 0; i < 64; ++i) values[i] = trip.encoded(pixels, c, top + i / 8, left + i % 8) - 128;
+    for (int i = 0; i < 64; ++i)
+      values[i] = trip.encoded(pixels, c, top + i / 8, left + i % 8) - 128;
     for (int row = 0; row < 8; ++row) forward_dct<11, 1>(values + 8 * row);
     for (int column = 0; column < 8; ++column) {
       forward_dct<15, 8>(values + column);

@@ -102,7 +102,8 @@ HR_INLINE void convolve_axis(const Call& call, const Block& block) {
     int64_t outer = i;
     peel(outer, inner);
     const int64_t at = peel(outer, extent);
-    const int64_t window = frame_of(in, frame_axis, along, outer) * work.terms * work.axes + block.turn - 1;
+    const int64_t window =
+        frame_of(in, frame_axis, along, outer) * work.terms * work.axes + block.turn - 1;
     const int64_t radius = *work.radius(window);
     const float* const weights = work.weights(window);
     const auto tap = [&](int64_t k) {
@@ -144,12 +145,14 @@ HR_INLINE void correlate(const Call& call, const Block& block) {
     for (int64_t z = 0; z < size.extent[0]; ++z) {
       for (int64_t y = 0; y < size.extent[1]; ++y) {
         const int64_t slice = inside(0, z), row = inside(1, y);
-        const int64_t line = ((volume * from.extent[0] + slice) * from.extent[1] + row) * from.extent[2];
+        const int64_t line =
+            ((volume * from.extent[0] + slice) * from.extent[1] + row) * from.extent[2];
         for (int64_t x = 0; x < size.extent[2]; ++x, ++weight) {
           if (*weight == 0) continue;
           const int64_t column = inside(2, x);
           const bool outside = (slice | row | column) < 0;
-          sum += (outside ? constant : load<float>(in, (line + column) * to.channels + channel)) * *weight;
+          sum += (outside ? constant : load<float>(in, (line + column) * to.channels + channel)) *
+                 *weight;
         }
       }
     }

@@ -1,4 +1,5 @@
-// Curves from histograms, as in native/primitives/equalise.cpp. The scratch has each plane's Levels.
+// Curves from histograms, as in native/primitives/equalise.cpp. The scratch has each plane's
+// Levels.
 #pragma once
 
 #include "histogram.h"

@@ -60,7 +60,8 @@ struct Runs {
 
   HR_INLINE int64_t offset(int64_t index) const {
     int64_t total = 0;
-    for (int i = 0; i < runs; ++i) total += (i + 1 < runs ? peel(index, extent[i]) : index) * step[i];
+    for (int i = 0; i < runs; ++i)
+      total += (i + 1 < runs ? peel(index, extent[i]) : index) * step[i];
     return total;
   }
 };
@@ -78,7 +79,8 @@ HR_INLINE void reduce_parts(const Call& call, const Block& block) {
       const bool along = reduced.step[0] == 1;
       const int64_t low = peel(i, along ? how.parts : results);
       const int64_t result = along ? i : low, part = along ? low : i, base = kept.offset(result);
-      const double centre = centred ? load<double>(call.in[1], call.in[1].count > 1 ? result : 0) : 0;
+      const double centre =
+          centred ? load<double>(call.in[1], call.in[1].count > 1 ? result : 0) : 0;
       Total total = none;
       for (int64_t j = part; j < reduced.count; j += how.parts) {
         const int64_t at = base + reduced.offset(j);

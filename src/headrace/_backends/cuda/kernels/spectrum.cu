@@ -9,7 +9,9 @@ namespace hr {
 struct alignas(8) Complex {
   float re, im;
 
-  HR_INLINE Complex operator*(Complex b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
+  HR_INLINE Complex operator*(Complex b) const {
+    return {re * b.re - im * b.im, re * b.im + im * b.re};
+  }
   HR_INLINE Complex conjugate() const { return {re, -im}; }
 };
 
@@ -38,7 +40,8 @@ struct Transform {
     return response + (1 + 2 * int64_t{block.index}) * length;
   }
 
-  // Stockham's order, a thread for each output. The result is in `data`, which may have been swapped.
+  // Stockham's order, a thread for each output. The result is in `data`, which may have been
+  // swapped.
   HR_INLINE void run(Complex*& data, Complex*& spare, const Block& block) const {
     for (int done = 1; done < length;) {
       int radix = length / done % 4 == 0 ? 4 : 2;

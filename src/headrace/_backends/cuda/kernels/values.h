@@ -109,7 +109,8 @@ HR_INLINE auto with_carrier(DType from, DType to, bool normalises, Body body) {
 
 template <class Real>
 HR_INLINE Real load(DType type, const uint8_t* data, int64_t index = 0) {
-  return decode<Real>(type, [&](auto zero) { return reinterpret_cast<const decltype(zero)*>(data)[index]; });
+  return decode<Real>(
+      type, [&](auto zero) { return reinterpret_cast<const decltype(zero)*>(data)[index]; });
 }
 
 template <class Real>

@@ -33,7 +33,9 @@ struct Source {
 
   // The pixel's first element, or -1 where the fill value stands.
   HR_INLINE int64_t find(int64_t x, int64_t y, int64_t z) const {
-    const auto inside = [&](int64_t at, int axis) { return clamp<int64_t>(at, 0, extent(axis) - 1); };
+    const auto inside = [&](int64_t at, int axis) {
+      return clamp<int64_t>(at, 0, extent(axis) - 1);
+    };
     const int64_t column = inside(x, 0), row = inside(y, 1), slice = inside(z, 2);
     if (fills && (column != x || row != y || slice != z)) return -1;
     return (((plane * extent(2) + slice) * extent(1) + row) * extent(0) + column) * shape.channels;
@@ -62,7 +64,9 @@ HR_INLINE void linear(const Source& in, Point point, const Tensor& out, int64_t 
   }
   HR_UNROLL
   for (int corner = 0; corner < 1 << kDims; ++corner) {
-    const auto at = [&](int axis) { return first[axis] + (corner >> axis & 1 && fractions[axis] > 0); };
+    const auto at = [&](int axis) {
+      return first[axis] + (corner >> axis & 1 && fractions[axis] > 0);
+    };
     found[corner] = in.find(at(0), at(1), at(2));
   }
   for (int64_t c = 0; c < in.shape.channels; ++c) {
@@ -129,7 +133,9 @@ HR_INLINE void warp(const Call& call, const Block& block, Sample sample) {
   block.spread(to.count * to.pixels(), [&](int64_t pixel) {
     Source source{in, from, 0, outside == 1, fill};
     const Point point = source_of(call, to, pixel, source.plane);
-    const auto within = [&](int i) { return point.axis[i] >= 0 && point.axis[i] < float(source.extent(i)); };
+    const auto within = [&](int i) {
+      return point.axis[i] >= 0 && point.axis[i] < float(source.extent(i));
+    };
     if (outside != 2 || (within(0) && within(1))) return sample(source, point, pixel * channels);
     const double* const backdrop = call.numbers + call.number_count - channels;
     for (int64_t c = 0; c < channels; ++c) store(out, pixel * channels + c, backdrop[c]);
@@ -142,7 +148,8 @@ HR_INLINE void warp_nearest(const Call& call, const Block& block) {
     const auto at = [&](int axis) { return Split(point.axis[axis], in.extent(axis)).whole; };
     const int64_t found = in.find(at(0), at(1), at(2));
     for (int64_t c = 0; c < in.shape.channels; ++c) {
-      store_bits(out, to + c, found < 0 ? to_bits(out.dtype, in.fill) : load_bits(in.data, found + c));
+      store_bits(out, to + c,
+                 found < 0 ? to_bits(out.dtype, in.fill) : load_bits(in.data, found + c));
     }
   });
 }

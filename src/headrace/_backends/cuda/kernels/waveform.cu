@@ -62,7 +62,8 @@ struct Loudness {
 HR_INLINE void loud_region(const Call& call, const Block& block) {
   constexpr int64_t kStretch = 64;
   const Tensor& in = call.in[0];
-  const int64_t window = min(call.whole(0), in.count), stretches = (in.count + kStretch - 1) / kStretch;
+  const int64_t window = min(call.whole(0), in.count),
+                stretches = (in.count + kStretch - 1) / kStretch;
   auto& found = *reinterpret_cast<Loudness*>(call.scratch);
   auto* const energies = reinterpret_cast<double*>(&found + 1);
   const auto square = [&](int64_t at) {
@@ -98,7 +99,9 @@ HR_INLINE void loud_region(const Call& call, const Block& block) {
   }
   const double reference = call.numbers[2] * static_cast<double>(window);
   block.spread(stretches, [&](int64_t i) {
-    const double level = call.numbers[1] * (reference > 0 || block.turn == 2 ? reference : bit_cast<double>(found.highest));
+    const double level =
+        call.numbers[1] *
+        (reference > 0 || block.turn == 2 ? reference : bit_cast<double>(found.highest));
     double energy = energies[i], highest = 0;
     int32_t first = kHighest<int32_t>, last = -1;
     for (int64_t at = i * kStretch; at < min((i + 1) * kStretch, in.count); ++at) {
@@ -108,7 +111,8 @@ HR_INLINE void loud_region(const Call& call, const Block& block) {
       last = static_cast<int32_t>(at);
       first = min(first, last);
     }
-    if (block.turn == 2) return void(atomic_max(&found.highest, bit_cast<unsigned long long>(highest)));
+    if (block.turn == 2)
+      return void(atomic_max(&found.highest, bit_cast<unsigned long long>(highest)));
     atomic_min(&found.first, first);
     atomic_max(&found.last, last);
   });

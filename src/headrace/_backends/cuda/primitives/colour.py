@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from headrace._tape import xp
 from headrace._backends.cuda.primitives import Form, elements, few_each, forms
+from headrace._tape import xp
 from headrace._tape.batch import Batch
 from headrace._tape.primitives.colour import ColourMatrix, Equalise, Retouch, Touch
 

@@ -1,17 +1,16 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
 from headrace._backends.cpu.primitives import lower
-from headrace._enums import DALI_TYPES
-from headrace._tape.batch import Array
-from headrace._tape.primitives.steps import OPCODES
 from headrace._backends.cuda.primitives import THREADS, Form, elements, few_each, forms
-from headrace._tape.batch import Batch
+from headrace._enums import DALI_TYPES
+from headrace._tape.batch import Array, Batch
 from headrace._tape.primitives.expression import Expression
+from headrace._tape.primitives.steps import OPCODES
 
 _OWN_SLOTS, _LANES = 16, 4  # kOwnSlots and kLanes
 _THREADS_WITH_SCRATCH = 8 * THREADS

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from headrace._backends.cuda.primitives import Form, elements, few_each, forms
 from headrace._tape.batch import Batch

@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from headrace._backends.cpu.primitives import lower
-from headrace._tape import xp
 from headrace._backends.cuda.primitives import Form, elements, forms
+from headrace._tape import xp
 from headrace._tape.batch import Batch
 from headrace._tape.primitives.reduce import Reduce, count
 

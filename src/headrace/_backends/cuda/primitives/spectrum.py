@@ -1,13 +1,13 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
 from headrace._backends.cpu.primitives import lower
-from headrace._tape import xp
 from headrace._backends.cuda.primitives import THREADS, Form, elements, forms
+from headrace._tape import xp
 from headrace._tape.batch import Batch
 from headrace._tape.primitives.spectrum import Spectrum
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from headrace._enums import DALIInterpType
 from headrace._backends.cuda.primitives import Form, elements, few_each, forms
+from headrace._enums import DALIInterpType
 from headrace._tape.batch import Batch
 from headrace._tape.primitives.warp import Affine, Warp
 

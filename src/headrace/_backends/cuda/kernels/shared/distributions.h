@@ -29,20 +29,20 @@ struct NormalPair {
 
 // Box and Muller's method, with no branch and no library call. The tails end at 6.7 deviations.
 HR_ALWAYS_INLINE NormalPair normal_pair(uint64_t bits, float mean, float stddev) {
-    const auto low = static_cast<uint32_t>(bits), high = static_cast<uint32_t>(bits >> 32);
-    // The angle is within a quarter turn of 0, and one more bit mirrors it to the other half.
-    const float x = static_cast<float>(static_cast<int32_t>(low | 1)) * (1.57079633f * 0x1p-31f);
-    const float x2 = x * x;
-    const float sine =
-        x +
-        x * x2 *
-            (-1.0f / 6 + x2 * (1.0f / 120 + x2 * (-1.0f / 5040 +
-                                                  x2 * (1.0f / 362880 - x2 * (1.0f / 39916800)))));
-    const float cosine =
-        1 + x2 * (-0.5f + x2 * (1.0f / 24 +
-                                x2 * (-1.0f / 720 + x2 * (1.0f / 40320 - x2 * (1.0f / 3696000)))));
-    const float radius = sqrtf(squared_radius(high)) * stddev;
-    const float mirrored = bit_cast<float>(bit_cast<uint32_t>(radius) ^ (low << 31));
+  const auto low = static_cast<uint32_t>(bits), high = static_cast<uint32_t>(bits >> 32);
+  // The angle is within a quarter turn of 0, and one more bit mirrors it to the other half.
+  const float x = static_cast<float>(static_cast<int32_t>(low | 1)) * (1.57079633f * 0x1p-31f);
+  const float x2 = x * x;
+  const float sine =
+      x +
+      x * x2 *
+          (-1.0f / 6 +
+           x2 * (1.0f / 120 + x2 * (-1.0f / 5040 + x2 * (1.0f / 362880 - x2 * (1.0f / 39916800)))));
+  const float cosine =
+      1 + x2 * (-0.5f + x2 * (1.0f / 24 +
+                              x2 * (-1.0f / 720 + x2 * (1.0f / 40320 - x2 * (1.0f / 3696000)))));
+  const float radius = sqrtf(squared_radius(high)) * stddev;
+  const float mirrored = bit_cast<float>(bit_cast<uint32_t>(radius) ^ (low << 31));
   return {mirrored * cosine + mean, radius * sine + mean};
 }
 

@@ -8,8 +8,7 @@ from typing import Any, Self
 
 from torch.utils import data
 
-from headrace._errors import ArgumentError
-from headrace._errors import ClusterError
+from headrace._errors import ArgumentError, ClusterError
 from headrace.plugin.pytorch.experimental.proxy._server import DALIServer
 
 
