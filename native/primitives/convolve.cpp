@@ -62,24 +62,12 @@ void fold(Window& window, int64_t extent) {
 
 int64_t radius_of(const auto& window) { return std::ssize(window) - 1; }
 
-// As SymmetricTaps wants them, adding up to exactly 1. Nothing for a wide window: each tap's
-// rounding can cost 1/128 of a level, and with the cut tails both passes must stay under one.
+// As SymmetricTaps wants them, or nothing for a wide window.
 std::optional<std::vector<int16_t>> to_fixed(const Window& window) {
-  constexpr int64_t kMaxRadius = 40;
-  // Outer taps that add up to less join the next one in, which costs 1/16 of a level at most.
-  constexpr double kCutTail = 4;
   std::vector<int16_t> fixed(window.size());
-  double exact = 0;
-  int64_t given = 0;
-  for (int64_t k = radius_of(window); k > 0; --k) {
-    exact += window[k] * 0x1p15;
-    if (exact < kCutTail) continue;
-    fixed[k] = static_cast<int16_t>(std::llround(exact) - given);
-    given += fixed[k];
-  }
-  fixed[0] = static_cast<int16_t>((1U << 14U) - given);
-  while (fixed.size() > 1 && fixed.back() == 0) fixed.pop_back();
-  if (radius_of(fixed) > kMaxRadius) return std::nullopt;
+  const int64_t radius = hr::to_fixed_window(window.data(), radius_of(window), fixed.data());
+  if (radius < 0) return std::nullopt;
+  fixed.resize(radius + 1);
   return fixed;
 }
 

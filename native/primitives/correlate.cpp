@@ -2,7 +2,6 @@
 #include "primitives/correlate.h"
 
 #include <cmath>
-#include <optional>
 #include <vector>
 
 #include "kernels/loops.h"
@@ -69,25 +68,6 @@ void slide(const Correlation& work, const std::vector<Tap>& taps, Arena& arena, 
       to += work.out.row() * size_of(work.out_type);
     }
   }
-}
-
-// The fractional bits with which words hold the weights, if that costs under a quarter of a level.
-std::optional<int> fraction_bits(const std::vector<Tap>& taps) {
-  double largest = 0, total = 0;
-  for (const Tap& tap : taps) {
-    largest = std::max<double>(largest, std::abs(tap.weight));
-    total += std::abs(tap.weight);
-  }
-  for (int bits = 22; bits >= 0; --bits) {
-    const double unit = std::ldexp(1, bits);
-    const double most = (total * unit + static_cast<double>(taps.size())) * 255 + unit;
-    if (!(largest * unit < 32767 && most < 0x1p31)) continue;
-    double error = 0;
-    for (const Tap& tap : taps)
-      error += std::abs(tap.weight - std::round(tap.weight * unit) / unit);
-    return error * 255 < 0.25 ? std::optional(bits) : std::nullopt;
-  }
-  return std::nullopt;
 }
 
 void correlate_bytes(const Correlation& work, std::vector<Tap> taps, int bits, Arena& arena) {
@@ -183,8 +163,8 @@ Status correlate(const Call& call) {
     const Arena::Scope scope(call.arena);
     if (correlate_by_fft(work, weights, std::ssize(taps), call.arena)) continue;
     const bool bytes = in.dtype == DType::u8 && out.dtype == DType::u8;
-    if (const std::optional<int> bits = bytes ? fraction_bits(taps) : std::nullopt) {
-      correlate_bytes(work, taps, *bits, call.arena);
+    if (const int bits = bytes ? hr::fraction_bits(weights, window.size()) : -1; bits >= 0) {
+      correlate_bytes(work, taps, bits, call.arena);
     } else {
       correlate_floats(work, taps, call.arena);
     }

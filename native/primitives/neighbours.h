@@ -9,10 +9,11 @@
 #include "core/target.h"
 #include "core/tensor.h"
 #include "shared/border.h"
+#include "shared/windows.h"
 
 namespace headrace::primitives {
 
-using hr::Border, hr::index_inside;
+using hr::Border, hr::index_inside, hr::kBlurBits;
 
 // The elements themselves, or else a copy.
 const float* as_floats(const uint8_t* from, DType type, int64_t count, Arena& arena);
@@ -71,9 +72,6 @@ class Lines {
   T* first_;
   int64_t pitch_;
 };
-
-// A blur works on levels with this many fractional bits, so that the sum of two fits a word.
-inline constexpr int kBlurBits = 6;
 
 // Tap k weighs rows[k] + rows[-k], over 2^15. So the middle one's weight is halved.
 struct SymmetricTaps {

@@ -14,8 +14,6 @@ from headrace._tape.primitives.links import Link
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated:DeprecationWarning")
 
-# The CPU blends bytes in fixed point in these, and the GPU in floats.
-WITHIN_A_LEVEL = "warps", "filters"
 # These call the maths library, sum in another order, or use another Fourier transform.
 NEARLY_EQUAL = "arithmetic", "audio", "boxes", "draws", "filters", "reductions", "warps"
 
@@ -33,8 +31,6 @@ def test_the_gpu_gives_the_cpus_result(monkeypatch, family, name):
             scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
             error = 1e-3 if got.dtype == np.float16 else 3e-6
             np.testing.assert_allclose(got, expected, rtol=0, atol=error * scale)
-        elif family in WITHIN_A_LEVEL:
-            np.testing.assert_allclose(got.astype(float), expected, rtol=0, atol=1)
         else:
             np.testing.assert_array_equal(got, expected)
 

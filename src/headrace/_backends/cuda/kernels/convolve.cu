@@ -1,9 +1,12 @@
-// Weighted sums of neighbours, in float32. The CPU sums bytes in fixed point, so those may differ
-// by a level.
+// Weighted sums of neighbours: in float32, or for bytes in the CPU's fixed point.
+#include "correlate.h"
 #include "planes.h"
 #include "shared/border.h"
+#include "shared/windows.h"
 
 namespace hr {
+
+inline constexpr int kGaussian = 0, kCurvature = 2, kLongestBinomial = 64;
 
 // The scratch has a window for each frame, term and axis, and then three float images.
 struct Convolution {
@@ -22,19 +25,25 @@ struct Convolution {
   }
 
   HR_INLINE int64_t windows() const { return parameters.frames() * terms * axes; }
-  // A window is its radius, its weights from the middle outwards, and the same as floats.
-  HR_INLINE int64_t* radius(int64_t window) const {
-    return reinterpret_cast<int64_t*>(scratch + window * 16 * (longest + 1));
+  // A window is its radius in floats and in fixed point, and then its weights in three forms.
+  HR_INLINE int32_t* radii(int64_t window) const {
+    return reinterpret_cast<int32_t*>(scratch + window * 16 * (longest + 1));
   }
-  HR_INLINE double* exact(int64_t window) const { return (double*)(radius(window) + 1); }
-  HR_INLINE float* weights(int64_t window) const { return (float*)(exact(window) + longest); }
-  HR_INLINE float* images() const { return reinterpret_cast<float*>(radius(windows())); }
+  HR_INLINE double* exact(int64_t window) const {
+    return reinterpret_cast<double*>(radii(window) + 2);
+  }
+  HR_INLINE float* weights(int64_t window) const {
+    return reinterpret_cast<float*>(exact(window) + longest);
+  }
+  HR_INLINE int16_t* fixed(int64_t window) const {
+    return reinterpret_cast<int16_t*>(weights(window) + longest);
+  }
+  HR_INLINE float* images() const { return reinterpret_cast<float*>(radii(windows())); }
 };
 
 // Calls `add(k, weight)` from the middle outwards, and returns what they are to be divided by.
 template <class Add>
 HR_INLINE double make_window(int shape, int64_t radius, double sigma, Add add) {
-  constexpr int kGaussian = 0, kCurvature = 2, kLongestBinomial = 64;
   if (shape == kGaussian) {
     double sum = 1;
     add(0, 1.0);
@@ -78,11 +87,18 @@ HR_INLINE void convolve_windows(const Call& call, const Block& block) {
       const int64_t nearer = index_inside(k, extent, Border::reflect_101);
       exact[nearer] += nearer == 0 ? 2 * weight : weight;
     };
-    const double sum = make_window(int(call.whole(int(3 + term * work.axes + axis))),
-                                   int64_t(numbers[1 + 2 * axis]) / 2, numbers[2 + 2 * axis], add);
+    const auto shape = static_cast<int>(call.numbers[3 + term * work.axes + axis]);
+    const double sum =
+        make_window(shape, int64_t(numbers[1 + 2 * axis]) / 2, numbers[2 + 2 * axis], add);
     const double factor = axis + 1 == work.axes ? numbers[0] : 1;
-    for (int64_t k = 0; k <= radius; ++k) work.weights(window)[k] = float(exact[k] / sum * factor);
-    *work.radius(window) = radius;
+    for (int64_t k = 0; k <= radius; ++k)
+      work.weights(window)[k] = float((exact[k] /= sum) * factor);
+    const bool bytes = call.in[0].dtype == DType::u8 && call.out[0].dtype == DType::u8;
+    const bool flat = axis + 2 >= work.axes || extent == 1;
+    const bool in_words = bytes && flat && work.terms == 1 && shape == kGaussian && factor == 1;
+    work.radii(window)[0] = static_cast<int32_t>(radius);
+    work.radii(window)[1] =
+        in_words ? int32_t(to_fixed_window(exact, radius, work.fixed(window))) : -1;
   });
 }
 HR_ENTRY(convolve_windows)
@@ -104,12 +120,26 @@ HR_INLINE void convolve_axis(const Call& call, const Block& block) {
     const int64_t at = peel(outer, extent);
     const int64_t window =
         frame_of(in, frame_axis, along, outer) * work.terms * work.axes + block.turn - 1;
-    const int64_t radius = *work.radius(window);
-    const float* const weights = work.weights(window);
-    const auto tap = [&](int64_t k) {
-      const int64_t moved = index_inside(at + k, extent, Border::reflect_101) - at;
-      return load<float>(type, from, i + moved * inner) * weights[k < 0 ? -k : k];
+    const auto value = [&](int64_t k) {
+      return load<float>(type, from,
+                         i + (index_inside(at + k, extent, Border::reflect_101) - at) * inner);
     };
+    bool in_words = true;
+    for (int other = 0; other < work.axes; ++other)
+      in_words &= work.radii(window - axis + other)[1] >= 0;
+    if (in_words) {
+      const int16_t* const fixed = work.fixed(window);
+      const int unit = axis == 0 ? 1 << kBlurBits : 1;
+      int sum = 0;
+      for (int k = 0; k <= work.radii(window)[1]; ++k) {
+        sum += multiply_round(static_cast<int>(value(-k) + value(k)) * unit, fixed[k]);
+      }
+      if (axis + 1 < work.axes) return void(image(axis)[i] = static_cast<float>(sum));
+      return void(out.data[i] = uint8_t(clamp(multiply_round(sum, 1 << (15 - kBlurBits)), 0, 255)));
+    }
+    const int64_t radius = work.radii(window)[0];
+    const float* const weights = work.weights(window);
+    const auto tap = [&](int64_t k) { return value(k) * weights[k < 0 ? -k : k]; };
     float sum = tap(-radius);
     for (int64_t k = 1 - radius; k <= radius; ++k) sum += tap(k);
     if (axis + 1 < work.axes) return void(image(axis)[i] = sum);
@@ -118,47 +148,5 @@ HR_INLINE void convolve_axis(const Call& call, const Block& block) {
   });
 }
 HR_ENTRY(convolve_axis)
-
-HR_INLINE void correlate(const Call& call, const Block& block) {
-  const Tensor &in = call.in[0], &kernel = call.in[1], &fill = call.in[2], &out = call.out[0];
-  const auto first = static_cast<int>(call.whole(0)), axes = static_cast<int>(call.whole(1));
-  const auto border = Border(call.whole(2));
-  const Volumes from(in, first, axes), to(out, first, axes), size(kernel, kernel.rank - axes, axes);
-  const FrameNumbers anchors(call, 4, 3);
-  block.spread(out.count, [&](int64_t i) {
-    int64_t volume = i, start[3];
-    const int64_t channel = peel(volume, to.channels);
-    HR_UNROLL
-    for (int axis = 2; axis >= 0; --axis) start[axis] = peel(volume, to.extent[axis]);
-    const double* const anchor = anchors.of(first, volume);
-    HR_UNROLL
-    for (int axis = 0; axis < 3; ++axis) {
-      if (axis >= 3 - axes) start[axis] -= static_cast<int64_t>(anchor[axis - 3 + axes]);
-    }
-    const int64_t frame = frame_of(in, static_cast<int>(call.whole(3)), first, volume);
-    const float* weight = kernel.as<float>() + (size.count > 1 ? frame * size.pixels() : 0);
-    const auto constant = load<float>(fill, fill.count > 1 ? frame : 0);
-    const auto inside = [&](int axis, int64_t k) {
-      return index_inside(start[axis] + k, from.extent[axis], border);
-    };
-    float sum = 0;
-    for (int64_t z = 0; z < size.extent[0]; ++z) {
-      for (int64_t y = 0; y < size.extent[1]; ++y) {
-        const int64_t slice = inside(0, z), row = inside(1, y);
-        const int64_t line =
-            ((volume * from.extent[0] + slice) * from.extent[1] + row) * from.extent[2];
-        for (int64_t x = 0; x < size.extent[2]; ++x, ++weight) {
-          if (*weight == 0) continue;
-          const int64_t column = inside(2, x);
-          const bool outside = (slice | row | column) < 0;
-          sum += (outside ? constant : load<float>(in, (line + column) * to.channels + channel)) *
-                 *weight;
-        }
-      }
-    }
-    store(out, i, sum);
-  });
-}
-HR_ENTRY(correlate)
 
 }  // namespace hr

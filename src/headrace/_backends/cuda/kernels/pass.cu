@@ -44,8 +44,6 @@ HR_INLINE int weight_of(const FixedTaps& taps, int output, int tap) {
   return reinterpret_cast<const int16_t*>(taps.pairs + tap / 2 * taps.count + output)[tap % 2];
 }
 
-HR_INLINE int multiply_round(int a, int b) { return (a * b + (1 << 14)) >> 15; }
-
 HR_INLINE void store_level(const Store& how, int channel, int level, uint8_t* out) {
   const auto byte = static_cast<float>(clamp(level, 0, 255));
   how.dtype == DType::f64 ? normalise<double>(how, channel, byte, out)

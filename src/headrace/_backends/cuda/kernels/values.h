@@ -63,6 +63,9 @@ HR_INLINE To saturate(From x) {
   }
 }
 
+// The product of two fixed-point words, as the CPU's vectors round it.
+HR_INLINE int multiply_round(int a, int b) { return (a * b + (1 << 14)) >> 15; }
+
 // Of the two floats around x, the odd one. A second rounding then gives what one would have.
 HR_INLINE float round_to_odd(double x) {
   const float nearest = static_cast<float>(x);

@@ -1,8 +1,7 @@
-// Samples images or volumes, a thread for each pixel. Bytes are blended in floats here and in fixed
-// point on the CPU, so they may differ by a level.
+// Samples images or volumes, a thread for each pixel.
 #include "bits.h"
 #include "shared/curves.h"
-#include "warp_mapping.h"
+#include "warp_bytes.h"
 
 namespace hr {
 
@@ -117,7 +116,7 @@ HR_INLINE void curved(const Source& in, int taps, Point point, const Tensor& out
   }
 }
 
-// Calls `sample(source, point, first element)` for each pixel that is read from the input.
+// Calls `sample(source, point, pixel)` for each pixel that is read from the input.
 template <class Sample>
 HR_INLINE void warp(const Call& call, const Block& block, Sample sample) {
   const Tensor &in = call.in[0], &out = call.out[0];
@@ -136,7 +135,7 @@ HR_INLINE void warp(const Call& call, const Block& block, Sample sample) {
     const auto within = [&](int i) {
       return point.axis[i] >= 0 && point.axis[i] < float(source.extent(i));
     };
-    if (outside != 2 || (within(0) && within(1))) return sample(source, point, pixel * channels);
+    if (outside != 2 || (within(0) && within(1))) return sample(source, point, pixel);
     const double* const backdrop = call.numbers + call.number_count - channels;
     for (int64_t c = 0; c < channels; ++c) store(out, pixel * channels + c, backdrop[c]);
   });
@@ -144,7 +143,8 @@ HR_INLINE void warp(const Call& call, const Block& block, Sample sample) {
 
 HR_INLINE void warp_nearest(const Call& call, const Block& block) {
   const Tensor& out = call.out[0];
-  warp(call, block, [&](const Source& in, Point point, int64_t to) {
+  warp(call, block, [&](const Source& in, Point point, int64_t pixel) {
+    const int64_t to = pixel * in.shape.channels;
     const auto at = [&](int axis) { return Split(point.axis[axis], in.extent(axis)).whole; };
     const int64_t found = in.find(at(0), at(1), at(2));
     for (int64_t c = 0; c < in.shape.channels; ++c) {
@@ -157,15 +157,30 @@ HR_ENTRY(warp_nearest)
 
 // The usual case has a kernel of its own, which needs far fewer registers.
 HR_INLINE void warp_linear(const Call& call, const Block& block) {
-  warp(call, block, [&](const Source& in, Point point, int64_t to) {
-    linear<float, 2>(in, point, call.out[0], to);
+  constexpr int kRun = 256;  // kLongestRun
+  const Tensor& out = call.out[0];
+  const Volumes shape(out, static_cast<int>(call.whole(kFirstAxis)), 2);
+  warp(call, block, [&](const Source& in, Point point, int64_t pixel) {
+    const int64_t to = pixel * shape.channels;
+    if (!blends_bytes(call, in.shape)) return linear<float, 2>(in, point, out, to);
+    const BytePlane image{in.data.data + in.plane * in.shape.size(), int(in.extent(1)),
+                          int(in.extent(0)), int(shape.channels),
+                          in.fills ? saturate<uint8_t>(in.fill) : -1};
+    if (keeps_rows(call, in.plane)) {
+      int64_t rest = pixel;
+      const auto skipped = static_cast<int>(peel(rest, shape.extent[2]) % kRun);
+      if (slide_bytes(image, source_of(call, shape, pixel - skipped, rest), skipped, out.data + to))
+        return;
+    }
+    blend_bytes(image, point, out.data + to);
   });
 }
 HR_ENTRY(warp_linear)
 
 HR_INLINE void warp_general(const Call& call, const Block& block) {
   const int64_t filter = call.whole(kFilter);  // linear, cubic or Lanczos, from 1
-  warp(call, block, [&](const Source& in, Point point, int64_t to) {
+  warp(call, block, [&](const Source& in, Point point, int64_t pixel) {
+    const int64_t to = pixel * in.shape.channels;
     const auto work_in = [&](auto zero) {
       using Work = decltype(zero);
       if (filter > 1) return curved<Work>(in, filter == 2 ? 4 : 6, point, call.out[0], to);

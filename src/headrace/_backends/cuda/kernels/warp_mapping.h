@@ -9,6 +9,8 @@ namespace hr {
 // The places of a warp's numbers.
 enum WarpNumber { kFirstAxis, kAxes, kFilter, kOutside, kFill, kMask, kKind, kParameters };
 
+enum class MappingKind : uint8_t { affine, waves, bulge, jitter, maps, grid };
+
 struct Point {
   float axis[3];  // x, y and z
 };
@@ -61,9 +63,16 @@ HR_INLINE void warp_matrices(const Call& call, const Block& block) {
 }
 HR_ENTRY(warp_matrices)
 
+// Whether a step along an output row is a step along an input row.
+HR_INLINE bool keeps_rows(const Call& call, int64_t plane) {
+  if (MappingKind(call.whole(kKind)) != MappingKind::affine) return false;
+  const Matrix& matrix = reinterpret_cast<const Matrix*>(call.scratch)[plane];
+  return matrix.row[0][0] == 1 && matrix.row[1][0] == 0;
+}
+
 // For pixel `index` of `out`. Sets the `plane` that it is in.
 HR_INLINE Point source_of(const Call& call, const Volumes& out, int64_t index, int64_t& plane) {
-  enum class Kind : uint8_t { affine, waves, bulge, jitter, maps, grid };
+  using Kind = MappingKind;
   const int64_t width = out.extent[2], height = out.extent[1];
   plane = index;
   const int64_t column = peel(plane, width), row = peel(plane, height);

@@ -21,4 +21,5 @@ def _convolve(op: Convolve, batches: Sequence[Batch]) -> Form:
 
 @forms(Correlate)
 def _correlate(op: Correlate, batches: Sequence[Batch]) -> Form:
-    return Form([("correlate", elements(batches[-1]))])
+    kernels = elements(batches[-1].inputs[1], 0, -op.axes)
+    return Form([("correlate_bits", kernels), ("correlate", elements(batches[-1]))], 4 * kernels)
