@@ -1,8 +1,8 @@
-"""The CUDA back end: training batches, decoding beside nvJPEG, and the CPU's path as cores are added.
+"""The CUDA back end: training batches, decoding beside nvJPEG, and the CPU's path by its cores.
 
 All contestants get the same files: the baseline JPEGs that each of nvJPEG's back ends takes. nvJPEG
-starts from files in memory and is given its best back end and number of threads; headrace reads them
-from the page cache, and plans every batch.
+starts from files in memory, and is given its best back end and number of threads. headrace reads
+them from the page cache, and plans every batch.
 """
 
 from __future__ import annotations

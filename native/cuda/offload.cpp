@@ -87,8 +87,8 @@ class CudaOffload final : public runtime::Offload {
                              static_cast<int32_t>(call.out.size()),
                              static_cast<int32_t>(call.numbers.size())};
     const hr::Call* const descriptor = staging_.send(&described);
-    for (const auto& [kernel, threads] : launches) {
-      staging_.add(at, static_cast<Function>(kernel), descriptor, threads);
+    for (int pass = 0; const auto& [kernel, threads] : launches) {
+      staging_.add(at, static_cast<Function>(kernel), descriptor, threads, pass++);
       ++at.turn;
     }
   }

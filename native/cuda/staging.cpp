@@ -51,12 +51,12 @@ Staged<uint8_t> Staging::carve(Chunks& chunks, size_t bytes) {
   return {chunks.pinned ? chunk->host->data() + offset : nullptr, chunk->device->data() + offset};
 }
 
-void Staging::add(At at, Function kernel, const void* descriptor, int64_t threads) {
+void Staging::add(At at, Function kernel, const void* descriptor, int64_t threads, int pass) {
   if (threads <= 0) return;
   const int64_t most = std::clamp<int64_t>(kMostInLaunch / std::ssize(entries_), 1, kMostBlocks);
   const auto blocks = static_cast<uint32_t>(std::min((threads - 1) / hr::kThreads + 1, most));
   entries_[at.row].push_back(
-      {at.step, at.turn, kernel, {descriptor, 0, blocks, static_cast<uint32_t>(at.row)}});
+      {at.step, at.turn, pass, kernel, {descriptor, 0, blocks, static_cast<uint32_t>(at.row)}});
 }
 
 void Staging::seal() {
@@ -69,7 +69,7 @@ void Staging::seal() {
   for (size_t i = 0; i < all.size(); ++i) {
     if (i == 0 || all[i].key() != all[i - 1].key()) {
       const auto ordinal = static_cast<int32_t>(launches_.size() + 1);
-      const hr::Launch parameters{work.device + i, outcomes_.device, 0, ordinal, all[i].turn};
+      const hr::Launch parameters{work.device + i, outcomes_.device, 0, ordinal, all[i].pass};
       launches_.push_back({all[i].step, all[i].kernel, 0, parameters});
     }
     Sealed& launch = launches_.back();

@@ -41,8 +41,8 @@ class Staging {
     return staged.device;
   }
 
-  // Only the thread that has the row may call these two.
-  void add(At at, Function kernel, const void* descriptor, int64_t threads);
+  // Only the thread that has the row may call these two. The kernel gets `pass` as its turn.
+  void add(At at, Function kernel, const void* descriptor, int64_t threads, int pass = 0);
   void drop(size_t row) { entries_[row].clear(); }
 
   template <class Descriptor>
@@ -73,7 +73,7 @@ class Staging {
     std::vector<Chunk> all{};  // the last one is being filled
   };
   struct Entry {
-    int step, turn;
+    int step, turn, pass;
     Function kernel;
     hr::Work work;
 

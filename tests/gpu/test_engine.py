@@ -14,6 +14,7 @@ from headrace import fn, pipeline_def, types
 from headrace._backends.cuda import compiler, device, ranges, selfcheck
 from headrace.cli import main
 from headrace.experimental import dynamic
+from headrace.pipeline import experimental
 from headrace.tensors import TensorListCPU, TensorListGPU
 
 RNG = np.random.default_rng(0)
@@ -48,7 +49,7 @@ def test_a_step_with_no_gpu_form_shows_its_transfers():
     def graph(x):
         return fn.segmentation.random_mask_pixel((x.gpu() == 7).cpu(), foreground=1).gpu()
 
-    masks = [np.arange(12, dtype=np.int32).reshape(3, 4)] * 2
+    masks = [np.arange(400, dtype=np.int32).reshape(100, 4)] * 2
     pipe = make(graph, masks)
 
     assert pipe.run()[0].as_cpu().as_array().tolist() == [[1, 3]] * 2
@@ -95,7 +96,7 @@ def test_a_kernels_fault_names_the_sample():
 
 
 def test_debug_and_dynamic_mode_use_the_gpu():
-    @pipeline_def(batch_size=5, num_threads=1, debug=True)
+    @experimental.pipeline_def(batch_size=5, num_threads=1, debug=True)
     def define():
         images = fn.flip(fn.external_source([IMAGES], layout="HWC").gpu())
         check_flipped(images.get())
@@ -128,7 +129,7 @@ def test_the_pool_is_bounded_and_running_out_costs_one_batch(monkeypatch):
     pipe = make(lambda: fn.random.coin_flip(shape=[2**20], device="gpu"), prefetch_queue_depth=1)
     kept = []
 
-    with pytest.raises(headrace.Error, match="out of memory.*HEADRACE_GPU_MEMORY_MB.*batch_size"):
+    with pytest.raises(headrace.Error, match=r"out of memory.*HEADRACE_GPU_MEMORY_MB.*batch_size"):
         while len(kept) < 100:
             kept.append(pipe.run())
 
@@ -157,7 +158,7 @@ def test_an_error_of_the_driver_is_raised_and_nothing_hangs(simulator, call):
     pipe.run()
     simulator.simulator_fail(call.encode(), 0, 700)
 
-    with pytest.raises(headrace.Error, match="GPU 0.*CUDA_ERROR_ILLEGAL_ADDRESS"):
+    with pytest.raises(headrace.Error, match=r"GPU 0.*CUDA_ERROR_ILLEGAL_ADDRESS"):
         pipe.run()
     check_flipped(pipe.run()[0])
 

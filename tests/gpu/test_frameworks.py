@@ -6,6 +6,7 @@ from support.pipes import make, run_python
 
 from headrace import Pipeline, fn, pipeline_def
 from headrace.feed import InfeedQueue, OutfeedQueue
+from headrace.pipeline import experimental
 
 pytestmark = pytest.mark.gpu
 
@@ -56,7 +57,7 @@ def test_a_source_may_still_be_writing(torch, library, debug):
         target.copy_(values)
         return target if library == "torch" else cupy.asarray(target)
 
-    @pipeline_def(batch_size=4, num_threads=1, prefetch_queue_depth=1, debug=debug)
+    @experimental.pipeline_def(batch_size=4, num_threads=1, prefetch_queue_depth=1, debug=debug)
     def define():
         return fn.external_source(source, device="gpu") + 1
 

@@ -14,10 +14,11 @@ from support.feeding import PATIENCE
 from support.pipes import make
 
 import headrace
-from headrace import Pipeline, fn, pipeline_def
+from headrace import Pipeline, fn
 from headrace._backends.cuda import device
 from headrace._engine.devices import checked_device
 from headrace.experimental import dynamic
+from headrace.pipeline import experimental
 from headrace.tensors import TensorGPU, TensorListGPU
 
 
@@ -111,7 +112,7 @@ def without_copy(data):
 
 
 def in_debug_mode(data):
-    @pipeline_def(batch_size=4, num_threads=1, debug=True)
+    @experimental.pipeline_def(batch_size=4, num_threads=1, debug=True)
     def define():
         return fn.external_source(lambda: data, device="gpu") + 1
 

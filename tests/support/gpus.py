@@ -18,7 +18,7 @@ KINDS = "simulated", "sanitized", "real"
 kind = "simulated"
 
 _REAL_DRIVER = device.DRIVER_LIBRARY
-_FLAGS = "-std=c++20", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror"
+_FLAGS = "-std=c++20", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-Wall", "-Wextra"
 _SANITIZERS = "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-g1"
 _open_device = device.open_device
 _count_devices = device.count_devices

@@ -108,7 +108,7 @@ class TensorGPU(_OnGpu, Tensor):
         device_id: int | None = None,
         stream: object = None,
     ) -> None:
-        """From DLPack or `__cuda_array_interface__`, once its producer and `stream` have written it.
+        """From DLPack or `__cuda_array_interface__`, after its producer's work and `stream`'s.
 
         It shares the memory of `data` if that is contiguous.
         """

@@ -25,7 +25,7 @@ def place(tape: Sequence[Batch], runs: Callable[[type[Primitive]], bool]) -> fro
         elif type(op) in (Upload, Download):
             there = type(op) is Upload
         elif isinstance(op, Link) or batch.origin is None:  # it moves nothing, or is the engine's
-            there = any([x in placed for x in batch.inputs])
+            there = not placed.isdisjoint(batch.inputs)
         else:
             there = asks_for_gpu(batch) and runs(type(op.whole if type(op) is Part else op))
         if there:

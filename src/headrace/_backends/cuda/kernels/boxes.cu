@@ -34,19 +34,19 @@ HR_INLINE float overlap(const float* box, const Tensor& groups, int64_t anchor) 
 
 // A block for each box: leaves the last of its best anchors in the scratch.
 HR_INLINE void favourite_anchors(const Call& call, const Block& block) {
-  HR_SHARED unsigned long long best;  // the score's bits, then the anchor
+  HR_SHARED unsigned long long best[1];  // the score's bits, then the anchor
   for (int64_t box = block.index; box < call.in[1].count; box += block.count) {
-    block.alone([&] { best = 0; });
+    block.alone([&] { *best = 0; });
     block.each([&](int thread) {
       unsigned long long own = 0;
       for (int64_t anchor = thread; anchor < call.out[1].count; anchor += kThreads) {
         const float score = overlap(call.in[0].as<float>() + 4 * box, call.in[2], anchor);
         own = max<unsigned long long>(own, uint64_t{bit_cast<uint32_t>(score)} << 32 | anchor);
       }
-      atomic_max(&best, own);
+      atomic_max(best, own);
     });
     block.alone(
-        [&] { reinterpret_cast<uint32_t*>(call.scratch)[box] = static_cast<uint32_t>(best); });
+        [&] { reinterpret_cast<uint32_t*>(call.scratch)[box] = static_cast<uint32_t>(*best); });
   }
 }
 HR_ENTRY(favourite_anchors)
