@@ -80,7 +80,7 @@ def test_a_loader_loses_nothing_to_a_killed_worker_and_resumes_either_way(on_ray
 
     here, there = (lambda pipe: pipe), (lambda pipe: on_ray(pipe, workers=2))
     with pytest.warns(UserWarning, match=r"\.jpg"):
-        expected = sum(epochs(loader(here)), [])
+        expected = [batch for epoch in epochs(loader(here)) for batch in epoch]
         first = loader(here)
         got = list(map(plain, itertools.islice(first, 2)))
 
@@ -181,7 +181,7 @@ def test_tensorflow_datasets(on_ray, photos):
     assert_same(
         on_ray,
         photos,
-        lambda pipe: sum(epochs(tf_plugin.DALIDataset(pipe).take(7)), []),
+        lambda pipe: [x for epoch in epochs(tf_plugin.DALIDataset(pipe).take(7)) for x in epoch],
         operation,
         lambda pipe: epochs(tf_plugin.Loader(pipe).as_dataset()),
         lambda pipe: epochs(feed.InfeedQueue(numpy_plugin.Loader(pipe), framework="tensorflow")),

@@ -95,7 +95,8 @@ def test_an_error_in_the_last_result_is_raised_by_close(mode):
 def test_an_error_that_nobody_heard_of_is_a_warning():
     queue = OutfeedQueue(lambda x: 1 / x)
     queue.enqueue(0)
-    until(lambda: queue._channel.closed)
+    channel = queue._channel
+    until(lambda: channel.closed)
     with pytest.warns(UserWarning, match="(?s)consumer failed.*ZeroDivisionError"):
         del queue
         gc.collect()

@@ -78,7 +78,8 @@ def test_any_order_of_calls_on_a_loader(seed):
                 loop[1] = place = [*start, "under way"]
                 resumed = None
             own = loop[1]
-            assert step(loop[0]) == (wanted := epochs.at(*own[:2]))
+            wanted = epochs.at(*own[:2])
+            assert step(loop[0]) == wanted
             own[1:] = (own[1] + 1, "under way") if wanted else (own[1], "ended")
         elif call == "set":
             loader.set_epoch(number := rng.randint(0, 4))

@@ -95,13 +95,15 @@ def test_under_a_distribution_strategy(points):
         """
         import sys, pathlib, numpy as np, tensorflow as tf, headrace
         (cpu,) = tf.config.list_physical_devices("CPU")
-        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+        halves = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, halves)
         headrace.alias.install()
         import nvidia.dali.plugin.tf as dali_tf
         from nvidia.dali.plugin.tf.experimental import DALIDatasetWithInputs
         from plugin.test_keras import ENDLESS, EPOCHS, POINTS, check_training, labelled, model_of
 
-        folder, strategy = pathlib.Path(sys.argv[1]), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+        folder = pathlib.Path(sys.argv[1])
+        strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
         for kind in "functional", "subclassed":
             with strategy.scope():
                 models = model_of(kind), model_of(kind)
@@ -143,7 +145,8 @@ def stalls(step):
     return np.zeros((2, 1), np.float32)
 
 def prefetching(graph):
-    batches = iter(DALIDataset(pipeline_def(graph)(batch_size=2), tf.float32).repeat().prefetch(10**6))
+    dataset = DALIDataset(pipeline_def(graph)(batch_size=2), tf.float32)
+    batches = iter(dataset.repeat().prefetch(10**6))
     next(batches)
     return batches
 

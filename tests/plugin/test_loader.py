@@ -210,7 +210,8 @@ def test_an_epoch_is_whole_however_often_ranks_and_batch_size_change(seed):
             lengths.add(len(given))
             states.append(loader.state_dict())
         assert len(lengths) == 1
-        assert states == [state := states[0]] * ranks
+        state = states[0]
+        assert states == [state] * ranks
     assert sorted(seen) == list(range(samples))
 
 
@@ -356,7 +357,7 @@ def test_readers_stay_in_step_or_apart_as_their_seeds_say():
     assert images == masks != others
     assert sorted(images) == sorted(others) == list(range(22))
     assert [sorted(noise[at : at + 5]) for at in range(0, 20, 5)] == [list(range(5))] * 4
-    with pytest.raises(ArgumentError, match="differ in length.*reader_name"):
+    with pytest.raises(ArgumentError, match=r"differ in length.*reader_name"):
         len(Loader(several()))
 
 
@@ -416,7 +417,7 @@ def test_a_source_beside_a_reader_begins_each_epoch_with_it():
 def test_a_source_that_is_used_up_is_an_error():
     loader = Loader(pipeline_def(lambda: fn.external_source(numbers()), batch_size=2)())
     assert len(steps(loader)) == 3
-    with pytest.raises(headrace.Error, match="no batch in epoch 1.*used up"):
+    with pytest.raises(headrace.Error, match=r"no batch in epoch 1.*used up"):
         steps(loader)
 
 

@@ -241,7 +241,7 @@ def test_the_operation_reports_errors_and_the_end(source):
         pipe = source([[1], [2]], [[1], [2, 3]])
         (tensor,) = plugin.DALIIterator()(pipe, dtypes=[tf.int64])
         assert session.run(tensor).tolist() == [[1], [2]]
-        with pytest.raises(tf.errors.InvalidArgumentError, match="headrace.ShapeError: Output 0"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"headrace\.ShapeError: Output 0"):
             session.run(tensor)
         with pytest.raises(tf.errors.OutOfRangeError):
             session.run(tensor)
