@@ -61,6 +61,12 @@ def gpu(monkeypatch):
     return gpus.install(monkeypatch)
 
 
+@pytest.fixture
+def on_cpu(monkeypatch):
+    """Operators run where their `device` says, even with --gpu."""
+    gpus.release(monkeypatch)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _gpu_for_all_or_none(request):
     with pytest.MonkeyPatch.context() as patch:

@@ -188,6 +188,7 @@ def test_a_scheme_can_be_stored():
     np.testing.assert_array_equal(restored.run()[0].as_array(), pipe().run()[0].as_array())
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_a_sample_takes_one_trip_and_few_calls():
     pipe = make(lambda x: rand_augment.rand_augment(x, 2, 9, shape=(9, 14)), IMAGES, layout="HWC")
     plan = pipe.explain()

@@ -3,8 +3,8 @@ from support import gpus
 
 
 @pytest.fixture(autouse=True)
-def _only_what_asks_runs_there(gpu, monkeypatch):
-    gpus.release(monkeypatch)
+def _only_what_asks_runs_there(gpu, on_cpu):
+    """Every test here has a GPU."""
 
 
 @pytest.fixture

@@ -201,7 +201,9 @@ def test_queues_keep_order_behind_a_slow_stream(torch, hurry):
 
 
 def test_the_infeed_queue_passes_on_a_pipelines_gpu_outputs(torch, photos):
+    before = torch.cuda.memory_allocated()
     with InfeedQueue(crops(photos), "cuda:0") as infeed:
         images, _ = next(infeed)
 
+    assert torch.cuda.memory_allocated() <= before
     np.testing.assert_array_equal(images.cpu(), crops(photos, "cpu").run()[0].as_array())

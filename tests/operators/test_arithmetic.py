@@ -204,6 +204,7 @@ def test_casts_in_a_tree_are_those_of_fn_cast(target):
     assert [x.tobytes() for (x,) in joined] == [x.tobytes() for (x,) in alone]
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_arithmetic_between_casts_is_one_step():
     def function(x):
         scaled = fn.cast(x, dtype=types.FLOAT) * (fn.random.uniform() * 2 + 1) - [1, 2, 3]
@@ -215,6 +216,7 @@ def test_arithmetic_between_casts_is_one_step():
     assert " 2. " not in plan
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_what_is_broadcast_is_computed_once_beforehand():
     def function(x, rows):
         return x * math.exp(rows / 64) + 1

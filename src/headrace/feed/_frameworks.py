@@ -229,7 +229,7 @@ def unwrapped(leaf: Any) -> Any:
     """A pipeline's output as one array, or as a list of its samples if they differ in shape."""
     if not hasattr(leaf, "is_dense_tensor"):
         return leaf
-    on_host = hasattr(leaf, "as_array")
+    on_host = not on_gpu(leaf)
     if leaf.is_dense_tensor():
         return leaf.as_array() if on_host else leaf.as_tensor()
     return [leaf.at(row) if on_host else leaf[row] for row in range(len(leaf))]
