@@ -38,7 +38,7 @@ class Tracer(Context):
     def demand(self, *_):
         raise AssertionError("a traced operator asked for data")
 
-    read = image_headers = each = take_turn = demand
+    read = compute = image_headers = each = take_turn = demand
 
 
 def evaluate(value, inputs):

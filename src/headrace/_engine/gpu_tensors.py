@@ -85,7 +85,7 @@ class _OnGpu:
         return dict(self._array().__cuda_array_interface__)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self._array(), dtype, copy=False if copy is False else None)
+        return np.asarray(self._array().__array__(dtype, copy))
 
     def device_id(self) -> int:
         data = self._data

@@ -65,7 +65,8 @@ def as_array(value: Any, *, copy: bool) -> Array:
         if dtype not in DALI_TYPES:
             found = f"{given!r:.60}" if value.dtype.kind == "O" else value.dtype
             raise ArgumentError(f"the data must be numbers or `bytes`, not {found}.")
-    array: Array = np.array(value, dtype, copy=copy or not value.flags.aligned or None, order="C")
+    make: Any = np.array if copy or not value.flags.aligned else np.asarray
+    array: Array = make(value, dtype, order="C")
     return array
 
 

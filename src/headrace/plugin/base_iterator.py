@@ -139,6 +139,14 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
             pass
         return [batch.outputs for _, batch, _ in step], [rows.stop for _, _, rows in step]
 
+    def _peek(self) -> Sequence[Any]:
+        """The first pipeline's next outputs, which stay to be taken. Nothing at a source's end."""
+        self.__lockstep.fetch()
+        held = self.__lockstep.lanes[0].held
+        if isinstance(held, Exception):
+            raise held
+        return held.outputs if held else ()
+
     def __next_step(self, every_pipeline: bool = False) -> list[tuple[Pipeline, Fetched, slice]]:
         epoch = self.__count.epoch
         if self.__count.over or not self.__fetch():
@@ -247,13 +255,16 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
             )
         return False
 
-    def __convert(self, pipe: Pipeline, batch: Fetched, rows: slice) -> dict[str, _Tensor]:
-        outputs = batch.outputs
-        if len(outputs) != len(self.output_map):
+    def _check_output_count(self, count: int) -> None:
+        if count != len(self.output_map):
             raise ArgumentError(
-                f"output_map is {self.output_map}, but the pipeline has {len(outputs)} outputs. "
+                f"output_map is {self.output_map}, but the pipeline has {count} outputs. "
                 "Give one name for each."
             )
+
+    def __convert(self, pipe: Pipeline, batch: Fetched, rows: slice) -> dict[str, _Tensor]:
+        outputs = batch.outputs
+        self._check_output_count(len(outputs))
         for name, output in zip(self.output_map, outputs, strict=True):
             counted = self.__count.epoch.steps is not None
             if counted and len(output) != batch.rows(0, self.batch_size).stop:

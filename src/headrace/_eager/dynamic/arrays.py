@@ -154,7 +154,8 @@ class Tensor(Data):
         return bool(self.item())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self._samples().at(0), dtype, copy=copy)
+        array = self._samples().at(0)
+        return np.asarray(array, dtype) if copy is None else np.array(array, dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         return self._samples()[0].__dlpack__(**options)
