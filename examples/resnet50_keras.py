@@ -18,7 +18,11 @@ from headrace import fn, pipeline_def
 from headrace.feed.keras import TensorBoardCallback
 from headrace.plugin.tf import Loader
 
-NORMALISE = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375], "output_layout": "HWC"}
+NORMALISE = {
+    "mean": [123.675, 116.28, 103.53],
+    "std": [58.395, 57.12, 57.375],
+    "output_layout": "HWC",
+}
 FULL = {"epochs": 90, "batch_size": 256, "side": 224, "width": 64, "lr": 0.1}
 QUICK = {"epochs": 3, "batch_size": 16, "side": 32, "width": 4, "lr": 0.05}
 
@@ -40,8 +44,12 @@ def val_pipeline(root: Path, side: int):  # noqa: ANN201
 def resnet50(side: int, width: int, classes: int) -> keras.Model:
     layers = keras.layers
 
-    def convolved(x: tf.Tensor, filters: int, size: int, stride: int = 1, gain: str = "ones") -> tf.Tensor:
-        x = layers.Conv2D(filters, size, stride, "same", use_bias=False, kernel_initializer="he_normal")(x)
+    def convolved(
+        x: tf.Tensor, filters: int, size: int, stride: int = 1, gain: str = "ones"
+    ) -> tf.Tensor:
+        x = layers.Conv2D(
+            filters, size, stride, "same", use_bias=False, kernel_initializer="he_normal"
+        )(x)
         return layers.BatchNormalization(momentum=0.9, gamma_initializer=gain)(x)
 
     images = keras.Input([side, side, 3])
@@ -51,7 +59,9 @@ def resnet50(side: int, width: int, classes: int) -> keras.Model:
         for block in range(blocks):
             stride = 2 if stage and not block else 1
             y = keras.ops.relu(convolved(x, filters, 1))
-            y = convolved(keras.ops.relu(convolved(y, filters, 3, stride)), 4 * filters, 1, gain="zeros")
+            y = convolved(
+                keras.ops.relu(convolved(y, filters, 3, stride)), 4 * filters, 1, gain="zeros"
+            )
             x = keras.ops.relu(y + (x if block else convolved(x, 4 * filters, 1, stride)))
     return keras.Model(images, layers.Dense(classes)(layers.GlobalAveragePooling2D()(x)))
 

@@ -27,7 +27,9 @@ QUICK = {"epochs": 3, "batch_size": 16, "side": 32, "width": 4, "lr": 0.05}
 
 @pipeline_def(seed=1)
 def train_pipeline(root: Path, side: int):  # noqa: ANN201
-    jpegs, labels = fn.readers.file(file_root=root, shuffle_after_epoch=True, pad_last_batch=True, name="Reader")
+    jpegs, labels = fn.readers.file(
+        file_root=root, shuffle_after_epoch=True, pad_last_batch=True, name="Reader"
+    )
     images = fn.resize(fn.decoders.image_random_crop(jpegs), size=(side, side))
     return fn.crop_mirror_normalize(images, mirror=fn.random.coin_flip(), **NORMALISE), labels[0]
 
@@ -50,7 +52,9 @@ def resnet50(width: int, classes: int, device: mx.Context) -> gluon.HybridBlock:
     return model
 
 
-def save(folder: Path, epoch: int, model: gluon.Block, trainer: gluon.Trainer, batches: DALIGluonIterator) -> None:
+def save(
+    folder: Path, epoch: int, model: gluon.Block, trainer: gluon.Trainer, batches: DALIGluonIterator
+) -> None:
     """Under its final name only once it is whole, so that a kill never leaves half of one."""
     (partial := folder / "partial").mkdir(parents=True, exist_ok=True)
     model.save_parameters(str(partial / "model"))
@@ -88,9 +92,13 @@ def train(args: argparse.Namespace) -> None:
         loss, accuracy = mx.metric.Loss(), mx.metric.Accuracy()
         for step, ((images, labels),) in enumerate(batches):
             done = (epoch + step / len(batches)) / args.epochs  # a warm-up, then half a cosine
-            trainer.set_learning_rate(peak * min(1, 0.01 + 20 * done) * math.cos(math.pi * done / 2) ** 2)
+            trainer.set_learning_rate(
+                peak * min(1, 0.01 + 20 * done) * math.cos(math.pi * done / 2) ** 2
+            )
             with autograd.record():
-                losses = cross_entropy(model(images.as_in_context(device)), labels.astype("f").as_in_context(device))
+                losses = cross_entropy(
+                    model(images.as_in_context(device)), labels.astype("f").as_in_context(device)
+                )
             losses.backward()
             trainer.step(len(labels))
             loss.update(None, losses)

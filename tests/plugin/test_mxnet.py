@@ -20,7 +20,10 @@ def listed(array):
 
 
 def test_the_last_batch_keeps_its_size_and_says_its_padding(reader):
-    pipes = [reader(7, 3, num_shards=2, shard_id=i, pad_last_batch=True, stick_to_shard=True) for i in range(2)]
+    pipes = [
+        reader(7, 3, num_shards=2, shard_id=i, pad_last_batch=True, stick_to_shard=True)
+        for i in range(2)
+    ]
     batches = plugin.DALIGenericIterator(pipes, [("index", "label")], **PARTIAL)
 
     assert [tuple(desc) for desc in batches.provide_label] == [("index", (6,))]

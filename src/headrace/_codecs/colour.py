@@ -103,7 +103,7 @@ def _mix(pixels: Pixels, matrix: Sequence[Sequence[int]], shift: int) -> Pixels:
         for channel, (*weights, offset) in enumerate(matrix):
             total.fill(offset)
             for source, weight in enumerate(weights):
-                total += np.multiply(pixels[band, :, source], np.int32(weight), out=term)
+                total += np.multiply(pixels[band, :, source], weight, out=term, dtype=np.int32)
             np.right_shift(total, shift, out=out[band, :, channel], casting="unsafe")
     return out
 

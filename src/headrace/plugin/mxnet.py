@@ -98,7 +98,9 @@ class DALIGenericIterator(_DaliBaseIterator[Any]):
         prepare_first_batch: bool = True,
     ) -> None:
         tags = self.DATA_TAG, self.LABEL_TAG
-        if not all(isinstance(x, tuple | list) and len(x) == 2 and x[1] in tags for x in output_map):
+        if not all(
+            isinstance(x, tuple | list) and len(x) == 2 and x[1] in tags for x in output_map
+        ):
             raise ArgumentError(
                 "output_map must pair each output's name with DALIGenericIterator.DATA_TAG or "
                 f".LABEL_TAG, but is {output_map!r}."
@@ -126,7 +128,9 @@ class DALIGenericIterator(_DaliBaseIterator[Any]):
     def __batch(self, outputs: Sequence[Any], rows: int) -> Any:
         arrays: dict[str, list[Any]] = {self.DATA_TAG: [], self.LABEL_TAG: []}
         for name, tag, output in zip(self.output_map, self.__tags, outputs, strict=True):
-            array = _outputs.convert(output, _outputs.Wanted(name), _to_mxnet, self._pipes[0].device_id)
+            array = _outputs.convert(
+                output, _outputs.Wanted(name), _to_mxnet, self._pipes[0].device_id
+            )
             if self.__squeezes and tag == self.LABEL_TAG and array.shape[1:][-1:] == (1,):
                 array = array.reshape(array.shape[:-1])
             arrays[tag].append(array)
@@ -140,7 +144,9 @@ class DALIGenericIterator(_DaliBaseIterator[Any]):
         for tag, layout in (self.DATA_TAG, self.__layout), (self.LABEL_TAG, "N"):
             names = [x for x, own in zip(self.output_map, self.__tags, strict=True) if own == tag]
             described[tag] = [
-                mx.io.DataDesc(name, (self.batch_size * self._num_gpus, *x.shape[1:]), x.dtype, layout)
+                mx.io.DataDesc(
+                    name, (self.batch_size * self._num_gpus, *x.shape[1:]), x.dtype, layout
+                )
                 for name, x in zip(names, getattr(batch, tag), strict=True)
             ]
         return described
