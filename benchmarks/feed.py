@@ -1,4 +1,4 @@
-"""What `optimise_latency` gains on small transfers: a loop's microseconds a step, through each queue.
+"""What `optimise_latency` gains on small transfers, in microseconds a step through each queue.
 
 A batch and a result are each a dict of 8 arrays of 256 floats. The loop does nothing else.
 """

@@ -1,12 +1,10 @@
 """The Loader under real Lightning and real torchrun."""
 
 import json
-import os
-import socket
 import subprocess
-import sys
 
 import pytest
+from support.frameworks import torchrun
 
 from headrace import fn, pipeline_def
 
@@ -119,14 +117,9 @@ torch.distributed.destroy_process_group()
 """
 
 
-def torchrun(script, ranks, *arguments):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
-    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-    command += ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
+def run_ranks(script, ranks, *arguments):
     done = subprocess.run(
-        [*command, script, *arguments],
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
+        [*torchrun(ranks), script, *arguments],
         capture_output=True,
         text=True,
         timeout=400,
@@ -139,7 +132,7 @@ def test_two_ranks_under_torchrun_resume_as_three(tmp_path):
     script = tmp_path / "rank.py"
     script.write_text(RANK)
 
-    two, three = torchrun(script, 2, "2"), torchrun(script, 3, "3")
+    two, three = run_ranks(script, 2, "2"), run_ranks(script, 3, "3")
 
     # Of 41 samples, two ranks take 6 steps. After 2 steps, three ranks take 3 for the other 25.
     assert [(rank["len"], len(rank["seen"])) for rank in two] == [(6, 6 + 2)] * 2

@@ -1,6 +1,8 @@
 """What the tests of the frameworks' plugins share."""
 
 import importlib
+import socket
+import sys
 
 import numpy as np
 
@@ -62,3 +64,14 @@ def aligned(shape, dtype=np.float32):
     array = room[-room.ctypes.data % 64 :][:size].view(dtype)
     array[:] = np.arange(len(array))
     return array.reshape(shape)
+
+
+def torchrun(ranks):
+    """The start of a command line whose processes meet on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    return [
+        *("env", "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1"),
+        *(sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"),
+        *("--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"),
+    ]

@@ -1,7 +1,6 @@
 """The examples that train, in their quick modes. They must learn, and resume."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -10,26 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.feeding import read_events
+from support.frameworks import torchrun
 from support.photos import reference
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def output(name, *arguments, ranks=1):
-    launcher = ["-m", "torch.distributed.run", "--nproc-per-node", ranks] * (ranks > 1)
-    launcher += [
-        "--rdzv-backend",
-        "c10d",
-        "--rdzv-endpoint",
-        "127.0.0.1:0",
-        "--local-addr",
-        "127.0.0.1",
-    ] * (ranks > 1)
-    command = [sys.executable, *launcher, EXAMPLES / name, *arguments]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, timeout=400, env=environment
-    )
+    command = [*(torchrun(ranks) if ranks > 1 else [sys.executable]), EXAMPLES / name, *arguments]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr[-4000:]
     return done.stdout
 
@@ -86,7 +74,7 @@ def test_resnet50_resumes_after_an_epoch(shapes, tmp_path, framework):
 
     first, second = epochs(output(*run, "--stop-after", 1)), epochs(output(*run, *logs))
 
-    assert (list(first), list(second)[0]) == ([1], 2)
+    assert (list(first), min(second)) == ([1], 2)
     assert second[max(second)] > 80
     assert not logs or "input/samples_per_second" in read_events(logs[1])
 

@@ -36,7 +36,7 @@ _TYPES = "bool", "uint8", "int8", "int32", "int64", "float16", "float32", "float
 def _to_mxnet(array: Any, on_gpu: bool, device_id: int | None) -> Any:
     if array.dtype.name not in _TYPES:
         raise ArgumentError(
-            f"MXNet has no {array.dtype}. Use fn.cast to make that output one of {', '.join(_TYPES)}."
+            f"MXNet has no {array.dtype}. Use fn.cast to make that output {', '.join(_TYPES)}."
         )
     array = array if array.ndim else array.reshape([1])  # an NDArray has at least one axis
     on_gpu = on_gpu and mx.context.num_gpus() > 0
