@@ -2,6 +2,7 @@ import os
 import re
 import signal
 
+import numpy as np
 import pytest
 from support import gpus
 from support.photos import write_folder
@@ -17,6 +18,20 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
 # JAX reads these once, whichever test uses it first.
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+
+
+def _add_strict(compare):
+    def with_strict(actual, desired, *arguments, strict=False, **options):
+        actual, desired = np.asarray(actual), np.asarray(desired)
+        assert not strict or (actual.shape, actual.dtype) == (desired.shape, desired.dtype)
+        compare(actual, desired, *arguments, **options)
+
+    return with_strict
+
+
+if np.__version__.startswith("1."):  # MXNet's
+    np.testing.assert_array_equal = _add_strict(np.testing.assert_array_equal)
+    np.testing.assert_allclose = _add_strict(np.testing.assert_allclose)
 
 
 def pytest_addoption(parser):

@@ -8,7 +8,7 @@ import numpy as np
 
 from headrace import fn, pipeline_def
 
-PATIENCE = 60  # seconds, which only a hang uses up
+PATIENCE = 30  # seconds, which only a hang uses up
 
 
 def until(condition):

@@ -28,6 +28,10 @@ class Drawn(NamedTuple):
         return self.finish is None and self.error is None
 
 
+def _end() -> Drawn:
+    return Drawn(None, None, None)
+
+
 class Prefetcher:
     """A thread keeps `depth` batches ready.
 
@@ -86,7 +90,7 @@ class Prefetcher:
                 drawn = self.ready.popleft()
             except IndexError:
                 if over:  # another taker has had the end
-                    return Drawn(None, None, None)
+                    return _end()
                 self._wait()
             else:
                 self._taken += 1
@@ -105,6 +109,7 @@ class Prefetcher:
 
     def stop(self) -> None:
         self._stopped = True
+        self._draw = _end  # the owner's method, which would make a cycle
         self.ready.clear()
         self._room.ring()
         self._arrival.ring()

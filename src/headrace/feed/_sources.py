@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -91,7 +93,9 @@ class _PipelineBookmark(Bookmark):
     """Stands in for the pipeline's `_standing`, so every way to a checkpoint passes through it."""
 
     def __init__(self, pipe: Any) -> None:
-        self._pipe, self._scheduler = pipe, pipe._built()
+        # No cycle may keep the pipeline's threads alive.
+        self._pipe, self._scheduler = weakref.proxy(pipe), pipe._built()
+        self._drawing = True
         own = pipe._standing
         self._own: Callable[[], Any] = own._own if isinstance(own, _PipelineBookmark) else own
         self.hand(self.read())
@@ -103,16 +107,17 @@ class _PipelineBookmark(Bookmark):
 
     def __call__(self) -> Any:
         # After the queue has left, the place holds until somebody else runs the pipeline.
-        holds = self._pipe is not None or self._scheduler.mark == self._drawn_to
+        holds = self._drawing or self._scheduler.mark == self._drawn_to
         return self.handed if holds else self._own()
 
     def answer(self) -> Any:
         return self._pipe.checkpoint()
 
     def leave(self, level: bool) -> None:
-        pipe, self._pipe = self._pipe, None  # no cycle keeps the pipeline's threads alive
-        if pipe and level and pipe._standing is self:
-            pipe._standing = self._own
+        self._drawing = False
+        with contextlib.suppress(ReferenceError):
+            if level and self._pipe._standing is self:
+                self._pipe._standing = self._own
 
 
 def bookmarks(source: Any) -> list[Bookmark]:
