@@ -82,6 +82,8 @@ class Pipeline(Configuration):
         self._restored: Checkpoint | None = None
         # An iterator's, which may hold a batch that the user has yet to get.
         self._standing: Callable[[], tuple[Mark, Counting] | None] = lambda: None
+        # An infeed queue's, which may be further behind still.
+        self._queued: Callable[[], tuple[Mark, Counting] | None] = lambda: None
         # A logger's. It hears of each batch, the seconds waited for it, and the depth before.
         self._listener: Callable[[Any, float, int], None] | None = None
 
@@ -348,7 +350,7 @@ class Pipeline(Configuration):
         rank's is enough, if all had made as many steps.
         """
         scheduler = self._built()
-        mark, counting = self._standing() or (scheduler.mark, None)
+        mark, counting = self._queued() or self._standing() or (scheduler.mark, None)
         data = dump(resuming.take(scheduler, self._seed, mark, counting))
         if filename is not None:
             write_whole(filename, data)

@@ -47,7 +47,7 @@ class Prefetcher:
         self._draw = draw
         self._depth = depth
         self._hurry = hurry
-        self._quick = self._asleep = self._ended = self._stopped = False
+        self._quick = self._asleep = self._ended = self._stopped = self._drained = False
         self._taken = 0
         self._drawing = threading.Lock()
         self._arrival, self._room = _threads.Bell(), _threads.Bell()
@@ -94,9 +94,12 @@ class Prefetcher:
                 self._wait()
             else:
                 self._taken += 1
+                self._drained |= drawn.is_end
                 if self._asleep:
                     self._room.ring()
                 return drawn
+        if self._drained:
+            return _end()
         raise Error(CLOSED)
 
     def _wait(self) -> None:

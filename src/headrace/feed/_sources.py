@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import weakref
 from collections.abc import Callable, Iterable
@@ -90,34 +89,29 @@ class _LoaderBookmark(Bookmark):
 
 
 class _PipelineBookmark(Bookmark):
-    """Stands in for the pipeline's `_standing`, so every way to a checkpoint passes through it."""
+    """The pipeline asks it first, so every way to a checkpoint passes through it."""
 
     def __init__(self, pipe: Any) -> None:
         # No cycle may keep the pipeline's threads alive.
         self._pipe, self._scheduler = weakref.proxy(pipe), pipe._built()
-        self._drawing = True
-        own = pipe._standing
-        self._own: Callable[[], Any] = own._own if isinstance(own, _PipelineBookmark) else own
+        self._drawing, self._level = True, False
         self.hand(self.read())
-        pipe._standing = self
+        pipe._queued = self
 
     def read(self) -> Any:
         self._drawn_to = self._scheduler.mark
-        return self._own() or (self._drawn_to, None)
+        return self._pipe._standing() or (self._drawn_to, None)
 
     def __call__(self) -> Any:
         # After the queue has left, the place holds until somebody else runs the pipeline.
-        holds = self._drawing or self._scheduler.mark == self._drawn_to
-        return self.handed if holds else self._own()
+        holds = self._drawing or (not self._level and self._scheduler.mark == self._drawn_to)
+        return self.handed if holds else None
 
     def answer(self) -> Any:
         return self._pipe.checkpoint()
 
     def leave(self, level: bool) -> None:
-        self._drawing = False
-        with contextlib.suppress(ReferenceError):
-            if level and self._pipe._standing is self:
-                self._pipe._standing = self._own
+        self._drawing, self._level = False, level
 
 
 def bookmarks(source: Any) -> list[Bookmark]:

@@ -202,9 +202,11 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
         """
         if self._initial_checkpoints and not self._ever_consumed:
             return list(self._initial_checkpoints)
-        self.__sit()
-        for lane in self.__lockstep.lanes:
-            lane.reclaim()
+        # A queue's thread may be inside this iterator, and then the queue knows the place.
+        if not any(pipe._queued() for pipe, _ in self.__seats):
+            self.__sit()
+            for lane in self.__lockstep.lanes:
+                lane.reclaim()
         return [pipe.checkpoint() for pipe in self._pipes]
 
     @property

@@ -30,6 +30,7 @@ __all__ = [
     "feed_ndarray",
 ]
 
+_SHARED_TYPES = {*mx.nd.ndarray.DLDataType.TYPE_MAP} - {"bool"}
 _TYPES = "bool", "uint8", "int8", "int32", "int64", "float16", "float32", "float64"
 
 
@@ -43,9 +44,10 @@ def _to_mxnet(array: Any, on_gpu: bool, device_id: int | None) -> Any:
     if on_gpu and not isinstance(array, np.ndarray):
         return mx.nd.from_dlpack(array.__dlpack__())
     array = np.asarray(array)
-    if on_gpu or not (array.size and array.flags.carray) or array.dtype == bool:
+    if on_gpu or not (array.size and array.flags.carray and array.dtype.name in _SHARED_TYPES):
         return mx.nd.array(array, mx.gpu(device_id or 0) if on_gpu else mx.cpu(), array.dtype)
-    return mx.nd.from_dlpack(array.__dlpack__())
+    # Not by NumPy's own DLPack, which in 1.23 frees the array without the GIL.
+    return mx.nd.from_numpy(array.view())
 
 
 def feed_ndarray(dali_tensor: Any, arr: Any, cuda_stream: object = None) -> None:
