@@ -28,7 +28,15 @@ def library(name):
 
 
 @pytest.mark.timeout(1200)
-def test_operators_under_the_sanitizers():
+@pytest.mark.parametrize(
+    "tests",
+    [
+        ("tests/operators", "tests/parity/test_parity.py", "-k", "not test_fusion_changes_no_bit"),
+        ("--gpu=sanitized", "tests/gpu"),
+    ],
+    ids=["cpu", "gpu"],
+)
+def test_operators_under_the_sanitizers(tests):
     python = f"-DPython_EXECUTABLE={sys.executable}", f"-Dnanobind_DIR={nanobind.cmake_dir()}"
     (extension,) = build("_native", "address", *python).glob("_native*.so")
     environment = {
@@ -36,7 +44,6 @@ def test_operators_under_the_sanitizers():
         # Python frees little at exit, and some tests ask for more memory than there is.
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
     }
-    tests = "tests/operators", "tests/parity/test_parity.py", "-k", "not test_fusion_changes_no_bit"
 
     done = subprocess.run(
         [sys.executable, "-c", START, extension, "-x", "-q", "--capture=sys", *tests],

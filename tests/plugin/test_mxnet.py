@@ -98,7 +98,7 @@ def test_feed_ndarray(dtype):
 
     np.testing.assert_array_equal(target.asnumpy(), values)
     with pytest.raises(ArgumentError, match=r"arr is \(3, 2\)"):
-        plugin.feed_ndarray(batch, target.T)
+        plugin.feed_ndarray(batch, mx.nd.zeros((3, 2), dtype=dtype))
 
 
 def test_wrong_calls_say_what_to_do(reader, source):

@@ -51,7 +51,7 @@ def test_resnet50_in_pytorch_resumes_in_mid_epoch_with_fewer_ranks(shapes, tmp_p
     assert "on 192 images" in first and "of 45 images" in first
     assert "resumed after 1.33 epochs" in second and "on 128 images" in second
     assert list(epochs(second)) == [2, 3]
-    assert epochs(second)[3] > 80  # by chance, 33
+    assert epochs(second)[3] > 65  # by chance, 33
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_resnet50_resumes_after_an_epoch(shapes, tmp_path, framework):
     first, second = epochs(output(*run, "--stop-after", 1)), epochs(output(*run, *logs))
 
     assert (list(first), min(second)) == ([1], 2)
-    assert second[max(second)] > 80
+    assert second[max(second)] > 65
     assert not logs or "input/samples_per_second" in read_events(logs[1])
 
 

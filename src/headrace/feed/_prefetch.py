@@ -29,7 +29,7 @@ class Drawn(NamedTuple):
 
 
 def _end() -> Drawn:
-    return Drawn(None, None, None)
+    return Drawn(None, None, ())
 
 
 class Prefetcher:
