@@ -124,7 +124,7 @@ def test_outputs_are_found_anywhere_and_share_one_run(proxy, data):
     assert itself is batch
     assert plus.tolist() == [[1, 10], [2, 11], [3, 12]]
     assert rest["minus"].held[0].tolist() == [[-1, 10], [0, 9], [1, 8]]
-    assert server._pipe.profile().batches == 1
+    assert server._pipe.profile().to_dict()["batches"] == 1
 
 
 def test_a_sample_may_call_proxies_several_times_and_be_left_out(proxy, data):

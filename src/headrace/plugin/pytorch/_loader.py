@@ -13,6 +13,7 @@ class Loader(BaseLoader[torch.Tensor]):
     __doc__ = BaseLoader.__doc__
     __module__ = "headrace.plugin.pytorch"
     _to_framework = staticmethod(to_torch)
+    batch_sampler = None  # Lightning reads it from whatever has a `sampler`
 
     def _ranks(self) -> tuple[int, int]:
         if distributed.is_available() and distributed.is_initialized():

@@ -33,10 +33,14 @@ class DatasetLoader(Loader):
         self, pipeline: Pipeline, folder: Folder, outputs: Outputs, workers: Workers, **options: Any
     ) -> None:
         super().__init__(pipeline, **options)
-        self.dataset = folder.dataset
+        self._dataset = folder.dataset
         self._classes = folder.classes
         self._outputs = outputs
         self._workers = workers
+
+    @property
+    def dataset(self) -> Any:
+        return self._dataset
 
     @property
     def class_names(self) -> tuple[str, ...]:
