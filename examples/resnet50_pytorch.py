@@ -15,7 +15,6 @@ from pathlib import Path
 
 import torch
 from torch import distributed, nn
-from torchvision.models import resnet50
 
 import headrace
 from headrace import fn, pipeline_def
@@ -24,7 +23,7 @@ from headrace.plugin.pytorch import Loader
 MEAN = [123.675, 116.28, 103.53]
 STD = [58.395, 57.12, 57.375]
 FULL = {"epochs": 90, "batch_size": 128, "side": 224, "width": 64, "lr": 0.1}
-QUICK = {"epochs": 3, "batch_size": 16, "side": 32, "width": 4, "lr": 0.05}
+QUICK = {"epochs": 3, "batch_size": 16, "side": 32, "width": 8, "lr": 0.2}
 
 
 # Neither pipeline mentions ranks: the Loader shares each epoch among them.
@@ -42,6 +41,34 @@ def val_pipeline(root: Path, side: int):  # noqa: ANN201
     jpegs, labels = fn.readers.file(file_root=root)
     images = fn.resize(fn.decoders.image(jpegs), resize_shorter=side * 8 // 7)
     return fn.crop_mirror_normalize(images, crop=(side, side), mean=MEAN, std=STD), labels[0]
+
+
+def convolved(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
+
+
+class Bottleneck(nn.Module):
+    def __init__(self, inputs: int, width: int, stride: int) -> None:
+        super().__init__()
+        narrow = convolved(inputs, width, 1), nn.ReLU(), convolved(width, width, 3, stride)
+        self.body = nn.Sequential(*narrow, nn.ReLU(), last := convolved(width, 4 * width, 1))
+        self.skip = (
+            nn.Identity() if inputs == 4 * width else convolved(inputs, 4 * width, 1, stride)
+        )
+        nn.init.zeros_(last[1].weight)  # each block starts as the identity
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.relu(self.body(x) + self.skip(x))
+
+
+def resnet50(width: int, classes: int) -> nn.Module:
+    layers, inputs = [convolved(3, width, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)], width
+    for stage, blocks in enumerate([3, 4, 6, 3]):
+        for block in range(blocks):
+            layers.append(Bottleneck(inputs, width << stage, 2 if stage and not block else 1))
+            inputs = 4 * width << stage
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(inputs, classes))
 
 
 def say(line: str) -> None:
@@ -118,7 +145,7 @@ def train(args: argparse.Namespace, device: torch.device) -> None:
 
     torch.manual_seed(0)
     classes = len(loader.class_names)
-    model = resnet50(num_classes=classes, width_per_group=args.width, zero_init_residual=True)
+    model = resnet50(args.width, classes)
     run = Run(model.to(device), loader, args.checkpoint)
     ranks = distributed.get_world_size() if distributed.is_initialized() else 1
     network = nn.parallel.DistributedDataParallel(model) if ranks > 1 else model
