@@ -24,7 +24,7 @@ NORMALISE = {
     "output_layout": "HWC",
 }
 FULL = {"epochs": 90, "batch_size": 256, "side": 224, "width": 64, "lr": 0.1}
-QUICK = {"epochs": 3, "batch_size": 16, "side": 32, "width": 8, "lr": 0.2}
+QUICK = {"epochs": 6, "batch_size": 16, "side": 32, "width": 8, "lr": 0.2}
 
 
 @pipeline_def(seed=1)

@@ -22,7 +22,7 @@ from headrace.plugin.mxnet import DALIGluonIterator, LastBatchPolicy
 
 NORMALISE = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
 FULL = {"epochs": 90, "batch_size": 128, "side": 224, "width": 64, "lr": 0.1}
-QUICK = {"epochs": 3, "batch_size": 16, "side": 32, "width": 8, "lr": 0.2}
+QUICK = {"epochs": 6, "batch_size": 16, "side": 32, "width": 8, "lr": 0.2}
 
 
 @pipeline_def(seed=1)

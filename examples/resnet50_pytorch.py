@@ -23,7 +23,7 @@ from headrace.plugin.pytorch import Loader
 MEAN = [123.675, 116.28, 103.53]
 STD = [58.395, 57.12, 57.375]
 FULL = {"epochs": 90, "batch_size": 128, "side": 224, "width": 64, "lr": 0.1}
-QUICK = {"epochs": 3, "batch_size": 16, "side": 32, "width": 8, "lr": 0.2}
+QUICK = {"epochs": 6, "batch_size": 16, "side": 32, "width": 8, "lr": 0.2}
 
 
 # Neither pipeline mentions ranks: the Loader shares each epoch among them.

@@ -3,6 +3,7 @@
 import gc
 import itertools
 import os
+import re
 import shutil
 import signal
 
@@ -165,7 +166,7 @@ GONE = """
             assert [batch] == steps(local, 1)
         assert batch[0] is ClusterError, batch
         assert pipe.checkpoint() == local.checkpoint()
-        print(batch[1].splitlines()[0], flush=True)
+        print("error:", batch[1].splitlines()[0], flush=True)
         pipe.close()
 
     with local_cluster(2) as cluster:
@@ -183,7 +184,7 @@ GONE = """
 def test_a_cluster_that_goes_away_is_an_error_that_loses_nothing(photos):
     done = run_python(GONE, photos)
     assert done.returncode == 0, done.stderr
-    print(done.stdout, done.stderr)
-    shut_down, crashed = done.stdout.splitlines()
+    # Ray prints its own news there too.
+    shut_down, crashed = re.findall("^error: (.*)", done.stdout, re.MULTILINE)
     assert shut_down == "Ray was shut down."
     assert crashed.startswith("The Ray cluster")

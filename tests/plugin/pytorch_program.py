@@ -36,7 +36,8 @@ def plain(value):
 
 
 @pipeline_def(**SETTINGS)
-def numbered(samples, ragged=False, **reader):
+def numbered(samples, ragged=False, shard_id=0, num_shards=1, pad_last_batch=False):
+    reader = {"shard_id": shard_id, "num_shards": num_shards, "pad_last_batch": pad_last_batch}
     files, labels = [__file__] * samples, list(range(samples))
     labels = fn.readers.file(files=files, labels=labels, name="R", **reader)[1]
     return fn.full(labels, shape=labels + 1) if ragged else labels * 0.5, labels

@@ -265,13 +265,13 @@ def test_conversion():
     from headrace.plugin.tf._tensors import to_tensorflow
 
     array = aligned((8, 16))
-    for given in array, Foreign(array):
-        assert address(to_tensorflow(given, True, 0)) == array.ctypes.data
+    assert address(to_tensorflow(array, True, 0)) == array.ctypes.data
     for odd in array[:0], array.ravel()[1:], array[:, ::2], np.broadcast_to(array, (2, 8, 16)):
         np.testing.assert_array_equal(to_tensorflow(odd, False, None) + 1, odd + 1, strict=True)
     gpus = tf.config.list_logical_devices("CPU")[:1]
     with mock.patch.object(tf.config, "list_logical_devices", return_value=gpus):
         np.testing.assert_array_equal(to_tensorflow(array, True, 0), array)
+        assert address(to_tensorflow(Foreign(array), True, 0)) == array.ctypes.data
         with pytest.raises(headrace.ArgumentError, match="device_id is 1"):
             to_tensorflow(array, True, 1)
 

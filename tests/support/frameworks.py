@@ -23,7 +23,11 @@ class Foreign:
     """An array that is no NumPy array, with only what one in GPU memory offers."""
 
     def __init__(self, array):
-        self._array, self.shape = array, array.shape
+        self._array, self.shape, self.size = array, array.shape, array.size
+
+    def aligned(self, multiple):
+        assert self._array.ctypes.data % multiple == 0
+        return self
 
     def __getitem__(self, rows):
         assert isinstance(rows, slice)

@@ -50,8 +50,8 @@ def test_resnet50_in_pytorch_resumes_in_mid_epoch_with_fewer_ranks(shapes, tmp_p
 
     assert "on 192 images" in first and "of 45 images" in first
     assert "resumed after 1.33 epochs" in second and "on 128 images" in second
-    assert list(epochs(second)) == [2, 3]
-    assert epochs(second)[3] > 65  # by chance, 33
+    assert list(epochs(second)) == [2, 3, 4, 5, 6]
+    assert epochs(second)[6] > 65  # by chance, 33
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Random transforms, against many of torchvision's own results for the same image."""
 
+import collections
 import functools
 import random
 from collections import Counter
@@ -117,7 +118,9 @@ def test_each_result_of_a_policy_is_one_of_torchvisions_and_as_frequent(text, ve
         return np.flatnonzero(apart.mean(axis=1) < 0.02)[:1].tobytes()
 
     ours, theirs = list(map(nearest, ours)), list(map(nearest, theirs))
-    assert ours.count(b"") < DRAWS / 100  # rare ones that torchvision did not draw
+    # A second sample has about as many results that the first lacks as the first has just once.
+    once = sum(count == 1 for count in collections.Counter(theirs).values())
+    assert ours.count(b"") <= once + 4 * (2 * once + 1) ** 0.5
     assert_same_frequencies(ours, theirs)
 
 

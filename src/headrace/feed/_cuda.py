@@ -101,7 +101,7 @@ class Uploader:
     def start(self, arrays: list[Any]) -> Callable[[], list[Any]]:
         """The function that is returned gives the tensors, for use on its caller's stream."""
         torch, device = TORCH.module, self._device
-        host, resident, foreign = [], [], []
+        host, resident, foreign = list[int](), list[int](), list[int]()
         for at, array in enumerate(arrays):
             if framework_of(array) is not TORCH:
                 (foreign if on_gpu(array) else host).append(at)

@@ -209,7 +209,7 @@ def home_of(kind: type) -> Framework | None:
 
 def framework_of(leaf: Any) -> Framework | None:
     """None for what is not an array: a number, text, or any other object."""
-    kind: type = type(leaf)
+    kind: Any = type(leaf)
     return _framework_of_type(kind)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import operator
 from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from functools import lru_cache
 from typing import Any
@@ -31,7 +32,7 @@ def _refilled(value: Any, parts: dict[Any, Any]) -> Any:
     if isinstance(value, Mapping) and not isinstance(value, MutableMapping):
         return parts
     twin = copy.copy(value)
-    put = type(twin).__setitem__ if isinstance(twin, Mapping | list) else object.__setattr__
+    put: Any = operator.setitem if isinstance(twin, Mapping | list) else object.__setattr__
     for key, part in parts.items():
         put(twin, key, part)
     return twin

@@ -229,6 +229,9 @@ class DALIGluonIterator(_DaliBaseIterator[Any]):
                 f"output_types must have DALIGluonIterator.DENSE_TAG or .SPARSE_TAG for each of "
                 f"the {count} outputs, but is {output_types!r}."
             )
+        ragged: dict[str, _outputs.Form] = {
+            str(i): "list" for i, tag in enumerate(tags) if tag == self.SPARSE_TAG
+        }
         super().__init__(
             pipelines,
             [str(index) for index in range(count)],
@@ -239,7 +242,7 @@ class DALIGluonIterator(_DaliBaseIterator[Any]):
             last_batch_padded=last_batch_padded,
             last_batch_policy=last_batch_policy,
             prepare_first_batch=prepare_first_batch,
-            ragged={str(i): "list" for i, tag in enumerate(tags) if tag == self.SPARSE_TAG},
+            ragged=ragged,
         )
 
     def __next__(self) -> list[Any]:

@@ -29,7 +29,7 @@ class Loader(BaseLoader[tf.Tensor]):
         self, pipeline: Pipeline, names: Sequence[str] | None = None, **options: Any
     ) -> None:
         super().__init__(pipeline, names, **options)
-        self.__names = [names] if isinstance(names, str) else names and list(names)
+        self.__names = [names] if isinstance(names, str) else None if names is None else list(names)
         self.__options = options
 
     def _to_framework(self, array: Any, on_gpu: bool, device_id: int | None) -> tf.Tensor:

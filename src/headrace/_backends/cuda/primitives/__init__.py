@@ -49,7 +49,6 @@ def module_of(kind: type[Primitive]) -> str:
     return kind.__module__.rpartition(".")[2]
 
 
-@functools.cache
 def has_form(kind: type[Primitive]) -> bool:
     if importlib.util.find_spec(name := f"{__name__}.{module_of(kind)}"):
         importlib.import_module(name)

@@ -68,7 +68,7 @@ class Proxy:
     def __call__(self, *args: Any, **inputs: Any) -> Any:
         names = self._names
         if len(args) == len(names) == 1 and not inputs:
-            args, inputs = (), {names[0]: args[0]}
+            args, inputs = (), dict(zip(names, args, strict=True))
         if args or inputs.keys() != set(names):
             raise ArgumentError(
                 f"The proxy takes the pipeline's inputs {names}{' by name' * (len(names) > 1)}, "
