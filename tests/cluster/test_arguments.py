@@ -42,7 +42,7 @@ def test_a_pipeline_whose_source_has_begun_is_refused():
         RayPipeline(pipe, 1)
 
 
-def test_without_ray_the_extra_is_named(photos):
+def test_without_ray_the_error_says_how_to_install_it(photos):
     code = """
         import sys
         sys.modules["ray"] = None
@@ -50,4 +50,4 @@ def test_without_ray_the_extra_is_named(photos):
         from headrace.cluster import RayPipeline
         RayPipeline(train(sys.argv[1]), 1).run()
     """
-    assert "headrace[ray]" in run_python(code, photos).stderr
+    assert "RayPipeline needs ray. Run: pip install ray" in run_python(code, photos).stderr

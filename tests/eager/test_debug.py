@@ -30,6 +30,7 @@ def test_debug_mode_gives_the_ordinary_batches(photos):
             assert_array_equal(got.as_array(), expected.as_array(), strict=True)
 
 
+@pytest.mark.filterwarnings("ignore:This pipeline asks for a GPU")
 def test_the_function_sees_and_changes_the_data():
     seen = []
 

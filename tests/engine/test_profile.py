@@ -74,6 +74,7 @@ FIGURES = {
     "stages": {"plan": 0.01, "entropy": 1.0},
     "operators": {"fn.resize (a.py:1)": 1.0},
     "read_latency_ms": 12.0,
+    "gpu": None,
     "index": {"enabled": True, "full": False},
 }
 SCANNING = {"stages": {"index scan": 1.0}}

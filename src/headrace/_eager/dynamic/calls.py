@@ -91,6 +91,8 @@ def apply(
 
 
 def _input(value: Any) -> Any:
+    if isinstance(value, Data):  # asking where its memory is would compute it
+        return value
     if isinstance(value, TensorList):
         return as_batch(value)
     offered = is_on_gpu(value) or (hasattr(value, "__dlpack__") and np.ndim(value))

@@ -7,7 +7,6 @@ functions, and those of operators that have only a CPU form in DALI too.
 
 from __future__ import annotations
 
-import functools
 import importlib
 import importlib.util
 from collections.abc import Callable, Sequence
