@@ -17,7 +17,7 @@ def main(library: str, job_file: str, output: str) -> None:
     fn = dali.fn
     pipe = dali.Pipeline(batch_size=1, num_threads=1, device_id=None)
     with pipe:
-        images = fn.decoders.image(fn.readers.file(files=job["files"])[0], adjust_orientation=False)
+        images = fn.decoders.image(fn.readers.file(files=job["files"])[0])
         images = fn.resize(
             images, resize_shorter=job["resize"], interp_type=dali.types.INTERP_CUBIC
         )
