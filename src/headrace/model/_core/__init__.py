@@ -1,0 +1,1 @@
+"""A model in memory: its graphs, weights and types, and its file."""

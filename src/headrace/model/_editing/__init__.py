@@ -1,0 +1,1 @@
+"""Edits, their history, and templates."""

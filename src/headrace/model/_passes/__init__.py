@@ -1,0 +1,1 @@
+"""Verbs that change a whole model, and the passes that they are made of."""
