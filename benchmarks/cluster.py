@@ -142,7 +142,7 @@ PROJECTED = {
 def show(report: Report) -> None:
     for title, cases, rows in (
         (f"Measured, for a batch of {BATCH} on one thread:", report["measured"], MEASURED),
-        ("\nWorked out from that, not measured:", report["projected"], PROJECTED),
+        ("Worked out from that, not measured:", report["projected"], PROJECTED),
     ):
         say(title)
         lines = [
@@ -150,6 +150,7 @@ def show(report: Report) -> None:
             for key, (label, spec) in rows.items()
         ]
         print_table([["", *cases], *lines], range(1, len(cases) + 1))
+        say()
 
 
 if __name__ == "__main__":
