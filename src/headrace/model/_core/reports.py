@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import csv
 import dataclasses
+import functools
 import io
 import math
+import typing
 from collections.abc import Iterable, Mapping, Sequence
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -49,3 +52,23 @@ def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Sequence[Any
     text = io.StringIO()
     csv.writer(text).writerows([header, *([cell(x) for x in row] for row in rows)])
     write_whole(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
+
+
+def restored(kind: Any, value: Any, where: str = "the report") -> Any:
+    """The inverse of `plain`, for a value of the type `kind`. Raises ValueError on a mismatch."""
+    origin, inner = typing.get_origin(kind), typing.get_args(kind)
+    if origin is UnionType:
+        return None if value is None else restored(inner[0], value, where)
+    if dataclasses.is_dataclass(kind) and isinstance(value, dict):
+        fields = {x: restored(y, value.get(x), repr(x)) for x, y in _hints(kind).items()}
+        return kind(**fields)  # type: ignore[operator]
+    if origin is list and isinstance(value, list):
+        return [restored(inner[0], x, where) for x in value]
+    if origin is dict and isinstance(value, dict):
+        return {key: restored(inner[1], x, where) for key, x in value.items()}
+    if type(value) is kind or (kind is float and type(value) is int and abs(value) < 1e300):
+        return value
+    raise ValueError(f"{where} cannot be {str(value)[:40]}")
+
+
+_hints = functools.cache(typing.get_type_hints)

@@ -62,6 +62,10 @@ class Runtime:
         if not 0 < self.timeout <= threading.TIMEOUT_MAX:
             raise ArgumentError(f"`timeout` must be a time in seconds, not {self.timeout!r}.")
 
+    @property
+    def _threads(self) -> int:
+        return self.threads or usable_cores()
+
     def _providers(self) -> list[str]:
         present = {_short(x): x for x in library().get_available_providers()}
         if (name := _short(self.provider)) not in present:
@@ -139,7 +143,7 @@ class Session:
         ort, runtime = library(), self._runtime
         options = ort.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = runtime.threads or usable_cores()
+        options.intra_op_num_threads = runtime._threads
         if not optimise:
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         if not configure:  # an arena keeps what it once needed, and many sessions may be open

@@ -67,6 +67,10 @@ class Tracer:
         results = yield from self._graph(graph, values)
         self.outputs = dict(zip(graph.outputs, results, strict=True))
 
+    def close(self) -> None:
+        """Give back the sessions' memory."""
+        self._sessions, self._kept, self.outputs = {}, 0, {}
+
     def _changed(self, name: str, value: Any) -> Any:
         return self.changes[name](value) if name in self.changes else value
 

@@ -1,0 +1,76 @@
+"""Finds the nodes behind each kernel of an optimised model.
+
+A kernel stands for all that lies between its outputs and the nearest tensors that survived.
+"""
+
+from __future__ import annotations
+
+import re
+
+from headrace.model._core.document import Document
+from headrace.model._core.graph import Graph, Node
+from headrace.model._profiling import events
+
+_LAYOUT = "ReorderInput", "ReorderOutput", "MemcpyFromHost", "MemcpyToHost"
+
+
+def sources(source: Document, optimised: Document, varying: set[int]) -> dict[str, list[Node]]:
+    """By kernel. Nodes that are not `varying` were folded, unless they are kernels themselves."""
+    found: dict[str, list[Node]] = {}
+    _graph(source.graph, optimised.graph, varying, found)
+    return found
+
+
+def _graph(graph: Graph, fast: Graph, varying: set[int], found: dict[str, list[Node]]) -> None:
+    named, kernels = {x.name: x for x in graph._nodes.values()}, fast.nodes
+    ends = {x.id: _ends(graph, x, named.get(x.name)) for x in kernels if x.op not in _LAYOUT}
+    survivors = {x for names in ends.values() for x in names} | fast._weights.keys()
+    taken, behind = set[int](), dict[int, list[Node]]()
+    for kernel in kernels:
+        nodes, pending = behind.setdefault(kernel.id, []), list(ends.get(kernel.id, ()))
+        own = set(pending)
+        while pending:
+            node = graph.producer(name := pending.pop())
+            if node and node.id not in taken and (name in own or node.id in varying):
+                taken.add(node.id)
+                nodes.append(node)
+                pending += (x for x in node._reads() if x not in survivors)
+        nodes.sort(key=lambda x: x._place)
+        twin = named.get(kernel.name)
+        for label in twin.subgraphs.keys() & kernel.subgraphs.keys() if twin else ():
+            _graph(named[kernel.name].subgraphs[label], kernel.subgraphs[label], varying, found)
+    for kernel in reversed(kernels):  # one node may have become several kernels
+        if not behind[kernel.id] and kernel.op not in _LAYOUT:
+            readers = (x for name in kernel.outputs for x in fast.consumers(name))
+            behind[kernel.id] = next((behind[x.id] for x in readers if behind[x.id]), [])
+    for kernel in kernels:
+        key = kernel.name or events.unnamed(kernel.op)
+        found[key] = list({x.id: x for x in (*found.get(key, ()), *behind[kernel.id])}.values())
+
+
+def _ends(graph: Graph, kernel: Node, twin: Node | None) -> list[str]:
+    """The source's names for the kernel's outputs."""
+    if kept := [x for x in kernel.outputs if x in graph._writers]:
+        return kept
+    if twin is not None:
+        return [x for x in twin.outputs if x]
+    # The pass that blocks channels renames tensors, and names each kernel after its first output.
+    name = re.sub(r"(_bn|_mul)?_nchwc(_token_\d+)?$", "", kernel.name)
+    if name == kernel.name or name not in graph._writers:
+        return []
+    fused = [("Add", "Sum")] * bool(kernel._input(3)) + [(kernel._get("activation"),)]
+    for ops in fused:
+        readers, last = graph.consumers(name), graph._nodes[graph._writers[name][0]]
+        if len(readers) == 1 and readers[0].op in ops and last.op not in ops:
+            name = readers[0].outputs[0]
+    return [name]
+
+
+def by_name(
+    source: Document, kernels: dict[str, events.Kernel], varying: set[int]
+) -> dict[str, list[Node]]:
+    """Without the optimised model: what a provider compiled stands for all that no kernel names."""
+    found = {x: [source.nodes[id] for id in source.named[x]] for x in kernels if x in source.named}
+    rest = [x for x in source.graph.nodes if x.id in varying and x.name not in found]
+    compiled = (name for name, x in kernels.items() if name not in found and x.op not in _LAYOUT)
+    return found | dict.fromkeys(compiled, rest)
