@@ -25,6 +25,7 @@ _MODULES = (
     "external_source",
     "feed",
     "math",
+    "model",
     "ops",
     "pickling",
     "plugin",

@@ -27,3 +27,11 @@ def need_framework(module: str, plugin: str) -> None:
     if importlib.util.find_spec(module) is None:
         message = f"{plugin} needs {module}. Install it with: pip install {module}"
         raise ModuleNotFoundError(message, name=module)
+
+
+def need_extra(extra: str, package: str, *modules: str) -> None:
+    """For a package of ours that cannot be imported without `modules`."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            message = f"{package} needs {module}. Run: pip install 'headrace[{extra}]'"
+            raise ModuleNotFoundError(message, name=module)

@@ -1,0 +1,1 @@
+"""`from-torch` and `to-torch`."""
