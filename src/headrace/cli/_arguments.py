@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import ast
 import math
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from headrace._readers import urls
 
@@ -53,6 +55,16 @@ def seconds(text: str) -> float:
             f"{text!r} is not a time in seconds, above 0 and up to a day"
         )
     return value
+
+
+def named_value(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise UsageError(f"--arg takes NAME=VALUE, not {text!r}.")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, value
 
 
 def check_picture(sheet: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import runpy
 import sys
@@ -12,7 +11,7 @@ from headrace import Pipeline, alias
 from headrace._errors import ArgumentError, Error, users_traceback
 from headrace._graph.calls import nearest
 from headrace._graph.stored.values import FORMAT
-from headrace.cli._arguments import UsageError
+from headrace.cli._arguments import UsageError, named_value
 from headrace.cli._place import head_of
 
 
@@ -22,20 +21,10 @@ def load(text: str, arguments: list[str], batch_size: int) -> Pipeline | None:
     if text.endswith(".py"):
         raise UsageError(f"name the function that makes the pipeline: {text}:FUNCTION")
     if path.endswith(".py") and "://" not in text:
-        return _from_python(path, name, dict(map(_argument, arguments)), batch_size)
+        return _from_python(path, name, dict(map(named_value, arguments)), batch_size)
     if not arguments and os.path.isfile(text) and FORMAT.encode() in head_of(text)[:100]:
         return Pipeline.deserialize(filename=text)
     return None
-
-
-def _argument(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise UsageError(f"--arg takes NAME=VALUE, not {text!r}.")
-    try:
-        return name, ast.literal_eval(value)
-    except (ValueError, SyntaxError):
-        return name, value
 
 
 def _from_python(path: str, name: str, arguments: dict[str, Any], batch_size: int) -> Pipeline:

@@ -91,9 +91,15 @@ class _Walk:
 
     def model(self) -> Iterator[Change]:
         both = self._a, self._b
-        yield from _tables("opset", *({k or "ai.onnx": v for k, v in x.opsets().items()} for x in both))
-        yield from _tables("metadata", *({y.key: y.value for y in x.header.metadata_props} for x in both))
-        yield from _tables("template", *(dict.fromkeys((y.name for y in x.bodies), "") for x in both))
+        yield from _tables(
+            "opset", *({k or "ai.onnx": v for k, v in x.opsets().items()} for x in both)
+        )
+        yield from _tables(
+            "metadata", *({y.key: y.value for y in x.header.metadata_props} for x in both)
+        )
+        yield from _tables(
+            "template", *(dict.fromkeys((y.name for y in x.bodies), "") for x in both)
+        )
         for a, b in self._matching.graphs:
             yield from self._graph(a, b)
 
@@ -120,12 +126,16 @@ class _Walk:
                 continue
             taken.add(twin.id)
             if details := list(self._node(node, twin)):
-                yield Change("changed", "node", label, self._b.label(twin), "; ".join(details), place)
+                yield Change(
+                    "changed", "node", label, self._b.label(twin), "; ".join(details), place
+                )
             elif node.name != twin.name:
                 yield Change("renamed", "node", label, self._b.label(twin), "", place)
         for node in b.nodes:
             if node.id not in taken and constant_of(node) is None:
-                yield Change("added", "node", None, self._b.label(node), function_name(node._key), place)
+                yield Change(
+                    "added", "node", None, self._b.label(node), function_name(node._key), place
+                )
         yield from self._stored(a, b, place)
 
     def _node(self, a: Node, b: Node) -> Iterator[str]:
@@ -159,7 +169,9 @@ class _Walk:
                 continue
             other = those.pop(twin)
             if kind != tensors.type_of(other):
-                yield Change("changed", "weight", name, twin, f"{kind} -> {tensors.type_of(other)}", place)
+                yield Change(
+                    "changed", "weight", name, twin, f"{kind} -> {tensors.type_of(other)}", place
+                )
             if kind.shape == tensors.type_of(other).shape:
                 try:
                     arrays = self._a.store.array(tensor), self._b.store.array(other)
@@ -183,10 +195,18 @@ def _text(document: Document, value: Any) -> str:
     if isinstance(value, onnx.TensorProto | onnx.SparseTensorProto):
         fault = document.store.fault(value)
         return f"{tensors.type_of(value)} {fault or document.store.array(value).tolist()}"
-    return str([_text(document, x) for x in value]).replace("'", "") if isinstance(value, list) else repr(value)
+    return (
+        str([_text(document, x) for x in value]).replace("'", "")
+        if isinstance(value, list)
+        else repr(value)
+    )
 
 
 def _shown(document: Document, attribute: onnx.AttributeProto | None) -> str:
     if attribute is None:
         return "none"
-    return f"@{attribute.ref_attr_name}" if attribute.ref_attr_name else _text(document, attribute_value(attribute))
+    return (
+        f"@{attribute.ref_attr_name}"
+        if attribute.ref_attr_name
+        else _text(document, attribute_value(attribute))
+    )

@@ -49,7 +49,9 @@ def info(model: ModelRef) -> Info:
         type_ = tensors.type_of(weight)
         sizes[type_.dtype or "?"] += tensors.stored_bytes(weight)
         parameters += max(type_.size or 0, 0)
-        files.update(document.store.location(x) for x in tensors.parts(weight) if tensors.is_external(x))
+        files.update(
+            document.store.location(x) for x in tensors.parts(weight) if tensors.is_external(x)
+        )
 
     def output(name: str) -> Type | None:
         return graph._declared_type(name) or model._inference.type(graph, name)

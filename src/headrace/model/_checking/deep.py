@@ -69,7 +69,9 @@ def _lint(document: Document, feed: Feed, runtime: Runtime) -> Iterator[Problem]
         yield Problem("warning", "lint", message, "No change is needed.")
         return
     with tempfile.TemporaryDirectory(prefix="headrace-") as folder:
-        model, inputs, report = (Path(folder, x) for x in ("model.onnx", "inputs.json", "lint.json"))
+        model, inputs, report = (
+            Path(folder, x) for x in ("model.onnx", "inputs.json", "lint.json")
+        )
         files.save(document, model)
         inputs.write_text(need("polygraphy.json", "The deep check").to_json([feed]))
         command: list[Any] = [sys.executable, "-P", "-c", _LINT, "check", "lint", model, "--silent"]
@@ -79,7 +81,9 @@ def _lint(document: Document, feed: Feed, runtime: Runtime) -> Iterator[Problem]
             last = printed.rpartition("\n")[2]
             if status < 0:
                 message = f"Running the nodes crashed with signal {-status}."
-                yield Problem("error", "lint", message, "Narrow it down with `headrace model extract`.")
+                yield Problem(
+                    "error", "lint", message, "Narrow it down with `headrace model extract`."
+                )
             else:
                 message = f"Polygraphy's lint failed, so the model was only run as a whole: {last}"
                 yield Problem("warning", "lint", message, "No change is needed.")
@@ -100,6 +104,9 @@ def _beyond_lint(document: Document, feed: Feed, runtime: Runtime) -> str:
         return "custom operators"
     if not all(isinstance(x, np.ndarray) and x.dtype.kind in "biuf" for x in feed.values()):
         return "inputs of these types"
-    if any(x.subgraphs or "Sequence" in x.op or "Optional" in x.op or x.op == "ZipMap" for x in document.graph._nodes.values()):
+    if any(
+        x.subgraphs or "Sequence" in x.op or "Optional" in x.op or x.op == "ZipMap"
+        for x in document.graph._nodes.values()
+    ):
         return "subgraphs, sequences and maps"
     return ""

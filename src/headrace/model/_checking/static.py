@@ -135,14 +135,18 @@ class _GraphCheck:
         for name in _repeated(x.name for x in graph._nodes.values()):
             ids = [x for x in self._document.named[name] if x in graph._nodes]
             message = f"{len(ids)} nodes are named {name!r}, which ONNX Runtime refuses."
-            self._add("duplicate", message, f"Rename it, or {_SANITIZE.lower()}", graph._nodes[ids[-1]])
+            self._add(
+                "duplicate", message, f"Rename it, or {_SANITIZE.lower()}", graph._nodes[ids[-1]]
+            )
 
     def _order(self) -> None:
         graph = self._graph
         order, stuck = graph._sorted()
         for cycle in _cycles(graph, stuck):
             labels = some(self._document.label(x) for x in cycle)
-            self._add("cycle", f"These nodes feed each other: {labels}.", "Reconnect one.", cycle[0])
+            self._add(
+                "cycle", f"These nodes feed each other: {labels}.", "Reconnect one.", cycle[0]
+            )
         if not stuck and not graph._changes and order != (listed := graph._listed()):
             node = next(x for x, y in zip(listed, order, strict=True) if x is not y)
             self._add("order", "It stands before a node that it reads from.", _SANITIZE, node)
@@ -175,9 +179,15 @@ class _GraphCheck:
             node, remedy = graph._nodes[id], "Change the node's inputs or attributes to suit."
             if verdict.kind == "types":
                 given = (str(self._inference.type(graph, x) or "?") for x in node.inputs[:8] if x)
-                remedy = f"Its inputs are {', '.join(given)}. Cast or reshape one, or change the node."
+                remedy = (
+                    f"Its inputs are {', '.join(given)}. Cast or reshape one, or change the node."
+                )
             self._add(verdict.kind, verdict.fault, remedy, node)
-        for name in () if graph._root._is_function else {**graph._declared, **graph._output_names, **graph._input_names}:
+        for name in (
+            ()
+            if graph._root._is_function
+            else {**graph._declared, **graph._output_names, **graph._input_names}
+        ):
             weight, declared = graph._weight(name), graph._declared_type(name)
             found = scope.inferred.get(name) if weight is None else tensors.type_of(weight)
             if found and declared and weight is not None and declared.kind == "sparse":
@@ -205,9 +215,13 @@ class _GraphCheck:
     def _unused(self) -> None:
         document, graph = self._document, self._graph
         for id in sorted(graph._nodes.keys() - surgery.live_nodes(document, graph)):
-            self._add("unused", "No output depends on it.", _SANITIZE, graph._nodes[id], None, "warning")
+            self._add(
+                "unused", "No output depends on it.", _SANITIZE, graph._nodes[id], None, "warning"
+            )
         for name in surgery.unused_weights(document, graph):
-            self._add("unused", f"Nothing reads the weight {name!r}.", _SANITIZE, None, name, "warning")
+            self._add(
+                "unused", f"Nothing reads the weight {name!r}.", _SANITIZE, None, name, "warning"
+            )
         for name in graph._feeds if graph is document.graph else ():
             if name not in graph._readers:
                 message = f"Nothing reads the input {name!r}."
@@ -225,7 +239,11 @@ def _precedes(home: Graph, name: str, owner: Node) -> bool:
 def _unknown(document: Document, node: Node, opsets: dict[str, int]) -> tuple[str, str, str] | None:
     domain, op = node.domain, node.op
     if domain not in opsets:
-        return "error", f"No opset is imported for its domain {domain!r}.", "Set one with set_opset."
+        return (
+            "error",
+            f"No opset is imported for its domain {domain!r}.",
+            "Set one with set_opset.",
+        )
     if node._key in document.functions or schemas.find(domain, op, opsets[domain]) is not None:
         return None
     if first := schemas.first_version(domain, op):

@@ -13,7 +13,6 @@ import onnx
 
 from headrace.model._core import tensors, types
 from headrace.model._core.graph import (
-    FunctionKey,
     Graph,
     Info,
     Node,
@@ -164,7 +163,9 @@ class Document:
         if self._inner_names is None:
             self._inner_names = self.pinned()
             for inner in itertools.islice(self.graphs(), 1, None):
-                self._inner_names.update(inner._readers, inner._writers, inner._weights, inner.inputs)
+                self._inner_names.update(
+                    inner._readers, inner._writers, inner._weights, inner.inputs
+                )
         return name in self._inner_names
 
     def add(self, graph: Graph, proto: onnx.NodeProto, near: Node | None = None) -> Node:

@@ -114,7 +114,9 @@ def save(
     external_data = document.external_data if external_data is None else external_data
     proto = document.to_proto()
     outside = _choose_external(document, proto, external_data)
-    if same_file(path, document.real_path) and store.is_beside(target):  # its data files are still where it says
+    if same_file(path, document.real_path) and store.is_beside(
+        target
+    ):  # its data files are still where it says
         outside = [x for x in outside if not tensors.is_external(x) or store.is_scratch(x)]
     if not outside:
         write_whole(path, serialized(proto))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import onnx
 
@@ -58,7 +58,12 @@ class Node:
     )
 
     def __init__(
-        self, id: int, proto: onnx.NodeProto, graph: Graph, place: float, subgraphs: dict[str, Graph]
+        self,
+        id: int,
+        proto: onnx.NodeProto,
+        graph: Graph,
+        place: float,
+        subgraphs: dict[str, Graph],
     ) -> None:
         self.id, self.graph, self.subgraphs = id, graph, subgraphs
         self.name: str = proto.name
@@ -105,7 +110,9 @@ def attribute_value(attribute: onnx.AttributeProto) -> Any:
     if attribute.ref_attr_name:
         return None
     if attribute.type == attribute.UNDEFINED:  # the first version of the format had no type
-        held = [x for field, x in attribute.ListFields() if field.name not in ("name", "doc_string")]
+        held = [
+            x for field, x in attribute.ListFields() if field.name not in ("name", "doc_string")
+        ]
         value = held[0] if held else None
         value = list(value) if hasattr(value, "extend") else value
     else:
@@ -260,7 +267,9 @@ class Graph:
         stuck = [x for x, sources in zip(rest, waits, strict=True) if sources]
         return order + stuck, stuck
 
-    def _ancestors(self, names: Iterable[str], stop: Callable[[str], bool] | None = None) -> set[int]:
+    def _ancestors(
+        self, names: Iterable[str], stop: Callable[[str], bool] | None = None
+    ) -> set[int]:
         """The nodes that computing `names` takes, if the values that `stop` picks are given."""
         found, pending = set[int](), list(names)
         while pending:

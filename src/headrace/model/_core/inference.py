@@ -45,7 +45,11 @@ class Inference:
     """
 
     def __init__(
-        self, document: Document, trust: bool = True, given: dict[str, Fact] | None = None, follow_calls: bool = True
+        self,
+        document: Document,
+        trust: bool = True,
+        given: dict[str, Fact] | None = None,
+        follow_calls: bool = True,
     ) -> None:
         self.document, self._trust, self._given = document, trust, given or {}
         self.restate: Restate | None = None  # told when a declared value's inferred type changes
@@ -197,7 +201,9 @@ class Inference:
         elif tensor is not None:
             fact = self._of_tensor(tensor)
         elif graph._is_function:
-            fact = scope.seeds.get(name) or Fact(graph._declared_type(name) if self._trust else None)
+            fact = scope.seeds.get(name) or Fact(
+                graph._declared_type(name) if self._trust else None
+            )
         else:
             declared, weight = graph._declared_type(name), graph._weight(name)
             if scope.outer:
@@ -259,7 +265,9 @@ class Inference:
         if node.op == "Constant" and (tensor := constant_of(node)) is not None:
             return Verdict((self._of_tensor(tensor),))
         known = scope.facts
-        inputs = tuple([known.get(x) or self._fact(scope, x) if x else UNKNOWN for x in node.inputs])
+        inputs = tuple(
+            [known.get(x) or self._fact(scope, x) if x else UNKNOWN for x in node.inputs]
+        )
         if node.subgraphs:
             return rules.judge(self._with_stubs(scope, node, inputs), inputs, scope.opsets)
         key = (
@@ -293,7 +301,9 @@ class Inference:
         inner = Scope(body, None, inputs, calls.bindings_of(node._proto, body))
         self._evaluate(inner)
         outputs = tuple(self._fact(inner, x) for x in body.outputs)
-        if inner.faults and self._scopes.get(body, inner) is not inner:  # else they are the body's own
+        if (
+            inner.faults and self._scopes.get(body, inner) is not inner
+        ):  # else they are the body's own
             id, verdict = next(iter(inner.faults.items()))
             if id not in self._scopes[body].faults:
                 where = self.document.label(body._nodes[id])

@@ -46,7 +46,9 @@ class Matching:
             if name in b._input_names:
                 self._pair_values(a, name, b, name)
         rest = [x for x in a._feeds if (a, x) not in self._values]
-        for old, new in zip(rest, (x for x in b._feeds if (b, x) not in self._taken_values), strict=False):
+        for old, new in zip(
+            rest, (x for x in b._feeds if (b, x) not in self._taken_values), strict=False
+        ):
             self._pair_values(a, old, b, new)
 
         def by(key: Callable[[Node], Hashable]) -> None:
@@ -69,7 +71,15 @@ class Matching:
             for old, new in zip(node.inputs, twin.inputs, strict=False) if twin else ():
                 if first.constant(a, old) is not None and second.constant(b, new) is not None:
                     homes = a._home(old), b._home(new)
-                    if homes[0] and homes[1] and (old == new or second.constant(b, old) is None or old not in homes[0]._weights):
+                    if (
+                        homes[0]
+                        and homes[1]
+                        and (
+                            old == new
+                            or second.constant(b, old) is None
+                            or old not in homes[0]._weights
+                        )
+                    ):
                         self._pair_values(homes[0], old, homes[1], new)
         for name in (*a._weights, *a._writers):
             if name in b._weights or second.constant(b, name) is not None:

@@ -20,7 +20,11 @@ def convert(document: Document, target: int) -> int:
 
     def differs(node: Node) -> bool:
         old, new = (schemas.standard("", node.op, x) for x in (document.opset(node.graph), target))
-        return not node.domain and old is not None and (new is None or new.since_version != old.since_version)
+        return (
+            not node.domain
+            and old is not None
+            and (new is None or new.since_version != old.since_version)
+        )
 
     # A translation may depend on types and attributes, which in a function depend on the call.
     def is_rewritten(call: Node) -> bool:
@@ -95,7 +99,13 @@ def _translate(document: Document, node: Node, facts: dict[str, Fact], target: i
     try:
         model = onnx.helper.make_model(graph, opset_imports=imports)
         made = onnx.version_converter.convert_version(model, target).graph
-    except (RuntimeError, ValueError, IndexError, onnx.version_converter.ConvertError, onnx.shape_inference.InferenceError) as error:
+    except (
+        RuntimeError,
+        ValueError,
+        IndexError,
+        onnx.version_converter.ConvertError,
+        onnx.shape_inference.InferenceError,
+    ) as error:
         if _uses_nothing_new(node, source, target):
             _need_valid(node, inputs, document.opsets(node.graph) | {"": target})
             return node._proto is not old

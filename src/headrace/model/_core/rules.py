@@ -124,7 +124,9 @@ def _contrib_fault(proto: onnx.NodeProto, schema: Any) -> str:
             return f"{schema.name} needs the attribute {name!r}."
         if name in given and given[name].type != formal.type.value:
             wrong = onnx.AttributeProto.AttributeType.Name(given[name].type).lower()
-            return f"The attribute {name!r} must be of type {formal.type.name.lower()}, not {wrong}."
+            return (
+                f"The attribute {name!r} must be of type {formal.type.name.lower()}, not {wrong}."
+            )
     return ""
 
 
@@ -192,5 +194,7 @@ def _contrib(
         sizes = (x if isinstance(x, int) else x.value for x in value.shape or ())
         shape = tuple(x if isinstance(x, int) or x in known else None for x in sizes)
         dtype = guess.dtype or types.NAMES.get(int(value.dtype or 0))
-        outputs.append(Fact(Type(dtype, None if value.shape is None else shape)) if dtype else guess)
+        outputs.append(
+            Fact(Type(dtype, None if value.shape is None else shape)) if dtype else guess
+        )
     return Verdict(tuple(outputs))

@@ -47,7 +47,11 @@ def _translated(schema: Any) -> Any:
     def formal(x: Any, name: str) -> Any:
         option = getattr(kind.FormalParameterOption, x.option.name)
         return kind.FormalParameter(
-            x.name or name, x.typeStr, x.description, param_option=option, is_homogeneous=x.isHomogeneous
+            x.name or name,
+            x.typeStr,
+            x.description,
+            param_option=option,
+            is_homogeneous=x.isHomogeneous,
         )
 
     return kind(
@@ -62,7 +66,9 @@ def _translated(schema: Any) -> Any:
             for x in schema.type_constraints
         ],
         attributes=[
-            kind.Attribute(x.name, getattr(kind.AttrType, x.type.name), x.description, required=x.required)
+            kind.Attribute(
+                x.name, getattr(kind.AttrType, x.type.name), x.description, required=x.required
+            )
             for x in schema.attributes.values()
         ],
     )

@@ -20,7 +20,14 @@ def name_nodes(document: Document) -> None:
         document.change(node, name=f"{node.name or node.op}#{node.id}")
 
 
-def redirect(document: Document, graph: Graph, old: str, new: str, outputs: bool = False, spare: Node | None = None) -> None:
+def redirect(
+    document: Document,
+    graph: Graph,
+    old: str,
+    new: str,
+    outputs: bool = False,
+    spare: Node | None = None,
+) -> None:
     """Make what reads `old` read `new`. A subgraph's outputs follow, the graph's own if asked."""
     for node in graph.consumers(old):
         if node is spare:
@@ -50,7 +57,9 @@ def rename(document: Document, graph: Graph, old: str, new: str) -> None:
         document.change(node, output=[new if x == old else x for x in node.outputs])
     if entries := graph._weights.get(old):
         document.apply("weight", graph, old, None)
-        document.apply("weight", graph, new, tuple((x, tensors.renamed(y, new)) for x, y in entries))
+        document.apply(
+            "weight", graph, new, tuple((x, tensors.renamed(y, new)) for x, y in entries)
+        )
     if old in graph._input_names:
         rename_ports(document, graph, "inputs", old, new)
     if declared := graph._declared.get(old):
@@ -82,12 +91,20 @@ def _rename_annotations(graph: onnx.GraphProto, new: Callable[[str], str]) -> No
 def rename_in(graph: onnx.GraphProto, new: Callable[[str], str]) -> None:
     """Rename every value in a proto, its subgraphs included."""
     sparse = (x.values for x in graph.sparse_initializer)
-    named: Iterable[Any] = (*graph.input, *graph.output, *graph.value_info, *graph.initializer, *sparse)
+    named: Iterable[Any] = (
+        *graph.input,
+        *graph.output,
+        *graph.value_info,
+        *graph.initializer,
+        *sparse,
+    )
     for item in named:
         item.name = new(item.name)
     _rename_annotations(graph, new)
     for node in graph.node:
-        node.input[:], node.output[:] = ([x and new(x) for x in y] for y in (node.input, node.output))
+        node.input[:], node.output[:] = (
+            [x and new(x) for x in y] for y in (node.input, node.output)
+        )
         for _, inner in graph_slots(node):
             rename_in(inner, new)
 
@@ -99,7 +116,9 @@ def bypass(document: Document, node: Node, sources: Iterable[str]) -> None:
     for output, source in zip(node.outputs, sources, strict=False):
         if not output:
             continue
-        if output in graph._output_names or (graph is document.graph and output in document.pinned()):
+        if output in graph._output_names or (
+            graph is document.graph and output in document.pinned()
+        ):
             document.make(node, "Identity", [source], output)
         else:
             redirect(document, graph, output, source)
@@ -141,7 +160,9 @@ def splice(
     for source, proto in sources:
         holder = onnx.GraphProto(node=[proto])
         rename_in(holder, new)
-        _adapt(source, holder.node[0], bindings, lambda x: document.fresh(f"{prefix}/{labels[x.id]}"))
+        _adapt(
+            source, holder.node[0], bindings, lambda x: document.fresh(f"{prefix}/{labels[x.id]}")
+        )
         _pair(source, document.add(graph, holder.node[0], at), pairs)
     for inner, outer in zip(body.outputs, at.outputs, strict=False):
         if outer and new(inner) != outer:
@@ -150,7 +171,10 @@ def splice(
 
 
 def _adapt(
-    source: Node, proto: onnx.NodeProto, bindings: calls.Bindings | None, name: Callable[[Node], str]
+    source: Node,
+    proto: onnx.NodeProto,
+    bindings: calls.Bindings | None,
+    name: Callable[[Node], str],
 ) -> None:
     proto.name = name(source)
     for label, slot in graph_slots(proto):
@@ -167,7 +191,9 @@ def _pair(source: Node, copy: Node, pairs: list[tuple[Node, Node]]) -> None:
             _pair(inner, twin, pairs)
 
 
-def need_opsets(document: Document, graph: Graph, nodes: Iterable[Node], of: dict[str, int]) -> None:
+def need_opsets(
+    document: Document, graph: Graph, nodes: Iterable[Node], of: dict[str, int]
+) -> None:
     """Import into `graph` what `nodes` need, which were written for the opsets `of`."""
     for domain, op in sorted({(x.domain, x.op) for x in nodes}):
         here, there = document.opsets(graph).get(domain), of.get(domain)
@@ -188,9 +214,7 @@ def inline(document: Document, call: Node) -> list[tuple[Node, Node]]:
     return splice(document, call, body, calls.bindings_of(call._proto, body))
 
 
-def inline_all(
-    document: Document, only: Callable[[Node], bool] = lambda _: True
-) -> Origins:
+def inline_all(document: Document, only: Callable[[Node], bool] = lambda _: True) -> Origins:
     """Return for each new node the calls that it came through, and last the node that it copies."""
     if not document.bodies:
         return {}

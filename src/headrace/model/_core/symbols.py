@@ -57,7 +57,8 @@ def refine(node: Node, inputs: Sequence[Fact], output: Type) -> Fact:
         return Fact(output)
     limit = 2**31 if output.dtype == "int32" else 2**63
     return Fact(
-        output, tuple(None if isinstance(x, int) and not -limit <= x < limit else x for x in elements)
+        output,
+        tuple(None if isinstance(x, int) and not -limit <= x < limit else x for x in elements),
     )
 
 

@@ -151,7 +151,9 @@ class Store:
         try:
             status = path.stat()
         except OSError as error:
-            raise ModelError(f"its data file {location!r} cannot be read: {error.strerror}") from None
+            raise ModelError(
+                f"its data file {location!r} cannot be read: {error.strerror}"
+            ) from None
         if not stat.S_ISREG(status.st_mode):
             raise ModelError(f"its data file {location!r} is not a plain file")
         return path, _identity(status)

@@ -220,8 +220,14 @@ class Model(View):
             known = [x.name for x in node._proto.attribute]
             if value is None and name not in known:
                 raise no_such("attribute", name, known)
-            made = [] if value is None else [nodes.attribute(document, node.graph, node._key, name, value)]
-            part = read_node(node.id, onnx.NodeProto(attribute=made), node.graph, 0, document.next_id)
+            made = (
+                []
+                if value is None
+                else [nodes.attribute(document, node.graph, node._key, name, value)]
+            )
+            part = read_node(
+                node.id, onnx.NodeProto(attribute=made), node.graph, 0, document.next_id
+            )
             proto = copy_without(node._proto, "attribute")
             kept = [x for x in node._proto.attribute if x.name != name]
             at = known.index(name) if name in known else len(kept)
@@ -242,9 +248,13 @@ class Model(View):
         with self._edit("set_weight", name, value, graph=home):
             node, sparse = home.producer(name), isinstance(tensor, onnx.SparseTensorProto)
             if node and not node._is("Constant"):
-                raise ArgumentError(f"{name!r} is computed by {self.label(node)!r}. Remove that first.")
+                raise ArgumentError(
+                    f"{name!r} is computed by {self.label(node)!r}. Remove that first."
+                )
             if name in home._input_names and home is not document.graph:
-                raise ArgumentError(f"{name!r} is an input of {home.name!r}, which its caller gives.")
+                raise ArgumentError(
+                    f"{name!r} is an input of {home.name!r}, which its caller gives."
+                )
             if node or home._is_function:
                 held = {"sparse_value" if sparse else "value": tensor}
                 proto = onnx.helper.make_node("Constant", [], [name], node and node.name, **held)
@@ -325,7 +335,9 @@ class Model(View):
     def set_metadata(self, key: str, value: str | None) -> None:
         with self._edit("set_metadata", key, value):
             header = copy_without(self._document.header, "metadata_props")
-            header.metadata_props.extend(x for x in self._document.header.metadata_props if x.key != key)
+            header.metadata_props.extend(
+                x for x in self._document.header.metadata_props if x.key != key
+            )
             if value is not None:
                 header.metadata_props.add(
                     key=nodes.text(key, "The key"), value=nodes.text(value, "The value", True)

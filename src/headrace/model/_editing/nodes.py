@@ -40,7 +40,11 @@ def operator_key(document: Document, op: str) -> FunctionKey:
 
 def need_domain(document: Document, graph: Graph, domain: str) -> None:
     if domain not in document.opsets(graph):
-        usual = {"": schemas.newest_of_runtime(), "ai.onnx.ml": 3} if domain in ("", "ai.onnx.ml") else {}
+        usual = (
+            {"": schemas.newest_of_runtime(), "ai.onnx.ml": 3}
+            if domain in ("", "ai.onnx.ml")
+            else {}
+        )
         document.set_opset(graph, domain, document.opsets().get(domain, usual.get(domain, 1)))
 
 

@@ -38,7 +38,12 @@ def literal(value: Any) -> str:
         return literal(to_proto(value))
     if isinstance(value, np.ndarray | np.generic):
         dtype = dtype_name(value.dtype)
-        if 0 < value.size <= 64 and dtype != "string" and not is_exotic(dtype) and value.dtype.kind != "c":
+        if (
+            0 < value.size <= 64
+            and dtype != "string"
+            and not is_exotic(dtype)
+            and value.dtype.kind != "c"
+        ):
             return f"np.array({literal(value.tolist())}, {dtype!r})"
         return f"onnx.numpy_helper.to_array({literal(tensors.from_array(value))})"
     if isinstance(value, Mapping):
@@ -70,7 +75,9 @@ def program(calls: Sequence[Call], start: str | None) -> str:
         f'"""Edits to an ONNX model. Usage: python SCRIPT {"" if start else "INPUT "}OUTPUT"""',
         "import base64\n" * ("base64." in body) + "import sys",
         *filter(None, ["\n".join(libraries)]),
-        "from headrace.model import Model, load\n" if not start else "from headrace.model import Model\n",
+        "from headrace.model import Model, load\n"
+        if not start
+        else "from headrace.model import Model\n",
         f"def edit(model: Model) -> None:\n{body}\n",
         'if __name__ == "__main__":\n'
         f"    model = {start or 'load(sys.argv[1])'}\n"

@@ -44,7 +44,10 @@ def group(document: Document, chosen: Sequence[Node], name: str) -> Node:
     if key in document.functions or key[0].startswith(("ai.onnx", "com.microsoft")):
         raise ArgumentError(f"The name {name!r} is taken. Choose another.")
     members = in_order(graph, chosen)
-    every = [*members, *(y for x in members for z in x.subgraphs.values() for y in calls.all_nodes(z))]
+    every = [
+        *members,
+        *(y for x in members for z in x.subgraphs.values() for y in calls.all_nodes(z)),
+    ]
     references = {
         x.ref_attr_name: x.type for node in every for x in node._proto.attribute if x.ref_attr_name
     }

@@ -38,7 +38,9 @@ def read_labels(labels: Labels) -> list[str] | None:
     if isinstance(data, dict) and data.keys() == set(map(str, range(len(data)))):
         data = [data[str(i)] for i in range(len(data))]
     if not isinstance(data, list):
-        raise ModelError(f"{os.fspath(labels)!r} holds no labels. Write a list, or one label a line.")
+        raise ModelError(
+            f"{os.fspath(labels)!r} holds no labels. Write a list, or one label a line."
+        )
     return [str(x[-1] if isinstance(x, list) and x else x) for x in data]
 
 
@@ -62,7 +64,9 @@ def probabilities(rows: Array) -> Array:
         return powers / powers.sum(1, keepdims=True)  # type: ignore[no-any-return]
 
 
-def top_classes(outputs: Mapping[str, Any], top: int, labels: list[str] | None) -> list[list[Guess]]:
+def top_classes(
+    outputs: Mapping[str, Any], top: int, labels: list[str] | None
+) -> list[list[Guess]]:
     """For each sample, from the first output that looks like scores."""
     for name, value in outputs.items():
         if (rows := scores(value)) is None:
@@ -75,7 +79,10 @@ def top_classes(outputs: Mapping[str, Any], top: int, labels: list[str] | None) 
                 f"{rows.shape[1]:,} classes. Give one label for each."
             )
         return [
-            [Guess(int(i), labels[i] if labels else None, float(row[i])) for i in np.argsort(-row, kind="stable")[:top]]
+            [
+                Guess(int(i), labels[i] if labels else None, float(row[i]))
+                for i in np.argsort(-row, kind="stable")[:top]
+            ]
             for row in probabilities(rows)
         ]
     if labels is not None:

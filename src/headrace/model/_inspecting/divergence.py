@@ -47,11 +47,15 @@ def first_divergence(
     one, other = (Tracer(x, runtime or Runtime()) for x in (a, b))
     twins, seen = _twins(one.document, other.document), dict[Key, Difference]()
     for feed in feeds(a, inputs):
-        for node, key, x, y in lockstep.pairs(one, feed, other, differences.feed_for(b, a, feed), twins):
+        for node, key, x, y in lockstep.pairs(
+            one, feed, other, differences.feed_for(b, a, feed), twins
+        ):
             found = differences.difference(key[1], x, y)
             seen[key] = found._worse(seen.get(key))
             if found.relative > tolerance:
-                return Divergence(found, node.name if node else None, twins[key][1], [*seen.values()])
+                return Divergence(
+                    found, node.name if node else None, twins[key][1], [*seen.values()]
+                )
     if all(name in a.graph._input_names for _, name in seen) and a.graph._nodes:
         raise ModelError("The two models have no tensor in common. Compare like with like.")
     return Divergence(None, None, None, [*seen.values()])

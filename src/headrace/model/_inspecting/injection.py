@@ -56,12 +56,18 @@ def inject(
         raise ArgumentError("Give a number for `constant`, `scale` or `noise`, which is 0 or more.")
     if channel_axis is not None and channels is None:
         raise ArgumentError("`channel_axis` goes with `channels`.")
-    source, runtime, names = as_model(model)._document, runtime or Runtime(), classes.read_labels(labels)
+    source, runtime, names = (
+        as_model(model)._document,
+        runtime or Runtime(),
+        classes.read_labels(labels),
+    )
     plain, changed = Tracer(source, runtime), Tracer(source, runtime)
     graphs = dict(zip(plain.document.graphs(), changed.document.graphs(), strict=True))
     home = next((x for x in graphs if x._defines(tensor)), None)
     if home is None:
-        raise no_such("tensor", tensor, (y for x in graphs for y in (*x.inputs, *x._writers, *x._weights)))
+        raise no_such(
+            "tensor", tensor, (y for x in graphs for y in (*x.inputs, *x._writers, *x._weights))
+        )
     rng, axes, calls = np.random.default_rng([as_inputs(inputs).seed, 1]), Axes(channel_axis), []
 
     def change(value: Any) -> Any:
@@ -70,7 +76,9 @@ def inject(
         calls.append(None)
         result, place = value.copy(), _place(home, tensor, value, channels, axes)
         part = result[place].astype(complex if value.dtype.kind == "c" else float)
-        part = (part if constant is None else np.full_like(part, constant)) * (1 if scale is None else scale)
+        part = (part if constant is None else np.full_like(part, constant)) * (
+            1 if scale is None else scale
+        )
         part = part + (rng.normal(0, noise, part.shape) if noise else 0)
         if value.dtype.kind in "iu":
             part = np.clip(np.rint(part), np.iinfo(value.dtype).min, np.iinfo(value.dtype).max)

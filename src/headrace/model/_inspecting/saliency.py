@@ -83,7 +83,11 @@ def saliency(
     need_count("steps", steps)
     document = as_model(model)._document
     feed = first_feed(document, inputs)
-    arrays = {x: y for x, y in feed.items() if isinstance(y, np.ndarray) and y.ndim and y.size and y.dtype.kind not in "OSU"}
+    arrays = {
+        x: y
+        for x, y in feed.items()
+        if isinstance(y, np.ndarray) and y.ndim and y.size and y.dtype.kind not in "OSU"
+    }
     pictures = [x for x, y in arrays.items() if y.ndim == 4 and images.layout_of(y.shape)]
     name = next(iter(pictures or arrays), "") if input is None else input
     if name not in arrays:
@@ -95,14 +99,18 @@ def saliency(
     session = Session(document, runtime or Runtime(), optimise=True)
     ends = session.run(feed)
     if output is None:
-        output = next((x for x, y in ends.items() if classes.scores(y) is not None), next(iter(ends)))
+        output = next(
+            (x for x, y in ends.items() if classes.scores(y) is not None), next(iter(ends))
+        )
     if output not in ends:
         raise no_such("output", output, ends)
     base = _first_sample(output, ends[output])
     index = int(base.argmax()) if target is None else target
     need_count("target", index, 0)
     if index >= base.size:
-        raise ArgumentError(f"The output {output!r} has {base.size} elements a sample, so no {index}.")
+        raise ArgumentError(
+            f"The output {output!r} has {base.size} elements a sample, so no {index}."
+        )
 
     def view(array: Array) -> Array:
         """The first sample, with the axes to hide along last."""
@@ -119,7 +127,9 @@ def saliency(
         for window in itertools.product(*(_windows(x, steps) for x in size)):
             hidden = value.copy()
             view(hidden)[(..., *window)] = fill
-            falls[window] += base[index] - _first_sample(output, run(feed | {name: hidden})[output])[index]
+            falls[window] += (
+                base[index] - _first_sample(output, run(feed | {name: hidden})[output])[index]
+            )
             counts[window] += 1
 
     session.guarded(work)

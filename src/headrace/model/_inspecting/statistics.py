@@ -109,7 +109,9 @@ class Gatherer:
                 continue
             axis, moments = self._axis, self._moments
             if axis is not None:
-                fits = axis < array.ndim and (not moments or array.shape[axis] == len(moments.count))
+                fits = axis < array.ndim and (
+                    not moments or array.shape[axis] == len(moments.count)
+                )
                 if not fits:
                     axis = self._axis = None
                     moments = moments and moments.merged()
@@ -120,7 +122,9 @@ class Gatherer:
                 _add_in_blocks(moments, cube)
 
     @np.errstate(all="ignore")
-    def result(self, name: str, node: str | None, graph: str, type_: str, files: list[str]) -> Statistics:
+    def result(
+        self, name: str, node: str | None, graph: str, type_: str, files: list[str]
+    ) -> Statistics:
         moments, channels = self._moments or Moments(1), None
         if self._axis is not None and self._moments:
             channels = Channels(self._axis, *moments.figures())
@@ -128,7 +132,20 @@ class Gatherer:
         mean, low, high, std, sparsity, nans, infinities = (x.item() for x in whole.figures())
         count = whole.count.item() + self._strings
         return Statistics(
-            name, node, graph, type_, count, mean, low, high, std, sparsity, nans, infinities, channels, files
+            name,
+            node,
+            graph,
+            type_,
+            count,
+            mean,
+            low,
+            high,
+            std,
+            sparsity,
+            nans,
+            infinities,
+            channels,
+            files,
         )
 
 

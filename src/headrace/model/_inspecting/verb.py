@@ -56,7 +56,11 @@ def computed(tracer: Tracer) -> dict[str, None]:
 
 
 def run(
-    model: ModelRef, inputs: InputsRef = None, *, tensors: Names = None, runtime: Runtime | None = None
+    model: ModelRef,
+    inputs: InputsRef = None,
+    *,
+    tensors: Names = None,
+    runtime: Runtime | None = None,
 ) -> dict[str, Any]:
     """The outputs for the first batch, or else the given `tensors`. One in a loop is its last."""
     document, runtime = as_model(model)._document, runtime or Runtime()
@@ -77,7 +81,9 @@ class Axes:
             raise ArgumentError(f"`channel_axis` must be a whole number, not {given!r}.")
         self._given, self._second = given, dict[str, int]()
 
-    def of(self, graph: Graph, node: Node | None, name: str, value: Any, stored: bool = False) -> int | None:
+    def of(
+        self, graph: Graph, node: Node | None, name: str, value: Any, stored: bool = False
+    ) -> int | None:
         shape = getattr(value, "shape", ())
         if self._given is not None:
             return self._given % len(shape) if -len(shape) <= self._given < len(shape) else None
@@ -85,10 +91,14 @@ class Axes:
             return None
         readers = graph.consumers(name)[:8]
         if stored:
-            last = any(x.op == "MatMul" or (x.op == "Gemm" and not x._get("transB")) for x in readers)
+            last = any(
+                x.op == "MatMul" or (x.op == "Gemm" and not x._get("transB")) for x in readers
+            )
             return len(shape) - 1 if last else int(any(x.op == "ConvTranspose" for x in readers))
         near = [*readers, node] if node else readers
-        follows = node and not node._is("Transpose") and shape[1] in map(self._second.get, node.inputs)
+        follows = (
+            node and not node._is("Transpose") and shape[1] in map(self._second.get, node.inputs)
+        )
         if follows or any(part in x.op for x in near for part in _CHANNELS_FIRST):
             self._second[name] = shape[1]
             return 1
@@ -141,11 +151,17 @@ def inspect(
 
 
 def inspect_weights(
-    model: ModelRef, *, tensors: Names = None, channel_axis: int | None = None, save: FilePath | None = None
+    model: ModelRef,
+    *,
+    tensors: Names = None,
+    channel_axis: int | None = None,
+    save: FilePath | None = None,
 ) -> Inspection:
     """The same for weights and Constant nodes, read one at a time. Their channels are the outputs'."""
     document, axes, rows = as_model(model)._document, Axes(channel_axis), []
-    stored = [(graph, name, x[0][1]) for graph in document.graphs() for name, x in graph._weights.items()]
+    stored = [
+        (graph, name, x[0][1]) for graph in document.graphs() for name, x in graph._weights.items()
+    ]
     for node in document.nodes.values():
         if node.outputs and (constant := constant_of(node)) is not None:
             stored.append((node.graph, node.outputs[0], constant))

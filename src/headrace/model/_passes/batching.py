@@ -66,7 +66,9 @@ def set_batch(document: Document, new: int | str) -> int:
 
 
 def _reshapes(document: Document, call: Node) -> bool:
-    return any(x._is("Reshape") for body in calls.called(document, [call]) for x in calls.all_nodes(body))
+    return any(
+        x._is("Reshape") for body in calls.called(document, [call]) for x in calls.all_nodes(body)
+    )
 
 
 def _restated(stated: Type, found: Type, symbol: str, new: int | str) -> Type:
@@ -79,9 +81,14 @@ def _restated(stated: Type, found: Type, symbol: str, new: int | str) -> Type:
     return stated._replace(shape=tuple(shape))
 
 
-def _open_reshape(document: Document, node: Node, inference: Inference, old: int, symbol: str) -> bool:
+def _open_reshape(
+    document: Document, node: Node, inference: Inference, old: int, symbol: str
+) -> bool:
     graph = node.graph
-    wanted, shape = document.array(graph, node.inputs[1]), inference.fact(graph, node.inputs[0]).shape
+    wanted, shape = (
+        document.array(graph, node.inputs[1]),
+        inference.fact(graph, node.inputs[0]).shape,
+    )
     if wanted is None or not wanted.size or not shape or not (symbol in shape or None in shape):
         return False
     sizes, fields = wanted.tolist(), dict[str, Any]()
@@ -112,13 +119,25 @@ def drift(before: Document, after: Document, inputs: InputsRef, runtime: Runtime
         count = len(feed[names[0]])
         rows = np.arange(size if isinstance(size, int) else count + 2) % count
         wider = {x: y[rows] if x in names else y for x, y in feed.items()}
-        old, new = sessions[0].run(feed), sessions[1].run(differences.feed_for(after, before, wider))
+        old, new = (
+            sessions[0].run(feed),
+            sessions[1].run(differences.feed_for(after, before, wider)),
+        )
         for name, value in old.items():
-            shapes = np.shape(value) if isinstance(value, np.ndarray) else (), getattr(new[name], "shape", ())
+            shapes = (
+                np.shape(value) if isinstance(value, np.ndarray) else (),
+                getattr(new[name], "shape", ()),
+            )
             for axis, (a, b) in enumerate(zip(*shapes, strict=False)):
-                if a * len(rows) == b * count and a % count == 0 and (a != b or count == len(rows) == a):
+                if (
+                    a * len(rows) == b * count
+                    and a % count == 0
+                    and (a != b or count == len(rows) == a)
+                ):
                     split = value.reshape(*value.shape[:axis], count, -1, *value.shape[axis + 1 :])
-                    value = split.take(rows, axis).reshape(*value.shape[:axis], b, *value.shape[axis + 1 :])
+                    value = split.take(rows, axis).reshape(
+                        *value.shape[:axis], b, *value.shape[axis + 1 :]
+                    )
                     break
             worst[name] = differences.difference(name, value, new[name])._worse(worst.get(name))
     return Drift(list(worst.values()), sessions[1].engine)

@@ -48,7 +48,9 @@ def convert(
         changes += done.counts
         if done.too_wide:
             labels = some(map(after.label, done.too_wide))
-            notes.append(f"These stay in {source}, as their constants do not fit {target}: {labels}.")
+            notes.append(
+                f"These stay in {source}, as their constants do not fit {target}: {labels}."
+            )
     if batch is not None:
         changes["Reshape nodes opened"] = batching.set_batch(after, batch)
         for name in surgery.unused_weights(after, after.graph):
@@ -61,9 +63,13 @@ def convert(
     return conclude(before, after, changes, notes, compare, inputs, runtime, measure)
 
 
-def _check(pairs: list[tuple[str, str]], keep_io: bool, batch: Any, opset: Any, external: Any) -> None:
+def _check(
+    pairs: list[tuple[str, str]], keep_io: bool, batch: Any, opset: Any, external: Any
+) -> None:
     if not pairs and batch is None and opset is None and external is None:
-        raise ArgumentError("Say what to convert: the types, the batch, the opset or the external data.")
+        raise ArgumentError(
+            "Say what to convert: the types, the batch, the opset or the external data."
+        )
     if keep_io and not pairs:
         raise ArgumentError("`keep_io` goes with `types`.")
     for source, target in pairs:

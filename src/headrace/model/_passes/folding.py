@@ -18,7 +18,17 @@ from headrace.model._running.parts import part_of
 from headrace.model._running.runtime import Runtime, Session
 
 _GROWTH = 1 << 20  # bytes that a result may have, however small its inputs
-_BOUNDED = "NonZero", "Unique", "Compress", "Slice", "Reshape", "Split", "TopK", "Squeeze", "Unsqueeze"
+_BOUNDED = (
+    "NonZero",
+    "Unique",
+    "Compress",
+    "Slice",
+    "Reshape",
+    "Split",
+    "TopK",
+    "Squeeze",
+    "Unsqueeze",
+)
 
 
 class Folder:
@@ -102,7 +112,9 @@ class Folder:
             values = list(Session(part, self._runtime, prepared=True).run({}).values())
         except ModelError:
             return None
-        return values if all(isinstance(x, np.ndarray) and x.nbytes <= most for x in values) else None
+        return (
+            values if all(isinstance(x, np.ndarray) and x.nbytes <= most for x in values) else None
+        )
 
 
 def constants_to_weights(document: Document, graph: Graph) -> int:

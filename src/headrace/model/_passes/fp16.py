@@ -56,11 +56,15 @@ def fp16(
     tiny = {x for graph in after.graphs() for x in _with_tiny_constants(after, graph)}
     sizes = {x for graph in after.graphs() for x in _computing_sizes(after, graph)}
     labels = {id: after.label(x) for id, x in after.nodes.items()}
-    done = retyping.retype(after, "float32", "float16", keep_io, chosen | overflowing | tiny | sizes)
+    done = retyping.retype(
+        after, "float32", "float16", keep_io, chosen | overflowing | tiny | sizes
+    )
     overflowing |= {x.id for x in done.too_wide}
     for ids, reason in ((overflowing, "would overflow"), (tiny, "have constants too small for it")):
         if ids:
-            notes.append(f"Not in float16, as they {reason}: {some((labels[x] for x in sorted(ids)), 20)}.")
+            notes.append(
+                f"Not in float16, as they {reason}: {some((labels[x] for x in sorted(ids)), 20)}."
+            )
     changes = {**done.counts, "nodes kept in float32": len(chosen | overflowing | tiny)}
     return conclude(before, after, changes, notes, compare, tried or None, runtime)
 
@@ -69,10 +73,14 @@ def _chosen(before: Document, after: Document, names: list[str]) -> set[int]:
     found = set()
     for name in names:
         if not any(name in (x.op, before.label(x)) for x in before.nodes.values()):
-            raise no_such("node or operator", name, (*before.named, *{x.op for x in before.nodes.values()}))
+            raise no_such(
+                "node or operator", name, (*before.named, *{x.op for x in before.nodes.values()})
+            )
         for node in after.nodes.values():
             label = after.label(node)
-            if name in (node.op, label) or (node.id not in before.nodes and f"/{name}/" in f"/{label}/"):
+            if name in (node.op, label) or (
+                node.id not in before.nodes and f"/{name}/" in f"/{label}/"
+            ):
                 found.add(node.id)
     return found
 
@@ -83,7 +91,9 @@ def _peak(value: Any) -> float:
     return float(np.abs(value).max(initial=0, where=np.isfinite(value)))
 
 
-def _overflowing(document: Document, given: Iterable[Feed], runtime: Runtime, tried: list[Feed]) -> set[int]:
+def _overflowing(
+    document: Document, given: Iterable[Feed], runtime: Runtime, tried: list[Feed]
+) -> set[int]:
     """The first batches are kept in `tried`, since `given` may not come twice."""
     tracer, found = Tracer(document, runtime), set[int]()
     for feed in given:

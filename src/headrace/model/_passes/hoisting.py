@@ -10,7 +10,19 @@ from headrace.model._core.inference import Inference
 # These fail on some values, from which a loop that does not run would have shielded them.
 _MAY_FAIL = (
     *("Gather", "Scatter", "Reshape", "Squeeze", "Expand", "Div", "Mod", "Sequence", "Optional"),
-    *("TopK", "Range", "ConstantOfShape", "Tile", "Split", "Arg", "OneHot", "Pad", "If", "Loop", "Scan"),
+    *(
+        "TopK",
+        "Range",
+        "ConstantOfShape",
+        "Tile",
+        "Split",
+        "Arg",
+        "OneHot",
+        "Pad",
+        "If",
+        "Loop",
+        "Scan",
+    ),
 )
 
 
@@ -50,7 +62,11 @@ def _hoist(document: Document, loop: Node, inference: Inference) -> int:
     runs, unchanged = _surely_runs(loop, inference), _unchanged(loop, body)
 
     def is_fixed(name: str) -> bool:
-        return name in unchanged or not body._defines(name) or document.constant(body, name) is not None
+        return (
+            name in unchanged
+            or not body._defines(name)
+            or document.constant(body, name) is not None
+        )
 
     def move(node: Node) -> None:
         for name in [x for x in node.outputs if x]:

@@ -25,17 +25,21 @@ def settle_calls(document: Document) -> None:
         inference, seen = Inference(document), dict[Any, set[Any]]()
         for node in document.nodes.values():
             if node._key in document.functions:
-                kinds = tuple(types.without_shape(inference.type(node.graph, x)) for x in node.inputs)
+                kinds = tuple(
+                    types.without_shape(inference.type(node.graph, x)) for x in node.inputs
+                )
                 seen.setdefault(node._key, set()).add(kinds)
         varied = {
             key
             for key, kinds in seen.items()
-            if len(kinds) > 1 or any(map(calls.has_references, calls.all_nodes(document.functions[key])))
+            if len(kinds) > 1
+            or any(map(calls.has_references, calls.all_nodes(document.functions[key])))
         }
         if not varied:
             return
         surgery.inline_all(
-            document, lambda x: any(y._key in varied for y in calls.called(document, [x]))  # noqa: B023
+            document,
+            lambda x: any(y._key in varied for y in calls.called(document, [x])),  # noqa: B023
         )
 
 
@@ -56,7 +60,10 @@ class Retyper:
         self._document, self._source, self._target = document, source, target
         inference = Inference(document)
         self._types: dict[Graph, dict[str, Type | None]] = {
-            graph: {x: inference.type(graph, x) for x in (*graph._readers, *graph._writers, *graph.inputs)}
+            graph: {
+                x: inference.type(graph, x)
+                for x in (*graph._readers, *graph._writers, *graph.inputs)
+            }
             for graph in document.graphs()
         }
         self.kept = set(kept)
@@ -118,7 +125,9 @@ class Retyper:
         if node.id in self.kept or any(x is None or x.kind != "tensor" for x in kinds):
             return unchanged
         if node.subgraphs:
-            if not node._is("If", "Loop", "Scan") or any(x.id in self.kept for x in self._inside(node)):
+            if not node._is("If", "Loop", "Scan") or any(
+                x.id in self.kept for x in self._inside(node)
+            ):
                 return unchanged
             return [x and (i > 1 or node.op != "Loop") for i, x in enumerate(ins)], outs
         schema = schemas.find(node.domain, node.op, document.opsets(graph).get(node.domain, 0))
@@ -160,7 +169,10 @@ class Retyper:
     def _node(self, node: Node) -> None:
         document, graph = self._document, node.graph
         ins, outs = self._slots(node)
-        inputs = [self._as(graph, x, y, node) if self._is_source(graph, x) else x for x, y in zip(node.inputs, ins, strict=True)]
+        inputs = [
+            self._as(graph, x, y, node) if self._is_source(graph, x) else x
+            for x, y in zip(node.inputs, ins, strict=True)
+        ]
         fields: dict[str, Any] = {"input": inputs} if tuple(inputs) != node.inputs else {}
         if node._is(*_TYPED_BY_ATTRIBUTE) and outs[0]:
             name, value = _TYPED_BY_ATTRIBUTE[node.op], types.CODES[self._target]
@@ -197,7 +209,9 @@ class Retyper:
             if tensor is None:
                 self._cast(graph, name, fresh, dtype, near)
             elif home._is_function:
-                document.add_constant(home, fresh, document.store.array(self._converted(tensor, fresh)))
+                document.add_constant(
+                    home, fresh, document.store.array(self._converted(tensor, fresh))
+                )
             else:
                 document.set_weight(home, fresh, self._converted(tensor, fresh))
             self.counts["weights converted"] += tensor is not None
@@ -233,7 +247,11 @@ class Retyper:
         """Drop the constants that were replaced, and give their names to those that replace them."""
         document = self._document
         for (graph, name, _), fresh in self._casts.items():
-            if name in graph._readers or name in document.pinned() or document.constant(graph, name) is None:
+            if (
+                name in graph._readers
+                or name in document.pinned()
+                or document.constant(graph, name) is None
+            ):
                 continue
             if node := graph.producer(name):
                 document.remove(node)

@@ -19,7 +19,11 @@ _MOST_ROUNDS = 32
 
 
 def sanitize(
-    model: ModelRef, *, compare: bool = True, inputs: InputsRef = None, runtime: Runtime | None = None
+    model: ModelRef,
+    *,
+    compare: bool = True,
+    inputs: InputsRef = None,
+    runtime: Runtime | None = None,
 ) -> Outcome:
     """Fold constants, make slices and updates static, hoist work out of loops, and drop what is dead.
 
@@ -45,7 +49,10 @@ def simplify(document: Document, restructure: bool = True) -> Counter[str]:
         preparing.need_whole(document, graph)
         changes["Constant nodes made weights"] += folding.constants_to_weights(document, graph)
     folder = folding.Folder(document)
-    passes = {"nodes folded": lambda _, *rest: folder.run(*rest), "copies removed": folding.remove_copies}
+    passes = {
+        "nodes folded": lambda _, *rest: folder.run(*rest),
+        "copies removed": folding.remove_copies,
+    }
     if restructure:
         passes |= {"slices and updates made static": slicing.run, "nodes hoisted": hoisting.run}
     known: Inference | None = None
@@ -69,7 +76,9 @@ def simplify(document: Document, restructure: bool = True) -> Counter[str]:
 
 def _repair(document: Document) -> int:
     count = 0
-    document.need_ir_version(max(schemas.ir_version_for(document.opset()), 4) if document.header.ir_version < 1 else 4)
+    document.need_ir_version(
+        max(schemas.ir_version_for(document.opset()), 4) if document.header.ir_version < 1 else 4
+    )
     for graph in document.graphs():
         graph._changes += 1  # has it sorted
         if not graph._is_function and not graph._header.name:
@@ -94,7 +103,9 @@ def restate(document: Document) -> int:
         for name in {**graph._declared, **graph._output_names}:
             weight, declared = graph._weight(name), graph._declared_type(name)
             found = scope.inferred.get(name) if weight is None else tensors.type_of(weight)
-            is_wrong = types.conflicts(found, declared) and not (declared and declared.kind == "sparse")
+            is_wrong = types.conflicts(found, declared) and not (
+                declared and declared.kind == "sparse"
+            )
             if is_wrong or (graph is document.graph and name in graph._output_names):
                 right = found if is_wrong else types.merged(declared, found)
                 if right != declared:

@@ -65,7 +65,9 @@ def _run_of(indices: Any, size: Any) -> tuple[int, int] | None:
         return None
     places = np.where(indices < 0, indices + size, indices).tolist()
     start, stop = places[0], places[0] + len(places)
-    return (start, stop) if 0 <= start and stop <= size and places == [*range(start, stop)] else None
+    return (
+        (start, stop) if start >= 0 and stop <= size and places == [*range(start, stop)] else None
+    )
 
 
 def _gather(document: Document, node: Node, shape: Any, inference: Inference) -> bool:
@@ -89,7 +91,9 @@ def _update(document: Document, node: Node, updates: str, block: Block, size: in
         else ""
         for name, bounds in (("before", (0, start)), ("after", (stop, size)))
     ]
-    document.make(node, "Concat", [x for x in (pieces[0], updates, pieces[1]) if x], output, axis=axis)
+    document.make(
+        node, "Concat", [x for x in (pieces[0], updates, pieces[1]) if x], output, axis=axis
+    )
     return True
 
 
@@ -125,7 +129,10 @@ def _scatter_elements(document: Document, node: Node, shape: Any, inference: Inf
 
 def _tensor_scatter(document: Document, node: Node, shape: Any, inference: Inference) -> bool:
     starts = document.array(node.graph, node.inputs[2]) if node._input(2) else np.zeros(1, int)
-    axis, update = node._get("axis", -2) % len(shape), inference.fact(node.graph, node.inputs[1]).shape
+    axis, update = (
+        node._get("axis", -2) % len(shape),
+        inference.fact(node.graph, node.inputs[1]).shape,
+    )
     if starts is None or len(set(starts.tolist())) != 1 or starts[0] < 0 or not update:
         return False
     length = update[axis]

@@ -37,7 +37,9 @@ class Tool(Report):
 
 def settings_file() -> Path:
     """Never one beside a model, which may have come from anywhere."""
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "headrace", "tools.toml")
+    return Path(
+        os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "headrace", "tools.toml"
+    )
 
 
 def tools(settings: FilePath | None = None) -> dict[str, Tool]:
@@ -52,9 +54,13 @@ def tools(settings: FilePath | None = None) -> dict[str, Tool]:
     try:
         data = tomllib.loads(texts.read_text(path, "a settings file"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise wrong(f"it is not TOML: {error}. Use straight quotes, and single ones around backslashes.") from None
+        raise wrong(
+            f"it is not TOML: {error}. Use straight quotes, and single ones around backslashes."
+        ) from None
     if data.get("version", _VERSION) != _VERSION:
-        raise wrong(f"its version is {data['version']!r}, and {_VERSION} is known. Upgrade headrace.")
+        raise wrong(
+            f"its version is {data['version']!r}, and {_VERSION} is known. Upgrade headrace."
+        )
     if data.keys() - {"version", "tools"} or not isinstance(data.get("tools", {}), dict):
         raise wrong("it takes `version`, and a table [tools.NAME] for each tool.")
     found = {}
@@ -74,12 +80,16 @@ def _fault(entry: Any) -> str:
         return f"has an unknown key {key!r}.{suggestion(key, _KEYS)}"
     command, timeout = entry.get("command"), entry.get("timeout", 1)
     if not isinstance(command, list) or not all(isinstance(x, str) for x in command):
-        return 'needs a `command` that is a list of words, as in ["onnxsim", "{input}", "{output}"].'
+        return (
+            'needs a `command` that is a list of words, as in ["onnxsim", "{input}", "{output}"].'
+        )
     if not any("{input}" in x for x in command):
         return "must have {input} in its command."
     if not isinstance(timeout, int | float) or not 0 < timeout < 1e7:
         return "needs a `timeout` in seconds."
-    return "" if isinstance(entry.get("description", ""), str) else "needs a `description` in quotes."
+    return (
+        "" if isinstance(entry.get("description", ""), str) else "needs a `description` in quotes."
+    )
 
 
 def run_tool(
@@ -95,7 +105,9 @@ def run_tool(
     need_use(compare, inputs)
     known = tools(settings)
     if not known:
-        raise ArgumentError(f"No tool is declared. Add one to {str(settings or settings_file())!r}.")
+        raise ArgumentError(
+            f"No tool is declared. Add one to {str(settings or settings_file())!r}."
+        )
     if name not in known:
         raise no_such("tool", name, known)
     tool, before = known[name], as_model(model)._document
@@ -104,7 +116,9 @@ def run_tool(
         places = {x: os.path.join(scratch.name, f"{x}.onnx") for x in ("input", "output")}
         files.save(before, places["input"])
         places["python"] = sys.executable
-        command = [re.sub(r"\{(input|output|python)\}", lambda x: places[x[1]], x) for x in tool.command]
+        command = [
+            re.sub(r"\{(input|output|python)\}", lambda x: places[x[1]], x) for x in tool.command
+        ]
         status, printed = processes.run(command, f"The tool {name!r}", tool.timeout)
         result = places["output" if any("{output}" in x for x in tool.command) else "input"]
         if status or not os.path.exists(result):

@@ -80,7 +80,9 @@ class Total(Report):
     flops: int
 
 
-def totals(nodes: Iterable[NodeProfile], keys: Callable[[NodeProfile], Iterable[str]]) -> list[Total]:
+def totals(
+    nodes: Iterable[NodeProfile], keys: Callable[[NodeProfile], Iterable[str]]
+) -> list[Total]:
     groups: dict[str, list[NodeProfile]] = {}
     for node in nodes:
         for key in dict.fromkeys(keys(node)):

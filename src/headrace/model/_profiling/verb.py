@@ -144,7 +144,10 @@ def _profiled(
         saved = Path(folder, "optimised.onnx")
 
         def record(options: Any) -> None:
-            options.enable_profiling, options.profile_file_prefix = True, str(Path(folder, "events"))
+            options.enable_profiling, options.profile_file_prefix = (
+                True,
+                str(Path(folder, "events")),
+            )
 
         def record_and_save(options: Any) -> None:
             record(options)

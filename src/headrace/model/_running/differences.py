@@ -101,11 +101,17 @@ def paired(first: list[str], second: list[str]) -> dict[str, str]:
 def feed_for(other: Document, first: Document, feed: Feed) -> Feed:
     """The first model's feed, under the other's names and in its types."""
     graph = other.graph
-    names = {x: x for x in feed if x in graph._input_names} | paired(first.graph._feeds, graph._feeds)
+    names = {x: x for x in feed if x in graph._input_names} | paired(
+        first.graph._feeds, graph._feeds
+    )
     if missing := [x for x in graph._feeds if x not in names.values()]:
-        raise ModelError(f"Only one of the models has the input {missing[0]!r}. Compare like with like.")
+        raise ModelError(
+            f"Only one of the models has the input {missing[0]!r}. Compare like with like."
+        )
     try:
-        return {new: fitted(new, feed[old], graph._declared_type(new)) for old, new in names.items()}
+        return {
+            new: fitted(new, feed[old], graph._declared_type(new)) for old, new in names.items()
+        }
     except ArgumentError as error:
         raise ModelError(f"The two models take different inputs. {error}") from None
 

@@ -36,7 +36,9 @@ def input_types(document: Document, shapes: Mapping[str, int | Sequence[int]]) -
         if name in found:
             whole = found[name]._replace(shape=tuple(listed))
             if found[name].kind not in ("tensor", "sparse") or types.conflicts(whole, found[name]):
-                raise ArgumentError(f"The input {name!r} is {found[name]}, so not of shape {listed}.")
+                raise ArgumentError(
+                    f"The input {name!r} is {found[name]}, so not of shape {listed}."
+                )
             sizes |= _named_sizes(found[name], listed)
             found[name] = whole
         elif name in named and len(listed) == 1:
@@ -70,19 +72,25 @@ def _closed(type_: Type, sizes: dict[Any, int]) -> Type:
     if type_.kind not in ("tensor", "sparse"):
         return type_._replace(element=type_.element and _closed(type_.element, sizes))
     declared = (1,) if type_.shape is None else type_.shape
-    layout = images.layout_of(declared) if len(declared) == 4 and types.is_float(type_.dtype) else None
+    layout = (
+        images.layout_of(declared) if len(declared) == 4 and types.is_float(type_.dtype) else None
+    )
     shape = []
     for axis, size in enumerate(declared):
         if not isinstance(size, int):
             usual = 1 if axis == 0 or "batch" in str(size).lower() else _LENGTH
             if layout and axis:
-                usual = layout.channels if axis == (1 if layout.channels_first else 3) else images.SIDE
+                usual = (
+                    layout.channels if axis == (1 if layout.channels_first else 3) else images.SIDE
+                )
             size = usual if size is None else sizes.setdefault(size, usual)
         shape.append(size)
     return type_._replace(shape=tuple(shape))
 
 
-def _value(document: Document, name: str, type_: Type, length: Any, rng: np.random.Generator) -> Any:
+def _value(
+    document: Document, name: str, type_: Type, length: Any, rng: np.random.Generator
+) -> Any:
     if type_.element is not None:
         one, two = (_value(document, name, type_.element, length, rng) for _ in range(2))
         if type_.kind == "map":
@@ -111,7 +119,11 @@ def _value(document: Document, name: str, type_: Type, length: Any, rng: np.rand
     else:
         top = {"uint8": 256, "int8": 128}.get(type_.dtype, 2)
         rows = _table_rows(document, name)
-        values = rng.integers(0, rows, shape) if rows else rng.integers(math.prod(shape) == 1, top, shape)
+        values = (
+            rng.integers(0, rows, shape)
+            if rows
+            else rng.integers(math.prod(shape) == 1, top, shape)
+        )
     return np.asarray(values).astype(types.DTYPES[type_.dtype])
 
 

@@ -14,7 +14,19 @@ from headrace._extras import need
 from headrace.model._core.tensors import Array
 from headrace.model._core.types import DTYPES, Dim, Type, is_float
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif", ".ppm", ".pgm"}
+SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".ppm",
+    ".pgm",
+}
 MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)  # ImageNet's
 SIDE = 224
 
@@ -37,7 +49,11 @@ def layout_of(shape: Sequence[Dim] | None) -> Layout | None:
             return Layout(len(shape) == 4, True, channels, (middle[0], last))
         if last == channels:
             return Layout(len(shape) == 4, False, channels, (first, middle[0]))
-    return None if isinstance(first, int) or len(shape) == 3 else Layout(True, True, 3, (middle[0], last))
+    return (
+        None
+        if isinstance(first, int) or len(shape) == 3
+        else Layout(True, True, 3, (middle[0], last))
+    )
 
 
 def pillow() -> Any:
@@ -68,7 +84,9 @@ def read(
     for values in (mean, std):
         if values is not None and np.size(values) not in (1, layout.channels):
             raise ArgumentError(f"`mean` and `std` take 1 or {layout.channels} numbers: {values}")
-    batch = (batch - np.asarray(0 if mean is None else mean)) / np.asarray(1 if std is None else std)
+    batch = (batch - np.asarray(0 if mean is None else mean)) / np.asarray(
+        1 if std is None else std
+    )
     batch = batch.transpose(0, 3, 1, 2) if layout.channels_first else batch
     return np.ascontiguousarray(batch if layout.batched else batch[0], DTYPES[type_.dtype])
 

@@ -101,7 +101,7 @@ def _batches(inputs: Inputs, wanted: dict[str, Type]) -> Iterator[Feed]:
                 return
             yield dict(zip(names, outputs, strict=False))  # labels are left over
     elif _is_path(source) and Path(source).suffix.lower() == ".npz":
-        yield _read_arrays(Path(source))
+        yield read_arrays(Path(source))
     elif isinstance(source, Mapping):
         columns = [_column(x, y, wanted.get(x, Type()), inputs) for x, y in source.items()]
         firsts = [next(x) for x in columns]
@@ -139,7 +139,7 @@ def _column(name: str, value: Any, type_: Type, inputs: Inputs) -> Iterator[Any]
                 raise DataError(f"{str(path)!r} holds no pictures. Name another folder.", str(path))
             pictures += listed
         elif path.suffix.lower() in (".npy", ".pb"):
-            yield _read_arrays(path)[""]
+            yield read_arrays(path)[""]
         else:
             pictures.append(path)
     layout = images.layout_of(type_.shape)
@@ -152,7 +152,7 @@ def _column(name: str, value: Any, type_: Type, inputs: Inputs) -> Iterator[Any]
         yield images.read(chosen, name, type_, inputs.mean, inputs.std, inputs.bgr)
 
 
-def _read_arrays(path: Path) -> Feed:
+def read_arrays(path: Path) -> Feed:
     try:
         if path.suffix.lower() == ".pb":
             data = files.read_bytes(path, files.PROTOBUF_LIMIT, "a tensor")

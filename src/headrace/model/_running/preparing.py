@@ -6,11 +6,10 @@ import contextlib
 
 import onnx
 
-from headrace.model._core import schemas, surgery
+from headrace.model._core import opsets, schemas, surgery
 from headrace.model._core.document import Document
 from headrace.model._core.errors import ModelError
 from headrace.model._core.graph import Graph
-from headrace.model._core import opsets
 
 _OLDEST = 7
 
@@ -38,7 +37,13 @@ def prepare(ready: Document) -> tuple[Document, surgery.Origins]:
             seed = onnx.helper.make_attribute("seed", 1.0)
             ready.change(node, attribute=[*node._proto.attribute, seed])
     opset = ready.opset()
-    target = 13 if 0 < opset < _OLDEST else opset if opset < 22 else min(opset, schemas.newest_of_runtime())
+    target = (
+        13
+        if 0 < opset < _OLDEST
+        else opset
+        if opset < 22
+        else min(opset, schemas.newest_of_runtime())
+    )
     if target != opset:
         with contextlib.suppress(ModelError):  # ONNX's reference evaluator may still run it
             twin = ready.copy()

@@ -15,12 +15,19 @@ from headrace.model._core.errors import ModelError
 _TAIL = 4000
 
 
-def run(command: Sequence[FilePath], what: str, timeout: float, folder: FilePath | None = None) -> tuple[int, str]:
+def run(
+    command: Sequence[FilePath], what: str, timeout: float, folder: FilePath | None = None
+) -> tuple[int, str]:
     """Return the exit status, and the end of what it printed."""
     with tempfile.TemporaryFile() as log:
         try:
             process = subprocess.Popen(
-                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+                command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=0,
             )
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
@@ -28,7 +35,9 @@ def run(command: Sequence[FilePath], what: str, timeout: float, folder: FilePath
         try:
             status = process.wait(timeout)
         except subprocess.TimeoutExpired:
-            raise ModelError(f"{what} did not finish within {timeout:g} s. Raise its timeout.") from None
+            raise ModelError(
+                f"{what} did not finish within {timeout:g} s. Raise its timeout."
+            ) from None
         finally:
             if process.returncode is None:
                 with contextlib.suppress(ProcessLookupError):

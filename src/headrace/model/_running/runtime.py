@@ -69,7 +69,9 @@ class Runtime:
     def _providers(self) -> list[str]:
         present = {_short(x): x for x in library().get_available_providers()}
         if (name := _short(self.provider)) not in present:
-            hint = " Those for NVIDIA's GPUs come with onnxruntime-gpu." * (name in ("cuda", "tensorrt"))
+            hint = " Those for NVIDIA's GPUs come with onnxruntime-gpu." * (
+                name in ("cuda", "tensorrt")
+            )
             raise ArgumentError(
                 f"ONNX Runtime has no provider {self.provider!r} here, only {some(present)}.{hint}"
             )
@@ -116,7 +118,11 @@ class Session:
 
     @property
     def engine(self) -> str:
-        return "ONNX's reference evaluator" if self._reference else f"ONNX Runtime, {_short(self._runtime.provider)}"
+        return (
+            "ONNX's reference evaluator"
+            if self._reference
+            else f"ONNX Runtime, {_short(self._runtime.provider)}"
+        )
 
     def _with_plain_ports(self, document: Document) -> Document:
         """ONNX Runtime exchanges NumPy's own types alone, so others cross as float32."""
@@ -124,7 +130,12 @@ class Session:
         document.set_ports(graph, "outputs", graph._output_names.values())
         for name in dict.fromkeys((*graph._feeds, *graph.outputs)):
             type_ = graph._declared_type(name)
-            if not type_ or type_.kind != "tensor" or not type_.dtype or not types.is_exotic(type_.dtype):
+            if (
+                not type_
+                or type_.kind != "tensor"
+                or not type_.dtype
+                or not types.is_exotic(type_.dtype)
+            ):
                 continue
             outer = document.fresh(f"{name}_float32")
             self._exotic[name] = outer, type_.dtype
@@ -152,7 +163,9 @@ class Session:
         providers = runtime._providers()
         settings = [dict(runtime.provider_options)] + [{}] * (len(providers) - 1)
         header = copy_without(document.header, "training_info", "configuration")
-        header.ir_version = min(header.ir_version, max(schemas.ir_version_for(min(document.opset(), 25)), 10))
+        header.ir_version = min(
+            header.ir_version, max(schemas.ir_version_for(min(document.opset(), 25)), 10)
+        )
         document.header = header
         with contextlib.ExitStack() as stack:
             model = _hand_over(document, options, stack)
@@ -161,7 +174,9 @@ class Session:
                     options.register_custom_ops_library(path)
                 if configure:
                     configure(options)
-                session = ort.InferenceSession(model, options, providers, settings, enable_fallback=False)
+                session = ort.InferenceSession(
+                    model, options, providers, settings, enable_fallback=False
+                )
             except Exception as error:
                 raise self._failure(error) from None
         if session.get_providers()[0] != providers[0]:
@@ -170,7 +185,11 @@ class Session:
 
     def _failure(self, error: Exception) -> RunError:
         text = " ".join(str(error).split())
-        cause = re.sub(r"\[ONNXRuntimeError\] : \d+ : |/\S+\.(?:cc|h):\d+ (?:[^()]*\(.*?\)(?: const)? )?", "", text)
+        cause = re.sub(
+            r"\[ONNXRuntimeError\] : \d+ : |/\S+\.(?:cc|h):\d+ (?:[^()]*\(.*?\)(?: const)? )?",
+            "",
+            text,
+        )
         remedy = "`headrace model check` may say more."
         if "is not a registered function/op" in text:
             remedy = "Name its library with --custom-ops, or as Runtime(custom_ops=...)."
@@ -189,7 +208,9 @@ class Session:
         for graph in document.graphs():
             for name, ((_, weight), *_) in list(graph._weights.items()):
                 if isinstance(weight, onnx.SparseTensorProto):
-                    document.set_weight(graph, name, tensors.from_array(document.store.array(weight)))
+                    document.set_weight(
+                        graph, name, tensors.from_array(document.store.array(weight))
+                    )
         proto = files.whole_proto(document)
         try:
             self._reference, self._refusal = onnx.reference.ReferenceEvaluator(proto), error
@@ -249,7 +270,9 @@ class Session:
         except Exception as error:
             raise self._failure(error) from None
         return {
-            name: value.astype(types.DTYPES[self._exotic[name][1]]) if name in self._exotic else value
+            name: value.astype(types.DTYPES[self._exotic[name][1]])
+            if name in self._exotic
+            else value
             for name, value in zip(self._outputs, values, strict=True)
         }
 
@@ -284,11 +307,15 @@ def _hand_over(document: Document, options: Any, stack: contextlib.ExitStack) ->
     spans = [(x, store.span(x)) for x in stored if tensors.is_external(x)]
     folders = {span.path.parent for _, span in spans}
     if len(folders) > 1 or files.too_large([x for x in stored if not tensors.is_external(x)]):
-        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="headrace-")), "model.onnx")
+        path = Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="headrace-")), "model.onnx"
+        )
         files.save(document, path, external_data=True)
         return str(path)
     for tensor, span in spans:
         tensors.point_at(tensor, span.path.name, span.offset, span.length)
     for folder in folders:
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", str(folder)
+        )
     return files.serialized(proto)

@@ -58,7 +58,9 @@ class Tracer:
 
     def steps(self, feed: Feed) -> Iterator[Step]:
         graph = self.document.graph
-        given = {x: Fact(types.type_of_value(y) or graph._declared_type(x)) for x, y in feed.items()}
+        given = {
+            x: Fact(types.type_of_value(y) or graph._declared_type(x)) for x, y in feed.items()
+        }
         if given != self._given:
             self._given, self._stages = given, {}
             self._inference = Inference(self.document, given=given)
@@ -113,10 +115,14 @@ class Tracer:
             if node._is("Constant"):
                 continue
             made = (self._inference.type(graph, x) for x in node.outputs if x)
-            size = sum(self._memory // 32 if x is None or x.bytes is None else x.bytes for x in made)
+            size = sum(
+                self._memory // 32 if x is None or x.bytes is None else x.bytes for x in made
+            )
             stored = (self.document.constant(graph, x) for x in node.inputs if x)
             size += sum(tensors.stored_bytes(x) for x in stored if x is not None)
-            if stage and (node.subgraphs or used + size > self._memory or len(stage) == _MOST_NODES):
+            if stage and (
+                node.subgraphs or used + size > self._memory or len(stage) == _MOST_NODES
+            ):
                 yield stage
                 stage, used = [], 0
             stage.append(node)
@@ -197,7 +203,9 @@ class Tracer:
                     "See that it ends, or raise the timeout."
                 )
             count = np.array(len(rows), np.int64)
-            going, *rest = yield from self._body(node.subgraphs["body"], [count, going, *carried], values)
+            going, *rest = yield from self._body(
+                node.subgraphs["body"], [count, going, *carried], values
+            )
             carried = rest[: len(carried)]
             rows.append(rest[len(carried) :])
         return [*carried, *map(np.stack, zip(*rows, strict=True))] if rows else []
@@ -208,15 +216,22 @@ class Tracer:
 
         states, rows = given[: len(given) - node._get("num_scan_inputs")], []
         scanned = [
-            np.moveaxis(x, option("scan_input_axes", i), 0)[:: -1 if option("scan_input_directions", i) else 1]
+            np.moveaxis(x, option("scan_input_axes", i), 0)[
+                :: -1 if option("scan_input_directions", i) else 1
+            ]
             for i, x in enumerate(given[len(states) :])
         ]
         for items in zip(*scanned, strict=True):
-            rest = yield from self._body(node.subgraphs["body"], [*states, *map(np.array, items)], values)
+            rest = yield from self._body(
+                node.subgraphs["body"], [*states, *map(np.array, items)], values
+            )
             states = rest[: len(states)]
             rows.append(rest[len(states) :])
         stacked = [
-            np.stack(x[:: -1 if option("scan_output_directions", i) else 1], option("scan_output_axes", i))
+            np.stack(
+                x[:: -1 if option("scan_output_directions", i) else 1],
+                option("scan_output_axes", i),
+            )
             for i, x in enumerate(zip(*rows, strict=True))
         ]
         return [*states, *stacked] if rows else []

@@ -30,7 +30,9 @@ def _has_gpu() -> bool:
         driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
     except OSError:
         return False
-    return not (driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))) and count.value > 0
+    return (
+        not (driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))) and count.value > 0
+    )
 
 
 def _library() -> Any:
@@ -140,7 +142,12 @@ def _as_trtexec(times: dict[str, list[float]], runs: int) -> list[dict[str, Any]
     total, rows = sum(map(sum, times.values())) or 1, list[dict[str, Any]]([{"count": runs}])
     for name, samples in times.items():
         time = timing(samples)
-        row = {"name": name, "timeMs": sum(samples), "averageMs": time.mean, "medianMs": time.median}
+        row = {
+            "name": name,
+            "timeMs": sum(samples),
+            "averageMs": time.mean,
+            "medianMs": time.median,
+        }
         spread = {"minMs": time.min, "maxMs": time.max, "stdMs": time.std}
         rows.append({**row, "percentage": 100 * sum(samples) / total, **spread})
     return rows

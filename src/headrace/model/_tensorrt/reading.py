@@ -107,8 +107,12 @@ def _model(name: str, layers: list[Layer], data: Any) -> Model:
             latest[value] = f"{value} ({writes[value] + 1})" if writes[value] else value
             node.output.append(latest[value])
             kinds[latest[value]] = _type(tensor)
-        fields = {k: x for k, x in layer.items() if k not in ("Name", "LayerType", "Inputs", "Outputs")}
-        fields["OutputFormats"] = [x.get("Format") or x.get("Format/Datatype", "") for x in layer["Outputs"]]
+        fields = {
+            k: x for k, x in layer.items() if k not in ("Name", "LayerType", "Inputs", "Outputs")
+        }
+        fields["OutputFormats"] = [
+            x.get("Format") or x.get("Format/Datatype", "") for x in layer["Outputs"]
+        ]
         node.attribute.extend(_attribute(*x) for x in fields.items())
     made = {x for node in graph.node for x in node.output}
     read = {x for node in graph.node for x in node.input}
@@ -119,7 +123,9 @@ def _model(name: str, layers: list[Layer], data: Any) -> Model:
         side = graph.input if value not in made else graph.output if is_output else graph.value_info
         side.append(types.declaration(value, kind))
     imports = [onnx.helper.make_opsetid(*x) for x in (("", 21), (DOMAIN, 1))]
-    proto = onnx.helper.make_model(graph, opset_imports=imports, ir_version=10, producer_name="TensorRT")
+    proto = onnx.helper.make_model(
+        graph, opset_imports=imports, ir_version=10, producer_name="TensorRT"
+    )
     return Model.from_proto(proto)
 
 
@@ -132,7 +138,9 @@ def _attribute(name: str, value: Any) -> onnx.AttributeProto:
 
 def _sizes(layer: Layer) -> tuple[int | None, int]:
     """FLOPs, and the weights' bytes."""
-    stored = [x for x in map(layer.get, ("Weights", "Bias", "Scale", "Shift")) if isinstance(x, dict)]
+    stored = [
+        x for x in map(layer.get, ("Weights", "Bias", "Scale", "Shift")) if isinstance(x, dict)
+    ]
     size = sum(Type(_dtype(x["Type"]), (int(x["Count"]),)).bytes or 0 for x in stored)
     kind = layer.get("ParameterType")
     if kind in ("Convolution", "Deconvolution"):
@@ -167,10 +175,26 @@ def _profile(model: Model, sizes: list[tuple[int | None, int]], entries: list[La
         percent, live = 100 * time.median / (total or 1), live + made
         kernel = node.name if node.name in times else None
         nodes.append(
-            NodeProfile(node.name, node.op, "", [], depths[node.id], kernel, time, time.median, percent, flops, made, weights, live)
+            NodeProfile(
+                node.name,
+                node.op,
+                "",
+                [],
+                depths[node.id],
+                kernel,
+                time,
+                time.median,
+                percent,
+                flops,
+                made,
+                weights,
+                live,
+            )
         )
         if kernel is not None:
-            kernels.append(KernelProfile(kernel, node.op, "TensorRT", _sources(node), 1, time, percent))
+            kernels.append(
+                KernelProfile(kernel, node.op, "TensorRT", _sources(node), 1, time, percent)
+            )
         left.subtract(node.inputs)
         live -= sum(size(x) for x in {*node.inputs, *node.outputs} if not left[x])
     notes = ["The time is the sum of the layers'. FLOPs are counted for convolutions alone."]
@@ -196,8 +220,15 @@ def _profile(model: Model, sizes: list[tuple[int | None, int]], entries: list[La
 
 def _sources(node: Any) -> list[str]:
     """The ONNX nodes in a layer: from its metadata, or else from its name."""
-    if named := re.findall(r"\[ONNX Layer: (.*?)\](?=[\x1e\x1f\[]|$)", str(node._get("Metadata", ""))):
+    if named := re.findall(
+        r"\[ONNX Layer: (.*?)\](?=[\x1e\x1f\[]|$)", str(node._get("Metadata", ""))
+    ):
         return list(dict.fromkeys(named))
     if node.name.startswith("Reformatting CopyNode"):
         return []
-    return re.sub(r"PWN\((.*?)\)+(?= \+ |,|$)", r"\1", node.name).replace("PWN(", "").replace(", ", " + ").split(" + ")
+    return (
+        re.sub(r"PWN\((.*?)\)+(?= \+ |,|$)", r"\1", node.name)
+        .replace("PWN(", "")
+        .replace(", ", " + ")
+        .split(" + ")
+    )

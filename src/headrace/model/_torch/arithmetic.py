@@ -10,17 +10,43 @@ from headrace.model._torch.call import RULES, Call, Refusal, number, rule, torch
 _SAME = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor IsNaN Log Reciprocal Round
     Sigmoid Sign Sin Sinh Sqrt Tan Tanh"""
 _INFIX = {
-    **{"Add": "+", "Sub": "-", "Mul": "*", "And": "&", "Or": "|", "Xor": "^", "Equal": "=="},
-    **{"Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="},
-    **{"BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"},
+    "Add": "+",
+    "Sub": "-",
+    "Mul": "*",
+    "And": "&",
+    "Or": "|",
+    "Xor": "^",
+    "Equal": "==",
+    "Less": "<",
+    "LessOrEqual": "<=",
+    "Greater": ">",
+    "GreaterOrEqual": ">=",
+    "BitwiseAnd": "&",
+    "BitwiseOr": "|",
+    "BitwiseXor": "^",
 }
-_REDUCERS = {"Sum": "sum", "Mean": "mean", "Max": "amax", "Min": "amin", "Prod": "prod", "LogSumExp": "logsumexp"}
-_COMPOSED = {"L1": ("{}.abs()", "{}"), "L2": ("{}.square()", "{}.sqrt()"), "SumSquare": ("{}.square()", "{}"), "LogSum": ("{}", "{}.log()")}
+_REDUCERS = {
+    "Sum": "sum",
+    "Mean": "mean",
+    "Max": "amax",
+    "Min": "amin",
+    "Prod": "prod",
+    "LogSumExp": "logsumexp",
+}
+_COMPOSED = {
+    "L1": ("{}.abs()", "{}"),
+    "L2": ("{}.square()", "{}.sqrt()"),
+    "SumSquare": ("{}.square()", "{}"),
+    "LogSum": ("{}", "{}.log()"),
+}
 
 RULES.update(dict.fromkeys(_SAME.split(), lambda n: f"torch.{n.node.op.lower()}({n[0]})"))
 RULES.update(dict.fromkeys(_INFIX, lambda n: f"{n.operand(0)} {_INFIX[n.node.op]} {n.operand(1)}"))
 RULES.update(
-    dict.fromkeys(("Relu", "Softplus", "Softsign", "Mish", "HardSwish"), lambda n: f"F.{n.node.op.lower()}({n[0]})")
+    dict.fromkeys(
+        ("Relu", "Softplus", "Softsign", "Mish", "HardSwish"),
+        lambda n: f"F.{n.node.op.lower()}({n[0]})",
+    )
 )
 RULES.update(
     {
@@ -45,11 +71,15 @@ RULES.update(
         "Shrink": lambda n: (
             f"torch.where({n[0]}.abs() > {n.get('lambd')}, {n[0]} - {n[0]}.sign() * {n.get('bias')}, 0).to({n[0]}.dtype)"
         ),
-        "Gelu": lambda n: f"F.gelu({n[0]}, approximate={n.choice('approximate', 'none', 'tanh')!r})",
+        "Gelu": lambda n: (
+            f"F.gelu({n[0]}, approximate={n.choice('approximate', 'none', 'tanh')!r})"
+        ),
         "com.microsoft.Gelu": lambda n: f"F.gelu({n[0]})",
         "com.microsoft.BiasGelu": lambda n: f"F.gelu({n[0]} + {n[1]})",
         "com.microsoft.FastGelu": lambda n: f"F.gelu({' + '.join(n.every())}, approximate='tanh')",
-        "com.microsoft.QuickGelu": lambda n: f"{n[0]} * torch.sigmoid({n.get('alpha', 1.702)} * {n[0]})",
+        "com.microsoft.QuickGelu": lambda n: (
+            f"{n[0]} * torch.sigmoid({n.get('alpha', 1.702)} * {n[0]})"
+        ),
         "Softmax": lambda n: f"F.softmax({n[0]}, {n.get('axis')})",
         "LogSoftmax": lambda n: f"F.log_softmax({n[0]}, {n.get('axis')})",
         "Hardmax": lambda n: (
@@ -59,9 +89,13 @@ RULES.update(
         "IsInf": lambda n: (
             f"({n[0]}.isposinf() & {n.flag('detect_positive')}) | ({n[0]}.isneginf() & {n.flag('detect_negative')})"
         ),
-        "BitShift": lambda n: f"{n[0]} {'<<' if n.choice('direction', 'LEFT', 'RIGHT') == 'LEFT' else '>>'} {n[1]}",
+        "BitShift": lambda n: (
+            f"{n[0]} {'<<' if n.choice('direction', 'LEFT', 'RIGHT') == 'LEFT' else '>>'} {n[1]}"
+        ),
         "Mod": lambda n: f"torch.{'fmod' if n.flag('fmod') else 'remainder'}({n[0]}, {n[1]})",
-        "Einsum": lambda n: f"torch.einsum({str(n._raw('equation', ''))!r}, {', '.join(n.every())})",
+        "Einsum": lambda n: (
+            f"torch.einsum({str(n._raw('equation', ''))!r}, {', '.join(n.every())})"
+        ),
     }
 )
 
@@ -143,7 +177,11 @@ def _random(n: Call) -> str:
     n.ignore("seed", "dtype")  # the generators differ in any case
     dtype, is_normal = torch_type(n.type().dtype), "Normal" in n.node.op
     name = "randn" if is_normal else "rand"
-    draw = f"torch.{name}_like({n[0]}" if n.has(0) else f"torch.{name}({n.get('shape')}, device=self.device"
+    draw = (
+        f"torch.{name}_like({n[0]}"
+        if n.has(0)
+        else f"torch.{name}({n.get('shape')}, device=self.device"
+    )
     low = n.get("mean" if is_normal else "low")
     scale = n.get("scale") if is_normal else number(n.get("high") - low)
     return f"{draw}, dtype={dtype})" + f" * {scale}" * (scale != 1) + f" + {low}" * (low != 0)

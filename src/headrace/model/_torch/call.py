@@ -64,12 +64,16 @@ class State:
             empty = f"torch.zeros({type_.shape}{dtype})"
             learns = types.is_float(type_.dtype) and (type_.size or 0) > 1
             self.lines.append(
-                f"self.{name} = nn.Parameter({empty})" if learns else f'self.register_buffer("{name}", {empty})'
+                f"self.{name} = nn.Parameter({empty})"
+                if learns
+                else f'self.register_buffer("{name}", {empty})'
             )
             self.arrays[name] = read
         return f"self.{self._known[key]}"
 
-    def layer(self, key: Any, wish: str, source: str, arrays: Mapping[str, Callable[[], Array]]) -> str:
+    def layer(
+        self, key: Any, wish: str, source: str, arrays: Mapping[str, Callable[[], Array]]
+    ) -> str:
         if key not in self._known:
             name = self._known[key] = self._names.take(wish, "layer")
             self.lines.append(f"self.{name} = {source}")
@@ -81,7 +85,12 @@ class Call:
     """`call[i]` is the expression for an input. A rule sets `results` if it gives a tuple."""
 
     def __init__(
-        self, node: Node, document: Document, inference: Inference, state: State, value: Callable[[str], str]
+        self,
+        node: Node,
+        document: Document,
+        inference: Inference,
+        state: State,
+        value: Callable[[str], str],
     ) -> None:
         self.node, self.document, self._inference, self._state = node, document, inference, state
         self._value, self._read = value, set[int | str]()
@@ -147,7 +156,11 @@ class Call:
 
     def operand(self, i: int) -> str:
         """A constant scalar beside a tensor is written as a number."""
-        if self.type(i).shape != () or self.stored(1 - i) is not None or self.type(i).dtype in ("bool", "complex64", "complex128"):
+        if (
+            self.type(i).shape != ()
+            or self.stored(1 - i) is not None
+            or self.type(i).dtype in ("bool", "complex64", "complex128")
+        ):
             return self[i]
         known = self.known(i)
         return self[i] if known is None else f"({known})" if known < 0 and not i else repr(known)
@@ -160,7 +173,9 @@ class Call:
 
     def _default(self, name: str) -> Any:
         formal = self._schema.attributes.get(name) if self._schema else None
-        return attribute_value(formal.default_value) if formal and formal.default_value.type else None
+        return (
+            attribute_value(formal.default_value) if formal and formal.default_value.type else None
+        )
 
     def get(self, name: str, default: Any = None) -> Any:
         """An attribute that holds numbers."""
@@ -182,7 +197,9 @@ class Call:
         stem, _, last = node.inputs[inputs[0]].rpartition(".")
         scope = node.name.rpartition("/")[0]
         wish = stem if last in ("weight", "W") else scope or node.op
-        names = [node._input(i) for i in inputs] + [*(self.absorbed.inputs if self.absorbed else ())]
+        names = [node._input(i) for i in inputs] + [
+            *(self.absorbed.inputs if self.absorbed else ())
+        ]
         key = source, node.op, node._get("transB"), *((node.graph._home(x), x) for x in names)
         return self._state.layer(key, wish, source, weights)
 

@@ -55,7 +55,9 @@ def to_torch(
     """
     need_use(compare, inputs)
     if Path(path).suffix != ".py":
-        raise ArgumentError(f"The module's file must end in .py, which {os.fspath(path)!r} does not.")
+        raise ArgumentError(
+            f"The module's file must end in .py, which {os.fspath(path)!r} does not."
+        )
     before, weights = as_model(model)._document, Path(path).with_suffix(".npz")
     for target in (path, weights):
         files.check_target(before, target)

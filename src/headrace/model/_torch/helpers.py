@@ -67,7 +67,9 @@ def gather_nd(x: Tensor, indices: Tensor, batch_dims: int) -> Tensor:
 
 def scatter(x: Tensor, axis: int, indices: Tensor, updates: Tensor, how: str | None) -> Tensor:
     indices = wrap(indices, x.shape[axis])
-    return x.scatter_reduce(axis, indices, updates, how) if how else x.scatter(axis, indices, updates)
+    return (
+        x.scatter_reduce(axis, indices, updates, how) if how else x.scatter(axis, indices, updates)
+    )
 
 
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, how: str | None) -> Tensor:
@@ -76,7 +78,9 @@ def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, how: str | None) -> 
 
 
 def one_hot(indices: Tensor, depth: Tensor, values: Tensor, axis: int) -> Tensor:
-    hot = wrap(indices.long(), int(depth))[..., None] == torch.arange(int(depth), device=indices.device)
+    hot = wrap(indices.long(), int(depth))[..., None] == torch.arange(
+        int(depth), device=indices.device
+    )
     return values[hot.long()].movedim(-1, axis)
 
 
@@ -96,7 +100,9 @@ def pad(x: Tensor, pads: Ints, mode: str, value: Any = 0, axes: Ints | None = No
 def same_pads(x: Tensor, kernel: Ints, strides: Ints, dilations: Ints, upper: bool) -> list[int]:
     totals = [
         max((size - 1) // stride * stride + (width - 1) * dilation + 1 - size, 0)
-        for size, width, stride, dilation in zip(x.shape[2:], kernel, strides, dilations, strict=True)
+        for size, width, stride, dilation in zip(
+            x.shape[2:], kernel, strides, dilations, strict=True
+        )
     ]
     less, more = [x // 2 for x in totals], [x - x // 2 for x in totals]
     return less + more if upper else more + less
@@ -107,7 +113,14 @@ def pad_space(x: Tensor, pads: Ints, value: float = 0) -> Tensor:
 
 
 def windows(
-    x: Tensor, kernel: Ints, strides: Ints, dilations: Ints, pads: Ints, ceil: bool, fill: Any, beyond: Any
+    x: Tensor,
+    kernel: Ints,
+    strides: Ints,
+    dilations: Ints,
+    pads: Ints,
+    ceil: bool,
+    fill: Any,
+    beyond: Any,
 ) -> Tensor:
     """Every pooling window, along a new last axis."""
     for i, (width, stride, dilation) in enumerate(zip(kernel, strides, dilations, strict=True)):
@@ -158,7 +171,11 @@ def resize(
             at += (old - new / scale) / 2 if coordinates == "half_pixel_symmetric" else 0
         if mode == "nearest":
             half = 0.5 if rounding.startswith("round") else 0
-            at = (at + half).floor() if rounding in ("floor", "round_prefer_ceil") else (at - half).ceil()
+            at = (
+                (at + half).floor()
+                if rounding in ("floor", "round_prefer_ceil")
+                else (at - half).ceil()
+            )
             x = x.index_select(axis, at.long().clamp(0, old - 1))
             continue
         total = 0
@@ -184,12 +201,18 @@ def space_to_depth(x: Tensor, size: int) -> Tensor:
 def reduce(function: Any, x: Tensor, axes: Ints | None, keep: bool, noop: bool = False) -> Tensor:
     """With `noop`, no axes means none, and else all."""
     chosen = sorted(axis % x.ndim for axis in axes or (() if noop else range(x.ndim)))
-    rest = [1 if axis in chosen else size for axis, size in enumerate(x.shape) if keep or axis not in chosen]
+    rest = [
+        1 if axis in chosen else size
+        for axis, size in enumerate(x.shape)
+        if keep or axis not in chosen
+    ]
     rows = x.movedim(chosen, list(range(-len(chosen), 0)))
     rows = rows.reshape(*rest, math.prod(x.shape[axis] for axis in chosen))
     if not rows.shape[-1] and function in (torch.amax, torch.amin):
         return x.new_full(rest, math.inf if function is torch.amin else -math.inf)
-    return function(rows if x.is_floating_point() or function is not torch.mean else rows.double(), dim=-1).to(x.dtype)
+    return function(
+        rows if x.is_floating_point() or function is not torch.mean else rows.double(), dim=-1
+    ).to(x.dtype)
 
 
 def cumsum(x: Tensor, axis: int, exclusive: bool, reverse: bool) -> Tensor:
@@ -206,7 +229,11 @@ def top_k(x: Tensor, count: int, axis: int, largest: bool) -> tuple[Tensor, Tens
 
 def along(values: Tensor, axis: int, x: Tensor) -> Tensor:
     """One value for each index of x's `axis`, or one for all."""
-    return values.view(-1, *[1] * (x.ndim - 1 - axis % x.ndim)) if values.numel() > 1 else values.view(())
+    return (
+        values.view(-1, *[1] * (x.ndim - 1 - axis % x.ndim))
+        if values.numel() > 1
+        else values.view(())
+    )
 
 
 def quantize(x: Tensor, scale: Tensor, zero: Tensor | None, axis: int, dtype: Any) -> Tensor:
@@ -220,19 +247,31 @@ def dequantize(x: Tensor, scale: Tensor, zero: Tensor | None, axis: int) -> Tens
 
 def recurrent(layer: Any, x: Tensor, *state: Tensor | None) -> tuple[Tensor, ...]:
     given = [part for part in state if part is not None]
-    start = tuple(torch.zeros_like(given[0]) if part is None else part for part in state) if given else None
+    start = (
+        tuple(torch.zeros_like(given[0]) if part is None else part for part in state)
+        if given
+        else None
+    )
     y, last = layer(x, start[0] if start and len(start) == 1 else start)
     y = y.unflatten(2, (-1, layer.hidden_size)).transpose(1, 2)
     return (y, *last) if isinstance(last, tuple) else (y, last)
 
 
 def attention(
-    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, heads: Ints, causal: bool, scale: float | None
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    heads: Ints,
+    causal: bool,
+    scale: float | None,
 ) -> Tensor:
     is_flat = q.ndim == 3
     if is_flat:
         counts = heads[0], heads[1], heads[1]
-        q, k, v = (x.unflatten(2, (n, -1)).transpose(1, 2) for x, n in zip((q, k, v), counts, strict=True))
+        q, k, v = (
+            x.unflatten(2, (n, -1)).transpose(1, 2) for x, n in zip((q, k, v), counts, strict=True)
+        )
     bias = q.new_zeros(q.shape[2], k.shape[2])
     if causal:
         bias = torch.full_like(bias, -math.inf).triu(1)
@@ -257,4 +296,8 @@ def stack(rows: list[Tensor], axis: int) -> Tensor:
 
 def count(start: float, stop: float, step: float, dtype: Any, device: Any) -> Tensor:
     steps = torch.arange(max(math.ceil((stop - start) / step), 0), device=device)
-    return (start + steps * step).to(dtype) if isinstance(step, int) else start + steps.to(dtype) * step
+    return (
+        (start + steps * step).to(dtype)
+        if isinstance(step, int)
+        else start + steps.to(dtype) * step
+    )

@@ -52,8 +52,16 @@ def from_torch(
     try:
         json.dumps(dict(arguments or {}))
     except TypeError as error:
-        raise ArgumentError(f"`arguments` must be numbers, text, lists and dicts: {error}.") from None
-    listed = list(inputs.values() if isinstance(inputs, Mapping) else inputs if type(inputs) in (list, tuple) else [inputs])
+        raise ArgumentError(
+            f"`arguments` must be numbers, text, lists and dicts: {error}."
+        ) from None
+    listed = list(
+        inputs.values()
+        if isinstance(inputs, Mapping)
+        else inputs
+        if type(inputs) in (list, tuple)
+        else [inputs]
+    )
     examples, axes = _examples(listed)
     scratch = tempfile.TemporaryDirectory(prefix="headrace-")
     job = {
@@ -66,7 +74,9 @@ def from_torch(
         "model": os.path.join(scratch.name, "model.onnx"),
     }
     try:
-        report, expected = jobs.run(job, examples, scratch.name, python, None if is_named else module)
+        report, expected = jobs.run(
+            job, examples, scratch.name, python, None if is_named else module
+        )
         document = files.read(str(job["model"]))
     except BaseException:
         scratch.cleanup()
@@ -77,11 +87,17 @@ def from_torch(
     if opset is not None and document.opset() != opset:  # the exporter may quietly keep its own
         opsets.convert(document, opset)
     drift, notes = None, list[str]()
-    feed = {x: y for x, y in zip(report["names"], examples, strict=True) if x in document.graph._input_names}
+    feed = {
+        x: y
+        for x, y in zip(report["names"], examples, strict=True)
+        if x in document.graph._input_names
+    }
     for name, sizes in zip(report["names"], axes, strict=True):
         shape = (document.graph._declared_type(name) or Type()).shape
         if closed := [x for axis, x in sizes.items() if shape and isinstance(shape[axis], int)]:
-            notes.append(f"The size {closed[0]!r} of {name!r} is fixed, as the module depends on it.")
+            notes.append(
+                f"The size {closed[0]!r} of {name!r} is fixed, as the module depends on it."
+            )
     if compare:
         try:
             session = Session(document, runtime or Runtime())
@@ -105,7 +121,9 @@ def _examples(inputs: list[Any]) -> tuple[list[Array], list[dict[int, str]]]:
             array = given[str(i)] = fitted(str(i), one, Type())
             type_ = Type(types.dtype_name(array.dtype), array.shape)
         if type_.kind != "tensor" or type_.shape is None or type_.dtype == "string":
-            raise ArgumentError(f"An input needs numbers and a shape, as in float32[batch,3], not {type_}.")
+            raise ArgumentError(
+                f"An input needs numbers and a shape, as in float32[batch,3], not {type_}."
+            )
         shape = tuple(f"size_{i}_{axis}" if x is None else x for axis, x in enumerate(type_.shape))
         holder.add_input(str(i), type_._replace(shape=shape))
         axes.append({axis: x for axis, x in enumerate(shape) if isinstance(x, str)})

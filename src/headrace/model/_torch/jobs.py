@@ -22,7 +22,11 @@ _TIMEOUT = 3600
 
 
 def run(
-    job: worker.Job, given: Iterable[Array], folder: str, python: FilePath | None, module: Any = None
+    job: worker.Job,
+    given: Iterable[Array],
+    folder: str,
+    python: FilePath | None,
+    module: Any = None,
 ) -> tuple[worker.Job, list[Array]]:
     """Return its report, and the module's outputs. A `module` is worked on in this process."""
     arrays, path = list(given), Path(folder, "job.json")

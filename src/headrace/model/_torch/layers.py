@@ -40,17 +40,26 @@ def _sizes(n: Call, i: int) -> list[Any]:
 
 def _options(**pairs: tuple[Any, Any]) -> str:
     """Each is a value and its default. Equal sizes are written once."""
-    single = {k: (x[0] if isinstance(x, list) and len(set(x)) == 1 else x, y) for k, (x, y) in pairs.items()}
+    single = {
+        k: (x[0] if isinstance(x, list) and len(set(x)) == 1 else x, y)
+        for k, (x, y) in pairs.items()
+    }
     return "".join(f", {name}={x}" for name, (x, default) in single.items() if x != default)
 
 
 def _window(n: Call, rank: int) -> tuple[list[int], list[int], list[int]]:
     if not 1 <= rank <= 3:
         raise Refusal(f"{rank} axes of space")
-    return n.get("strides", [1] * rank), n.get("dilations", [1] * rank), n.get("pads", [0] * 2 * rank)
+    return (
+        n.get("strides", [1] * rank),
+        n.get("dilations", [1] * rank),
+        n.get("pads", [0] * 2 * rank),
+    )
 
 
-def _padding(n: Call, kernel: Any, strides: list[int], dilations: list[int], pads: list[int]) -> tuple[str, list[int] | None]:
+def _padding(
+    n: Call, kernel: Any, strides: list[int], dilations: list[int], pads: list[int]
+) -> tuple[str, list[int] | None]:
     """The expression for the pads, and one side's if both are the same."""
     mode, half = n.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), len(pads) // 2
     if mode.startswith("SAME"):
@@ -63,9 +72,13 @@ def _conv(n: Call) -> str:
     n.ignore("kernel_shape")
     sizes, groups, weights = _sizes(n, 1), n.get("group"), _weights(n, "weight", "bias")
     strides, dilations, pads = _window(n, rank := len(sizes) - 2)
-    listed, even = _padding(n, sizes[2:] if weights else f"{n[1]}.shape[2:]", strides, dilations, pads)
+    listed, even = _padding(
+        n, sizes[2:] if weights else f"{n[1]}.shape[2:]", strides, dilations, pads
+    )
     x = n[0] if even else f"pad_space({n[0]}, {listed})"
-    options = _options(stride=(strides, 1), padding=(even or 0, 0), dilation=(dilations, 1), groups=(groups, 1))
+    options = _options(
+        stride=(strides, 1), padding=(even or 0, 0), dilation=(dilations, 1), groups=(groups, 1)
+    )
     if weights is None:
         return f"F.conv{rank}d({x}, {n[1]}, {n[2]}{options})"
     source = f"nn.Conv{rank}d({sizes[1] * groups}, {sizes[0]}{_options(kernel_size=(sizes[2:], 0))}"
@@ -90,7 +103,9 @@ def _conv_transpose(n: Call) -> str:
         result = f"F.conv_transpose{rank}d({n[0]}, {n[1]}, {n[2]}{options})"
     else:
         source = f"nn.ConvTranspose{rank}d({sizes[0]}, {sizes[1] * groups}{_options(kernel_size=(sizes[2:], 0))}"
-        result = f"{n.layer(source + options + ', bias=False' * (not n.has(2)), weights, 1, 2)}({n[0]})"
+        result = (
+            f"{n.layer(source + options + ', bias=False' * (not n.has(2)), weights, 1, 2)}({n[0]})"
+        )
     return result if even else f"pad_space({result}, {[-x for x in pads]})"
 
 
@@ -101,8 +116,15 @@ def _pool(n: Call) -> str:
     strides, dilations, pads = _window(n, rank := len(kernel))
     listed, even = _padding(n, kernel, strides, dilations, pads)
     counts = not is_max and n.flag("count_include_pad")
-    if even and set(dilations) == {1} and n.is_float() and all(2 * x <= y for x, y in zip(even, kernel, strict=True)):
-        options = _options(kernel_size=(kernel, 0), stride=(strides, 0), padding=(even, 0), ceil_mode=(ceil, False))
+    if (
+        even
+        and set(dilations) == {1}
+        and n.is_float()
+        and all(2 * x <= y for x, y in zip(even, kernel, strict=True))
+    ):
+        options = _options(
+            kernel_size=(kernel, 0), stride=(strides, 0), padding=(even, 0), ceil_mode=(ceil, False)
+        )
         options += ", count_include_pad=False" * (not is_max and not counts and any(even))
         return f"F.{'max' if is_max else 'avg'}_pool{rank}d({n[0]}{options})"
     window = f"{n[0]}, {kernel}, {strides}, {dilations}, {listed}, {ceil}"
@@ -138,14 +160,20 @@ def _matmul(n: Call) -> str:
     if len(readers) == 1 and readers[0]._is("Add") and output not in graph._output_names:
         bias = n.document.constant(graph, readers[0].inputs[readers[0].inputs[0] == output])
         if bias is not None and list(bias.dims) == _sizes(n, 1)[1:]:
-            n.absorbed, weights["bias"] = readers[0], functools.partial(n.document.store.array, bias)
+            n.absorbed, weights["bias"] = (
+                readers[0],
+                functools.partial(n.document.store.array, bias),
+            )
     return _linear(n, weights, False, 1)
 
 
 @rule("BatchNormalization")
 def _batch_norm(n: Call) -> str:
     n.ignore("momentum")
-    weights, rank = _weights(n, "weight", "bias", "running_mean", "running_var"), len(n.type(0).shape or ())
+    weights, rank = (
+        _weights(n, "weight", "bias", "running_mean", "running_var"),
+        len(n.type(0).shape or ()),
+    )
     if weights is None or not 2 <= rank <= 5:
         return f"F.batch_norm({n[0]}, {n[3]}, {n[4]}, {n[1]}, {n[2]}, eps={n.get('epsilon')})"
     weights["num_batches_tracked"] = lambda: np.array(0)
@@ -171,7 +199,9 @@ def _layer_norm(n: Call) -> str:
     axis, eps, weights = n.get("axis", -1), n.get("epsilon", 1e-5), _weights(n, "weight", "bias")
     kind, shape = n.node.op.removesuffix("Normalization"), n.type(0).shape
     if weights and shape and all(_sizes(n, i) == list(shape[axis:]) for i in (1, 2) if n.has(i)):
-        source = f"nn.{kind}Norm({_sizes(n, 1)}, eps={eps}" + ", bias=False" * (kind == "Layer" and not n.has(2))
+        source = f"nn.{kind}Norm({_sizes(n, 1)}, eps={eps}" + ", bias=False" * (
+            kind == "Layer" and not n.has(2)
+        )
         return f"{n.layer(source, weights, 1, 2)}({n[0]})"
     normal = f"F.{kind.lower()}_norm({n[0]}, {n[0]}.shape[{axis}:], eps={eps})"
     return f"{normal} * {n[1]}" + f" + {n[2]}" * n.has(2)

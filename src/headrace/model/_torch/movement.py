@@ -135,7 +135,9 @@ def _compress(n: Call) -> str:
 def _split(n: Call) -> str:
     n.ignore("num_outputs")
     n.results, axis = len(n.node.outputs), n.get("axis")
-    return f"{n[0]}.split({n.plain(1)}, {axis})" if n.has(1) else f"{n[0]}.chunk({n.results}, {axis})"
+    return (
+        f"{n[0]}.split({n.plain(1)}, {axis})" if n.has(1) else f"{n[0]}.chunk({n.results}, {axis})"
+    )
 
 
 @rule("Pad")
@@ -148,7 +150,9 @@ def _pad(n: Call) -> str:
 def _filled(n: Call) -> str:
     tensor = n._raw("value", tensors.from_array([0.0]))
     array, dtype = n.document.store.array(tensor), torch_type(n.type().dtype)
-    value = number(array.astype(float).item() if types.is_float(n.type().dtype) else array.item(), False)
+    value = number(
+        array.astype(float).item() if types.is_float(n.type().dtype) else array.item(), False
+    )
     return f"torch.full({n.plain(0)}, {value}, dtype={dtype}, device=self.device)"
 
 
@@ -169,13 +173,25 @@ def _depth_to_space(n: Call) -> str:
 def _resize(n: Call) -> str:
     n.ignore(1, "extrapolation_value")  # for tf_crop_and_resize
     mode, scales = n.choice("mode", "nearest", "linear", "cubic"), n.known(2)
-    kinds = "half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel", "half_pixel_symmetric"
+    kinds = (
+        "half_pixel",
+        "asymmetric",
+        "align_corners",
+        "pytorch_half_pixel",
+        "half_pixel_symmetric",
+    )
     coordinates = n.choice("coordinate_transformation_mode", *kinds)
     rounding = n.choice("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
     if mode != "cubic":
         n.ignore("exclude_outside")
     a, axes = n.get("cubic_coeff_a"), n.get("axes")
-    if scales and not axes and len(scales) == 4 and scales[:2] == [1, 1] and all(x % 1 == 0 for x in scales):
+    if (
+        scales
+        and not axes
+        and len(scales) == 4
+        and scales[:2] == [1, 1]
+        and all(x % 1 == 0 for x in scales)
+    ):
         call = f"F.interpolate({n[0]}, scale_factor={scales[2:]}"
         if (mode, coordinates, rounding) == ("nearest", "asymmetric", "floor"):
             return f"{call})"

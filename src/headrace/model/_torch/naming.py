@@ -13,7 +13,19 @@ _OF_MODULE = """add_module apply bfloat16 buffers call_super_init children compi
     named_parameters parameters requires_grad set_extra_state set_submodule share_memory state_dict
     to to_empty train training type xpu zero_grad"""
 OF_MODULE = (*_OF_MODULE.split(), "anchor", "device")
-OF_FILE = ("self", "torch", "nn", "F", "np", "math", "Path", "Tensor", "Model", "load", *dir(builtins))
+OF_FILE = (
+    "self",
+    "torch",
+    "nn",
+    "F",
+    "np",
+    "math",
+    "Path",
+    "Tensor",
+    "Model",
+    "load",
+    *dir(builtins),
+)
 
 
 class Names:

@@ -25,7 +25,9 @@ class Failure(Exception):
 
 def _torch() -> Any:
     if importlib.util.find_spec("torch") is None:
-        raise Failure(f"{sys.executable} has no PyTorch. Install it, or name another Python with --python.")
+        raise Failure(
+            f"{sys.executable} has no PyTorch. Install it, or name another Python with --python."
+        )
     return importlib.import_module("torch")
 
 
@@ -98,11 +100,19 @@ def export(module: Any, job: Job) -> None:
     torch, modes = _torch(), {x: x.training for x in module.modules()}
     device = next((x.device for x in module.parameters()), "cpu")
     given = [x.to(device) for x in _given(job)]
-    parameters = list(inspect.signature(module.forward).parameters.values()) if not isinstance(module, torch.jit.ScriptModule) else []
+    parameters = (
+        list(inspect.signature(module.forward).parameters.values())
+        if not isinstance(module, torch.jit.ScriptModule)
+        else []
+    )
     plain = [x.name for x in parameters if x.kind is x.POSITIONAL_OR_KEYWORD]
-    names = job["names"] or [plain[i] if i < len(plain) else f"input_{i}" for i in range(len(given))]
+    names = job["names"] or [
+        plain[i] if i < len(plain) else f"input_{i}" for i in range(len(given))
+    ]
     by_name = set(names) <= set(plain) and names != plain[: len(names)]
-    arguments, keywords = ((), dict(zip(names, given, strict=True))) if by_name else (tuple(given), {})
+    arguments, keywords = (
+        ((), dict(zip(names, given, strict=True))) if by_name else (tuple(given), {})
+    )
     try:
         with contextlib.suppress(NotImplementedError):  # an exported program has one mode
             module.eval()
@@ -111,9 +121,15 @@ def export(module: Any, job: Job) -> None:
         if not outputs:
             raise Failure("The module gives no tensor.")
         _keep(list(outputs.values()), job)
-        axes = {x: {int(i): size for i, size in y.items()} for x, y in zip(names, job["axes"], strict=True)}
+        axes = {
+            x: {int(i): size for i, size in y.items()}
+            for x, y in zip(names, job["axes"], strict=True)
+        }
         order = [x for x in plain if x in names] if by_name else names
-        options = {"input_names": order, "output_names": [x + "_output" * (x in names) for x in outputs]}
+        options = {
+            "input_names": order,
+            "output_names": [x + "_output" * (x in names) for x in outputs],
+        }
         _export(module, arguments, keywords, {x: axes[x] for x in order}, job, options)
     finally:
         for part, mode in modes.items():
@@ -137,7 +153,15 @@ def _export(module: Any, arguments: Any, keywords: Any, axes: Any, job: Job, opt
                 warnings.simplefilter("ignore")
                 given = (*arguments, keywords) if keywords and not way.get("dynamo") else arguments
                 extra = {"kwargs": keywords} if way.get("dynamo") else {}
-                torch.onnx.export(module, given, job["model"], opset_version=job["opset"], **options, **way, **extra)
+                torch.onnx.export(
+                    module,
+                    given,
+                    job["model"],
+                    opset_version=job["opset"],
+                    **options,
+                    **way,
+                    **extra,
+                )
             return
         except Exception as error:
             errors.append(f"{type(error).__name__}: {str(error.__cause__ or error).strip()[:1000]}")

@@ -48,11 +48,11 @@ _IMPORTS = {
     "F.": "import torch.nn.functional as F",
     "nn.": "from torch import Tensor, nn",
 }
-_DEVICE = '''
+_DEVICE = """
 
 @property
 def device(self) -> torch.device:
-    return self.anchor.device'''
+    return self.anchor.device"""
 
 
 @functools.cache
@@ -100,7 +100,8 @@ class Writer:
             members.append('self.register_buffer("anchor", torch.zeros(()), persistent=False)')
         module = _MODULE.format(
             imports="{}",
-            members=textwrap.indent("\n".join(members), " " * 8) + textwrap.indent(_DEVICE, "    ") * uses_device,
+            members=textwrap.indent("\n".join(members), " " * 8)
+            + textwrap.indent(_DEVICE, "    ") * uses_device,
             parameters=", ".join(["self", *inputs]),
             body=textwrap.indent(body, " " * 8),
         )
@@ -124,7 +125,9 @@ class Writer:
         try:
             return [self._value(graph, x) for x in graph.outputs]
         except Refusal as refusal:
-            raise ModelError(f"{self._document.title} gives {refusal}, which PyTorch lacks.") from None
+            raise ModelError(
+                f"{self._document.title} gives {refusal}, which PyTorch lacks."
+            ) from None
 
     def _graph(self, graph: Graph) -> Iterator[str]:
         """A variable is used again once its value is dead, which also frees that value's memory."""
@@ -148,7 +151,13 @@ class Writer:
         for node in graph.nodes:
             if node.id in absorbed or node._is("Constant"):
                 continue
-            call = Call(node, self._document, self._inference, self.state, functools.partial(self._value, graph))
+            call = Call(
+                node,
+                self._document,
+                self._inference,
+                self.state,
+                functools.partial(self._value, graph),
+            )
             left.subtract(reads := node._reads())
             try:
                 if node._is("If", "Loop", "Scan"):
@@ -216,7 +225,8 @@ class Writer:
             yield f"    {inner[0]} = {inner[0]} + 1"
         else:
             items = (
-                f"{x}.unbind({option('scan_input_axes', i)})" + "[::-1]" * option("scan_input_directions", i)
+                f"{x}.unbind({option('scan_input_axes', i)})"
+                + "[::-1]" * option("scan_input_directions", i)
                 for i, x in enumerate(given[end:])
             )
             yield f"for ({', '.join(inner[end:])},) in zip({', '.join(items)}):"

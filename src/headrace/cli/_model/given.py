@@ -1,0 +1,76 @@
+"""The library's arguments, from the options."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from headrace.cli._arguments import UsageError
+from headrace.model import Inputs, Runtime
+
+INPUTS = "input", "pipeline", "arg", "shape", "batches", "seed", "mean", "std", "bgr"
+RUNTIME = "provider", "provider_option", "threads", "custom_ops", "timeout"
+_BATCH = 8  # for a pipeline that has no size of its own
+
+
+def present(args: Namespace, *names: str, **renamed: str) -> dict[str, Any]:
+    """The options that were given. `renamed` has the library's names as keys."""
+    pairs = (dict(zip(names, names, strict=True)) | renamed).items()
+    return {key: getattr(args, x) for key, x in pairs if getattr(args, x) is not None}
+
+
+def refuse(args: Namespace, reason: str, *names: str) -> None:
+    for name in present(args, *names):
+        raise UsageError(f"--{name.replace('_', '-')} has no use {reason}.")
+
+
+def runtime(args: Namespace) -> Runtime | None:
+    if not present(args, *RUNTIME):
+        return None
+    options = dict(args.provider_option or ())
+    return Runtime(
+        provider_options=options, **present(args, "provider", "threads", "custom_ops", "timeout")
+    )
+
+
+def inputs(args: Namespace) -> Inputs | None:
+    """New ones at each call, so that a pipeline starts from its beginning."""
+    if not present(args, *INPUTS):
+        return None
+    if args.input is None:
+        refuse(args, "without a picture for --input", "mean", "std", "bgr")
+    if args.pipeline is None:
+        refuse(args, "without --pipeline", "arg")
+        source = _files(args.input) if args.input else None
+    else:
+        refuse(args, "with --pipeline", "input")
+        from headrace.cli import _programs
+
+        source = _programs.load(args.pipeline, args.arg or [], _BATCH)
+        if source is None:
+            raise UsageError(
+                f"{args.pipeline!r} is neither FILE.py:FUNCTION nor a serialized pipeline."
+            )
+    rest = present(args, "batches", "seed", "mean", "std", "bgr")
+    return Inputs(source, shapes=dict(args.shape or ()), **rest)
+
+
+def _files(words: list[str]) -> Any:
+    named: dict[str, list[Path]] = {}
+    for word in words:
+        name, _, path = ("", "", word) if os.path.exists(word) else word.partition("=")
+        if not os.path.exists(path):
+            raise UsageError(f"{path or word!r} does not exist.")
+        named.setdefault(name, []).append(Path(path))
+    if "" not in named:
+        return named
+    if len(named) > 1:
+        raise UsageError("name the input in every --input, or in none.")
+    archives = any(x.suffix.lower() == ".npz" for x in named[""])
+    return iter(named[""]) if archives else named[""]
+
+
+def comparing(args: Namespace) -> dict[str, Any]:
+    return {"compare": not args.no_compare, "inputs": inputs(args), "runtime": runtime(args)}
