@@ -214,7 +214,7 @@ def framework_of(leaf: Any) -> Framework | None:
 
 
 @lru_cache(maxsize=256)
-def _framework_of_type(kind: type) -> Framework | None:
+def _framework_of_type(kind: Any) -> Framework | None:
     readable = hasattr(kind, "__array__") or hasattr(kind, "asnumpy")
     is_array = hasattr(kind, "__dlpack__") or (readable and hasattr(kind, "dtype"))
     return home_of(kind) or NUMPY if is_array and not issubclass(kind, np.generic) else None

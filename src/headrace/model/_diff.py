@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import onnx
@@ -59,7 +59,7 @@ def diff(
     inputs: InputsRef = None,
     runtime: Runtime | None = None,
 ) -> Diff:
-    """Nodes are paired by name, and else by their place in the graph. `compare` runs both models."""
+    """Nodes are paired by name, or else by their place. `compare` runs both models."""
     need_use(compare, inputs)
     a, b = as_model(first)._document, as_model(second)._document
     walk = _Walk(a, b)
@@ -73,7 +73,8 @@ def diff(
     return Diff(changes, walk.weights, drift, notes)
 
 
-def _tables(part: str, a: dict[str, Any], b: dict[str, Any], graph: str = "") -> Iterator[Change]:
+def _tables(part: str, both: Iterable[dict[str, Any]], graph: str = "") -> Iterator[Change]:
+    a, b = both
     for key in {**a, **b}:
         if key not in b:
             yield Change("removed", part, key, None, str(a[key]), graph)
@@ -92,13 +93,13 @@ class _Walk:
     def model(self) -> Iterator[Change]:
         both = self._a, self._b
         yield from _tables(
-            "opset", *({k or "ai.onnx": v for k, v in x.opsets().items()} for x in both)
+            "opset", ({k or "ai.onnx": v for k, v in x.opsets().items()} for x in both)
         )
         yield from _tables(
-            "metadata", *({y.key: y.value for y in x.header.metadata_props} for x in both)
+            "metadata", ({y.key: y.value for y in x.header.metadata_props} for x in both)
         )
         yield from _tables(
-            "template", *(dict.fromkeys((y.name for y in x.bodies), "") for x in both)
+            "template", (dict.fromkeys((y.name for y in x.bodies), "") for x in both)
         )
         for a, b in self._matching.graphs:
             yield from self._graph(a, b)
@@ -112,7 +113,7 @@ class _Walk:
                 {k: x._declared_type(y) for k, y in zip(ks, ys, strict=True)}
                 for x, ks, ys in zip((a, b), keys, names, strict=True)
             )
-            yield from _tables(side, *kinds, graph=place)
+            yield from _tables(side, kinds, place)
         for old, new in zip(a.outputs, b.outputs, strict=False):
             if (a is not self._a.graph or old == new) and matching.value(a, old) != new:
                 yield Change("changed", "output", old, new, "comes from another node", place)

@@ -44,7 +44,7 @@ def info(model: ModelRef) -> Info:
     constants = (constant_of(x) for x in document.nodes.values() if x.op == "Constant")
     weights += (x for x in constants if x is not None)
     kinds = Counter(x._key for x in document.nodes.values())
-    sizes, parameters, files = Counter[str](), 0, set()
+    sizes, parameters, files = Counter[str](), 0, set[str]()
     for weight in weights:
         type_ = tensors.type_of(weight)
         sizes[type_.dtype or "?"] += tensors.stored_bytes(weight)

@@ -33,7 +33,7 @@ def inspect(args: Namespace) -> None:
     reason, taken = _FORMS[form]
     every = dict.fromkeys(x for name, (_, rest) in _FORMS.items() for x in (name, *rest))
     given.refuse(args, reason, *(x for x in every if x not in (form, "model", *taken)))
-    running = {"inputs": given.inputs(args), "runtime": given.runtime(args)}
+    running: dict[str, Any] = {"inputs": given.inputs(args), "runtime": given.runtime(args)}
     if form == "other":
         _diverge(args, running)
     elif form == "saliency":
@@ -102,12 +102,11 @@ def _diverge(args: Namespace, running: dict[str, Any]) -> None:
         print_json(found.to_dict())
     elif found.first is None:
         worst = max((x.relative for x in found.tensors), default=0)
-        say(
-            f"The models agree in all {len(found.tensors):,} tensors that they share, within {worst:.3g}."
-        )
+        say(f"The models agree in all {len(found.tensors):,} shared tensors, within {worst:.3g}.")
     else:
         say(
-            f"They first diverge at {found.first.name!r}, from the node {found.node!r}, after {len(found.tensors) - 1:,} tensors that agree."
+            f"They first diverge at {found.first.name!r}, from the node {found.node!r}, "
+            f"after {len(found.tensors) - 1:,} tensors that agree."
         )
         differences("Tensor", found.tensors[-args.rows :])
 
@@ -126,7 +125,8 @@ def _saliency(args: Namespace, running: dict[str, Any]) -> None:
         print_json({"file": args.saliency, **found.to_dict()})
     else:
         say(
-            f"Element {found.target} of {found.output!r} is {found.score:.4g}, and depends most on {found.input!r} around {list(found.peak)}."
+            f"Element {found.target} of {found.output!r} is {found.score:.4g}, "
+            f"and depends most on {found.input!r} around {list(found.peak)}."
         )
         say(f"Saved {args.saliency}.")
 

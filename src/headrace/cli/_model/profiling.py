@@ -63,7 +63,8 @@ def _show(report: library.Profile, most: int) -> None:
     say(f"{report.model} on {report.engine}: {shapes}")
     say(
         f"{_ms(time.median)} ms a run{spread}; {amount(report.flops, 'FLOP')}; "
-        f"{amount(report.weight_bytes)} of weights, and {amount(report.peak_bytes)} of values at most"
+        f"{amount(report.weight_bytes)} of weights, "
+        f"and {amount(report.peak_bytes)} of values at most"
     )
     for title, totals in (("Operator", report.operators), ("Template", report.templates)):
         rows = (
@@ -109,7 +110,8 @@ def _show_comparison(found: library.Comparison, args: Namespace) -> None:
         return
     doubt = " That is within the runs' spread." * (found.time.clear is False)
     say(
-        f"{_ms(found.time.first)} ms became {_ms(found.time.second)} ms: {found.speedup:.2f} times as fast.{doubt}"
+        f"{_ms(found.time.first)} ms became {_ms(found.time.second)} ms: "
+        f"{found.speedup:.2f} times as fast.{doubt}"
     )
     for title, changes in (
         ("Operator", found.operators),

@@ -57,9 +57,7 @@ def check(args: Namespace) -> bool:
             say(f"  {problem.remedy}")
     for (severity, code), count in seen.items():
         if count > args.rows:
-            say(
-                f"and {count - args.rows:,} more {severity}s of the kind {code!r}: see --rows or --json"
-            )
+            say(f"and {count - args.rows:,} more {code!r} {severity}s: see --rows or --json")
     counts = ((len(found.errors), "error"), (len(found.warnings), "warning"))
     say(f"{args.model}: " + ", ".join(f"{x:,} {word}{'s' * (x != 1)}" for x, word in counts))
     return not found.ok

@@ -1,4 +1,4 @@
-"""The checks that run a model. Lint goes first, in a process of its own, which a bad node may crash."""
+"""The checks that run a model. Lint goes first, in its own process, as a node may crash it."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def _whole_run(document: Document, feed: Feed, runtime: Runtime) -> Iterator[Pro
         if isinstance(value, np.ndarray) and value.dtype.kind == "f" and np.isnan(value).any():
             producer = document.graph.producer(name)
             remedy = "`headrace model inspect` shows where they begin."
-            node = producer and document.label(producer)
+            node = document.label(producer) if producer else None
             yield Problem("warning", "nan", f"The output {name!r} has NaNs.", remedy, node, name)
 
 

@@ -82,7 +82,7 @@ class _GraphCheck:
         value: str | None = None,
         severity: Any = "error",
     ) -> None:
-        label = node and self._document.label(node)
+        label = self._document.label(node) if node else None
         self._found.append(Problem(severity, code, message, remedy, label, value, self._place))
 
     def _ports(self) -> None:
@@ -229,7 +229,7 @@ class _GraphCheck:
 
 
 def _precedes(home: Graph, name: str, owner: Node) -> bool:
-    """A value that the outer graph makes later, or that the owner itself gives, is not yet in scope."""
+    """A value that the outer graph makes later, or that the owner gives, is not yet in scope."""
     while owner.graph is not home and owner.graph._owner:
         owner = owner.graph._owner
     producer = home.producer(name)

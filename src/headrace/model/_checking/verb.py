@@ -14,7 +14,7 @@ from headrace.model._running.runtime import Runtime
 def check(
     model: ModelRef, *, deep: bool = False, inputs: InputsRef = None, runtime: Runtime | None = None
 ) -> Check:
-    """Find all errors and warnings. `deep` also reads the weights and runs a model that has no errors."""
+    """Find all errors and warnings. With none of the former, `deep` also runs the model."""
     if not deep and (inputs is not None or runtime is not None):
         raise ArgumentError("`inputs` and `runtime` are for the deep check. Add deep=True.")
     model = as_model(model)

@@ -31,14 +31,14 @@ def nesting_fault(document: Document) -> str:
         for node in graph._nodes.values():
             inner = [measure(x, above + 1) for x in node.subgraphs.values()]
             if (body := document.functions.get(node._key)) is not None:
-                inner.append(function(body, above + 1))
+                inner.append(of_body(body, above + 1))
             for nodes, levels in inner:
                 count, depth = count + nodes, max(depth, levels + 1)
         if above + depth > MOST_DEPTH:
             raise ModelError(f"Functions and subgraphs are nested more than {MOST_DEPTH} deep.")
         return count, depth
 
-    def function(body: Graph, above: int) -> tuple[int, int]:
+    def of_body(body: Graph, above: int) -> tuple[int, int]:
         if body._key not in sizes:
             sizes[body._key] = None
             sizes[body._key] = measure(body, above)
@@ -51,7 +51,7 @@ def nesting_fault(document: Document) -> str:
 
     try:
         for body in document.bodies:
-            function(body, 0)
+            of_body(body, 0)
         if document.bodies and measure(document.graph, 0)[0] > MOST_NODES:
             return f"The model's functions expand to over {MOST_NODES:,} nodes."
     except ModelError as error:

@@ -297,7 +297,8 @@ class Document:
             self._inner_names.update(names)
         outer: Graph | None = graph if kind == "node" else None
         while outer:  # an owner may now read a value that comes later
-            outer._changes, outer = outer._changes + count, outer._owner and outer._owner.graph
+            outer._changes += count
+            outer = outer._owner.graph if outer._owner else None
         change = Change(kind, graph, key, old, new)
         if self.journal is not None:
             self.journal.append(change)
@@ -328,7 +329,7 @@ class Document:
 def constant_of(node: Node) -> Tensor | None:
     if not node._is("Constant") or len(node._proto.attribute) != 1:
         return None
-    attribute = node._proto.attribute[0]
+    attribute: onnx.AttributeProto = node._proto.attribute[0]
     if attribute.ref_attr_name:
         return None
     if attribute.HasField("t") or attribute.HasField("sparse_tensor"):

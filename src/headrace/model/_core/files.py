@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 import onnx
@@ -141,7 +142,7 @@ def serialized(proto: onnx.ModelProto) -> bytes:
     raise ModelError("The model is over 2 GB without its external data, which no file can hold.")
 
 
-def too_large(stored: list[onnx.TensorProto]) -> bool:
+def too_large(stored: Iterable[tensors.Tensor]) -> bool:
     return sum(map(tensors.stored_bytes, stored)) > _INLINE_LIMIT
 
 

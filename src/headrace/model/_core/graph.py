@@ -113,7 +113,7 @@ def attribute_value(attribute: onnx.AttributeProto) -> Any:
         held = [
             x for field, x in attribute.ListFields() if field.name not in ("name", "doc_string")
         ]
-        value = held[0] if held else None
+        value: Any = held[0] if held else None
         value = list(value) if hasattr(value, "extend") else value
     else:
         value = onnx.helper.get_attribute_value(attribute)

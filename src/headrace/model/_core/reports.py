@@ -71,4 +71,4 @@ def restored(kind: Any, value: Any, where: str = "the report") -> Any:
     raise ValueError(f"{where} cannot be {str(value)[:40]}")
 
 
-_hints = functools.cache(typing.get_type_hints)
+_hints: Any = functools.cache(typing.get_type_hints)

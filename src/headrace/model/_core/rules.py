@@ -64,7 +64,7 @@ _NATIVE = RuntimeError, ValueError, IndexError, OverflowError, MemoryError
 
 def as_array(fact: Fact) -> Any:
     assert fact.dtype and fact.shape is not None
-    return np.array(fact.elements, types.DTYPES[fact.dtype]).reshape(fact.shape)  # type: ignore[arg-type]
+    return np.array(fact.elements, types.DTYPES[fact.dtype]).reshape(fact.shape)
 
 
 def _is_whole(type_: Type) -> bool:

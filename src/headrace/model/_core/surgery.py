@@ -134,7 +134,7 @@ def whole_node(node: Node) -> onnx.NodeProto:
 def splice(
     document: Document, at: Node, body: Graph, bindings: calls.Bindings | None = None
 ) -> list[tuple[Node, Node]]:
-    """Put a copy of a function's or a branch's nodes in place of `at`. Return (source, copy) pairs."""
+    """Copy a function's or a branch's nodes in place of `at`. Return (source, copy) pairs."""
     graph, prefix = at.graph, document.label(at)
     names = dict.fromkeys(body.inputs, "") | dict(zip(body.inputs, at.inputs, strict=False))
     names |= {x: x for x in body._free}

@@ -85,7 +85,8 @@ def _quotient(whole: Sequence[Dim] | None, part: Sequence[Dim]) -> Dim:
     if whole is None or None in whole or None in part:
         return None
     above, below = (Counter(x for x in y if isinstance(x, str)) for y in (whole, part))
-    count, rest = divmod(*(math.prod(x for x in y if isinstance(x, int)) for y in (whole, part)))
+    total, share = (math.prod(x for x in y if isinstance(x, int)) for y in (whole, part))
+    count, rest = divmod(total, share)
     left = list((above - below).elements())
     if rest or below - above:
         return None
@@ -124,7 +125,7 @@ def _array(fact: Fact) -> Any:
     elements = _wanted(fact)
     if elements is None or fact.dtype not in INTEGERS:
         raise ValueError
-    return np.array(elements, object).reshape(fact.shape)  # type: ignore[arg-type]
+    return np.array(elements, object).reshape(fact.shape)
 
 
 def _arithmetic(op: str, a: Any, b: Any) -> Any:
@@ -175,7 +176,7 @@ def _elements(node: Node, inputs: Sequence[Fact], output: Type) -> Elements | No
 
 def slices(node: Node, inputs: Sequence[Fact], rank: int) -> tuple[slice, ...]:
     """A Slice node's bounds, by axis. Raises ValueError unless all are constant."""
-    bounds = []
+    bounds: list[Any] = []
     for i, name in enumerate(("starts", "ends", "axes", "steps"), 1):
         if node._input(i) and not inputs[i].is_constant:
             raise ValueError

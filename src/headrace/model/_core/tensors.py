@@ -122,7 +122,7 @@ def _identity(status: os.stat_result) -> tuple[int, int, int]:
 
 
 class Store:
-    """Reads a model's tensors. External ones must lie in its folder, and are read when asked for."""
+    """Reads a model's tensors. External ones must lie in its folder, and are read on demand."""
 
     def __init__(self, *folders: Path) -> None:
         # A model that is a link, as in a download cache, has the link's folder and its own.

@@ -31,7 +31,7 @@ class Model(View):
     """An ONNX model, sound or broken. Make one with `load`, `Model.new` or `Model.from_proto`.
 
     Each edit is all or nothing, and can be undone. It may leave the model broken: `check` says how.
-    `graph` names a subgraph or a template, as an object or as reports do; the default is the main one.
+    `graph` names a subgraph or a template, as an object or as reports do. None is the main one.
     """
 
     __module__ = "headrace.model"
@@ -108,7 +108,7 @@ class Model(View):
         attributes: Mapping[str, Any] | None = None,
         graph: GraphRef = None,
     ) -> Node:
-        """`op` is `Relu`, `com.microsoft.Gelu` or a template. `outputs` are names, or their number."""
+        """`op` is `Relu`, `com.microsoft.Gelu` or a template. `outputs` are names, or a count."""
         home, inputs = self._graph(graph), nodes.names(inputs, "inputs")
         if outputs is not None and not isinstance(outputs, int):
             outputs = nodes.names(outputs, "outputs")
@@ -257,7 +257,9 @@ class Model(View):
                 )
             if node or home._is_function:
                 held = {"sparse_value" if sparse else "value": tensor}
-                proto = onnx.helper.make_node("Constant", [], [name], node and node.name, **held)
+                proto = onnx.helper.make_node(
+                    "Constant", [], [name], node.name if node else None, **held
+                )
                 document.change(node, proto) if node else document.add(home, proto)
                 return
             if name not in home._weights:
@@ -282,7 +284,7 @@ class Model(View):
             self._document.declare(home, value, type)
 
     def add_input(self, name: str, type: TypeRef | None = None, *, graph: GraphRef = None) -> None:
-        """`type` is as in `float32[batch,3]`. A weight of that name is replaced, and lends its own."""
+        """`type` is as in `float32[batch,3]`. A weight of that name is replaced, and lends it."""
         document, home, type = self._document, self._graph(graph), _type(type)
         with self._edit("add_input", name, type, graph=home):
             if (weight := home._weight(name)) is not None:
@@ -345,7 +347,7 @@ class Model(View):
             self._document.set_header(header)
 
     def group(self, nodes: Iterable[NodeRef], name: str) -> Node:
-        """Make a template of nodes, calls among them, and return the call that takes their place."""
+        """Make a template of nodes, calls too, and return the call that takes their place."""
         chosen = self._selection(nodes)
         with self._edit("group", chosen, name):
             return templates.group(self._document, chosen, name)
@@ -404,7 +406,7 @@ def _type(given: TypeRef | None) -> Type | None:
 
 
 def load(path: FilePath) -> Model:
-    """Open an ONNX file, however wrong its graph. External weights are read when they are needed."""
+    """Open an ONNX file, however wrong its graph. External weights are read when needed."""
     return Model(files.read(path))
 
 

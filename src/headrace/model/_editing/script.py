@@ -55,6 +55,7 @@ def literal(value: Any) -> str:
     if type(value).__module__.startswith("onnx") and hasattr(onnx, type(value).__name__):
         data = base64.b64encode(value.SerializeToString()).decode()
         return f"onnx.{type(value).__name__}.FromString(base64.b64decode({data!r}))"
+    kind: Any
     for kind in (bool, int, str, bytes):
         if isinstance(value, kind):
             return repr(kind.__str__(value) if kind is str else kind(value))

@@ -85,7 +85,7 @@ def in_order(graph: Graph, chosen: Sequence[Node]) -> list[Node]:
 
 
 def _leaves_and_returns(graph: Graph, ids: set[int], inputs: list[str], outputs: list[str]) -> str:
-    """An input of the selection that is computed from it. Two searches race, as either may be long."""
+    """An input of the selection that comes from it. Two searches race, as one may be long."""
     wanted, given = set(inputs), set(outputs)
     down, up = list(outputs), [(x, x) for x in inputs]
     seen_down, seen_up = set(ids), set(ids)
@@ -119,10 +119,10 @@ def to_file(document: Document, body: Graph) -> onnx.ModelProto:
     domain, name, overload = body._key
     outputs = [f"output_{i}" for i in range(len(body.outputs))]
     call = onnx.helper.make_node(name, body.inputs, outputs, name, None, domain, overload or None)
-    ports = ([onnx.ValueInfoProto(name=x) for x in y] for y in (body.inputs, outputs))
+    given, made = ([onnx.ValueInfoProto(name=x) for x in y] for y in (body.inputs, outputs))
     opsets = {k: v for x in (*needed, body) for k, v in document.opsets(x).items()} | {domain: 1}
     proto = onnx.helper.make_model(
-        onnx.helper.make_graph([call], name, *ports),
+        onnx.helper.make_graph([call], name, given, made),
         functions=[_proto(document, x) for x in (*needed, body)],
         opset_imports=[onnx.helper.make_opsetid(*x) for x in opsets.items()],
         ir_version=max(document.header.ir_version, 8),

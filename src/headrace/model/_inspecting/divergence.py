@@ -56,7 +56,7 @@ def first_divergence(
                 return Divergence(
                     found, node.name if node else None, twins[key][1], [*seen.values()]
                 )
-    if all(name in a.graph._input_names for _, name in seen) and a.graph._nodes:
+    if seen and all(name in a.graph._input_names for _, name in seen) and a.graph._nodes:
         raise ModelError("The two models have no tensor in common. Compare like with like.")
     return Divergence(None, None, None, [*seen.values()])
 

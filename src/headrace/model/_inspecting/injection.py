@@ -68,7 +68,11 @@ def inject(
         raise no_such(
             "tensor", tensor, (y for x in graphs for y in (*x.inputs, *x._writers, *x._weights))
         )
-    rng, axes, calls = np.random.default_rng([as_inputs(inputs).seed, 1]), Axes(channel_axis), []
+    rng, axes, calls = (
+        np.random.default_rng([as_inputs(inputs).seed, 1]),
+        Axes(channel_axis),
+        list[None](),
+    )
 
     def change(value: Any) -> Any:
         if not isinstance(value, np.ndarray) or value.dtype.kind in "OSU":

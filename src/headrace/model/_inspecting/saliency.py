@@ -126,7 +126,8 @@ def saliency(
     def work(run: Callable[[Feed], Feed]) -> None:
         for window in itertools.product(*(_windows(x, steps) for x in size)):
             hidden = value.copy()
-            view(hidden)[(..., *window)] = fill
+            place: Any = (..., *window)
+            view(hidden)[place] = fill
             falls[window] += (
                 base[index] - _first_sample(output, run(feed | {name: hidden})[output])[index]
             )
@@ -157,7 +158,7 @@ def _windows(size: int, steps: int) -> list[slice]:
 
 def _picture(planes: Array, bgr: bool) -> Array:
     """Each channel is stretched, as its normalisation is not known."""
-    x = np.nan_to_num(planes[:3].astype(float), posinf=0, neginf=0)
+    x: Array = np.nan_to_num(planes[:3].astype(float), posinf=0, neginf=0)
     if planes.dtype != np.uint8:
         x -= x.min((1, 2), keepdims=True)
         x *= 255 / np.maximum(x.max((1, 2), keepdims=True), 1e-30)

@@ -74,7 +74,7 @@ def run(
 
 
 class Axes:
-    """Finds a tensor's channels: the second axis around convolutions and at rank 4, else the last."""
+    """Where channels lie: on the second axis around convolutions and at rank 4, else the last."""
 
     def __init__(self, given: int | None) -> None:
         if isinstance(given, bool) or not isinstance(given, int | None):
@@ -84,7 +84,7 @@ class Axes:
     def of(
         self, graph: Graph, node: Node | None, name: str, value: Any, stored: bool = False
     ) -> int | None:
-        shape = getattr(value, "shape", ())
+        shape: tuple[int, ...] = getattr(value, "shape", ())
         if self._given is not None:
             return self._given % len(shape) if -len(shape) <= self._given < len(shape) else None
         if len(shape) < 2:
@@ -157,7 +157,7 @@ def inspect_weights(
     channel_axis: int | None = None,
     save: FilePath | None = None,
 ) -> Inspection:
-    """The same for weights and Constant nodes, read one at a time. Their channels are the outputs'."""
+    """The same for weights and Constant nodes, one at a time, by their output channels."""
     document, axes, rows = as_model(model)._document, Axes(channel_axis), []
     stored = [
         (graph, name, x[0][1]) for graph in document.graphs() for name, x in graph._weights.items()

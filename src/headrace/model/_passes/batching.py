@@ -52,9 +52,9 @@ def set_batch(document: Document, new: int | str) -> int:
                 document.declare(inner, name, type_._replace(shape=opened))
     resize(symbol, [])
     inference = Inference(document, trust=False).watch()
-    for inner in list(graph._walk()) if isinstance(old, int) else ():
+    for inner in list(graph._walk()):
         for node in inner.nodes:
-            if node._is("Reshape") and node._input(1):
+            if isinstance(old, int) and node._is("Reshape") and node._input(1):
                 count += _open_reshape(document, node, inference, old, symbol)
     found = {name: inference.type(graph, name) for name in declared}
     document.watchers.clear()
@@ -105,13 +105,13 @@ def _open_reshape(
         sizes[at] = -1
     else:
         return False
-    name = document.add_constant(graph, document.fresh(node.inputs[1]), np.int64(sizes))
+    name = document.add_constant(graph, document.fresh(node.inputs[1]), np.array(sizes, np.int64))
     document.change(node, None, input=[node.inputs[0], name], **fields)
     return True
 
 
 def drift(before: Document, after: Document, inputs: InputsRef, runtime: Runtime) -> Drift:
-    """The new model gets the old one's samples, repeated to its size, and must answer each alike."""
+    """The new model gets the old one's samples, repeated to its size, and must agree on each."""
     sessions = Session(before, runtime), Session(after, runtime)
     names, size = batched_inputs(before)[1], batched_inputs(after)[0]
     worst: dict[str, Difference] = {}

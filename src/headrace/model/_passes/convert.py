@@ -31,9 +31,10 @@ def convert(
     inputs: InputsRef = None,
     runtime: Runtime | None = None,
 ) -> Outcome:
-    """Change element `types` (`{"int64": "int32"}`), the `batch` size, the `opset`, or where weights are saved.
+    """Change element `types`, the `batch` size, the `opset`, or where the weights are saved.
 
-    `batch` is a number, or a name for an open size. With `keep_io`, inputs and outputs keep their types.
+    `types` is as in `{"int64": "int32"}`, and with `keep_io` spares the inputs and outputs.
+    `batch` is a number, or a name for an open size.
     """
     need_use(compare, inputs)
     pairs = [(dtype_name(x), dtype_name(y)) for x, y in (types or {}).items()]

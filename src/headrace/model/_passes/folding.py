@@ -1,6 +1,6 @@
 """Computes once what does not depend on the inputs.
 
-It leaves alone what is random or unknown, loops, quantisation, and results much larger than their inputs.
+It leaves alone what is random or unknown, loops, quantisation, and results that would be large.
 """
 
 from __future__ import annotations
@@ -136,8 +136,8 @@ def remove_copies(document: Document, graph: Graph, inference: Inference) -> int
         if not node._is("Identity", "Cast") or not node._input(0) or not node.outputs:
             continue
         before, after = (inference.fact(graph, x[0]) for x in (node.inputs, node.outputs))
-        if node.outputs[0] not in graph._output_names and node.outputs[0] not in document.pinned():
-            if node.op == "Identity" or (before.dtype and before.dtype == after.dtype):
-                surgery.bypass(document, node, node.inputs)
-                count += 1
+        is_copy = node.op == "Identity" or (before.dtype and before.dtype == after.dtype)
+        if is_copy and node.outputs[0] not in (*graph._output_names, *document.pinned()):
+            surgery.bypass(document, node, node.inputs)
+            count += 1
     return count

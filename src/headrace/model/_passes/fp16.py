@@ -35,7 +35,7 @@ def fp16(
 ) -> Outcome:
     """Convert float32 to float16. Nodes that overflow on `inputs` stay as they are.
 
-    So do those with tiny constants, those that compute sizes, and the nodes and operators in `keep`.
+    So do those with tiny constants, those that compute sizes, and nodes and operators in `keep`.
     """
     model = as_model(model)
     before = model._document

@@ -14,6 +14,7 @@ from headrace.model._core.document import Document, constant_of
 from headrace.model._core.graph import Graph, Node
 from headrace.model._core.inference import Inference
 from headrace.model._core.types import Type
+from headrace.model._editing.nodes import need_domain
 
 _TYPED_BY_ATTRIBUTE = {"Cast": "to", "ConstantOfShape": "value", "EyeLike": "dtype"}
 Slots = tuple[list[bool], list[bool]]  # which of a node's inputs and outputs take the new type
@@ -131,7 +132,7 @@ class Retyper:
                 return unchanged
             return [x and (i > 1 or node.op != "Loop") for i, x in enumerate(ins)], outs
         schema = schemas.find(node.domain, node.op, document.opsets(graph).get(node.domain, 0))
-        if schema is None or node._is("BitCast", "BitShift", *schemas.RANDOM):
+        if schema is None or self._must_stay(node):
             return unchanged
         formals = (
             [schemas.formal_at(x, i) for i in range(len(y))]
@@ -146,6 +147,18 @@ class Retyper:
         if (free and not node._is(*_TYPED_BY_ATTRIBUTE)) or node._get("output_dtype"):
             return unchanged
         return ins, outs
+
+    def _must_stay(self, node: Node) -> bool:
+        """Its meaning depends on the type, or ONNX Runtime lacks what its schema allows."""
+        return (
+            node._is("BitCast", "BitShift", *schemas.RANDOM)
+            or node.domain == "ai.onnx.ml"
+            or (node.op.startswith("Scatter") and node._get("reduction", "none") != "none")
+            or (
+                self._source == "int64"
+                and (node._is("Range") or (node._is("Pad") and node._input(3) != ""))
+            )
+        )
 
     def _graph(self, graph: Graph, ports_follow: bool) -> None:
         document, is_loop = self._document, bool(graph._owner and graph._owner._is("Loop"))
@@ -177,7 +190,7 @@ class Retyper:
         if node._is(*_TYPED_BY_ATTRIBUTE) and outs[0]:
             name, value = _TYPED_BY_ATTRIBUTE[node.op], types.CODES[self._target]
             if name == "value":
-                old = node._get(name, tensors.from_array(np.float32([0])))
+                old = node._get(name, tensors.from_array(np.zeros(1, np.float32)))
                 value = self._converted(old, "")
             others = [x for x in node._proto.attribute if x.name != name]
             fields["attribute"] = [*others, onnx.helper.make_attribute(name, value)]
@@ -218,6 +231,7 @@ class Retyper:
         return self._casts[key]
 
     def _cast(self, graph: Graph, name: str, to: str, dtype: str, near: Node | None) -> None:
+        need_domain(self._document, graph, "")
         label = self._document.fresh(f"{to}_Cast")
         proto = onnx.helper.make_node("Cast", [name], [to], label, to=types.CODES[dtype])
         self._document.add(graph, proto, near)
@@ -244,7 +258,7 @@ class Retyper:
             self._redeclare(graph, name)
 
     def tidy(self) -> None:
-        """Drop the constants that were replaced, and give their names to those that replace them."""
+        """Drop the constants that were replaced, and give their names to the new ones."""
         document = self._document
         for (graph, name, _), fresh in self._casts.items():
             if (

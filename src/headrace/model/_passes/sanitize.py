@@ -25,7 +25,7 @@ def sanitize(
     inputs: InputsRef = None,
     runtime: Runtime | None = None,
 ) -> Outcome:
-    """Fold constants, make slices and updates static, hoist work out of loops, and drop what is dead.
+    """Fold constants, make slices and updates static, hoist work out of loops, and drop dead nodes.
 
     It also sorts the nodes, makes their names unique, and corrects declared types.
     """

@@ -38,7 +38,9 @@ def _slice(document: Document, near: Node, data: str, block: Block, output: str)
         document.make(near, "Slice", [data], output, starts=[start], ends=[stop], axes=[axis])
         return output
     bounds = [
-        document.add_constant(near.graph, document.fresh(f"{output}_{name}"), np.int64([value]))
+        document.add_constant(
+            near.graph, document.fresh(f"{output}_{name}"), np.array([value], np.int64)
+        )
         for name, value in (("start", start), ("stop", stop), ("axis", axis))
     ]
     document.make(near, "Slice", [data, *bounds], output)

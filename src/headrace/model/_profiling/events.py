@@ -34,7 +34,8 @@ def kernels(events: list[dict[str, Any]], warmup: int, labels: Container[str]) -
     runs, found = len(starts) - warmup, dict[str, Kernel]()
     spans = [x for x in events if x["cat"] == "Node" and x["name"].endswith(_SUFFIX)]
     # Events are written as they end, so of two with the same span the later is the outer one.
-    spans = sorted(reversed(spans), key=lambda x: (x["ts"], -x["dur"]))
+    spans.reverse()
+    spans.sort(key=lambda x: (x["ts"], -x["dur"]))
     around: list[tuple[Kernel, int]] = []
     for event in spans:
         start, arguments = event["ts"], event["args"]

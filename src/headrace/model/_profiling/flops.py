@@ -1,4 +1,4 @@
-"""Arithmetic in one execution of a node. A multiply-add is two, and any elementwise function one."""
+"""Arithmetic in one execution of a node. A multiply-add is two, an elementwise function one."""
 
 from __future__ import annotations
 

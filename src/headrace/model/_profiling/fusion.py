@@ -6,6 +6,7 @@ A kernel stands for all that lies between its outputs and the nearest tensors th
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from headrace.model._core.document import Document
 from headrace.model._core.graph import Graph, Node
@@ -17,7 +18,13 @@ _LAYOUT = "ReorderInput", "ReorderOutput", "MemcpyFromHost", "MemcpyToHost"
 def sources(source: Document, optimised: Document, varying: set[int]) -> dict[str, list[Node]]:
     """By kernel. Nodes that are not `varying` were folded, unless they are kernels themselves."""
     found: dict[str, list[Node]] = {}
-    _graph(source.graph, optimised.graph, varying, found)
+    homes = {x.name: x.graph for x in source.nodes.values()}
+    for fast in optimised.graphs():
+        # A subgraph is known by its nodes, since its owner may have been inlined or renamed.
+        votes = Counter(homes[x.name] for x in fast._nodes.values() if x.name in homes)
+        if fast is optimised.graph or votes:
+            graph = source.graph if fast is optimised.graph else votes.most_common(1)[0][0]
+            _graph(graph, fast, varying, found)
     return found
 
 
@@ -36,13 +43,12 @@ def _graph(graph: Graph, fast: Graph, varying: set[int], found: dict[str, list[N
                 nodes.append(node)
                 pending += (x for x in node._reads() if x not in survivors)
         nodes.sort(key=lambda x: x._place)
-        twin = named.get(kernel.name)
-        for label in twin.subgraphs.keys() & kernel.subgraphs.keys() if twin else ():
-            _graph(named[kernel.name].subgraphs[label], kernel.subgraphs[label], varying, found)
     for kernel in reversed(kernels):  # one node may have become several kernels
         if not behind[kernel.id] and kernel.op not in _LAYOUT:
             readers = (x for name in kernel.outputs for x in fast.consumers(name))
-            behind[kernel.id] = next((behind[x.id] for x in readers if behind[x.id]), [])
+            writers = (graph.producer(x) for x in ends[kernel.id])
+            later = next((behind[x.id] for x in readers if behind[x.id]), [])
+            behind[kernel.id] = [x for x in writers if x][:1] or later
     for kernel in kernels:
         key = kernel.name or events.unnamed(kernel.op)
         found[key] = list({x.id: x for x in (*found.get(key, ()), *behind[kernel.id])}.values())

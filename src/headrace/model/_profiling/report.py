@@ -8,6 +8,7 @@ import os
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import cast
 
 from headrace._errors import ArgumentError
 from headrace._files import FilePath, write_whole
@@ -151,7 +152,7 @@ class Profile(Report):
         if data.get("version") != _VERSION:
             raise ModelError(f"{name} has version {data.get('version')!r}. Upgrade headrace.")
         try:
-            return reports.restored(cls, data)
+            return cast(Profile, reports.restored(cls, data))
         except ValueError as error:
             raise ModelError(f"{name} is damaged: {error}. {remedy}") from None
 

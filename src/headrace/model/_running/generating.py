@@ -63,7 +63,9 @@ def the_rest(
         if name in wanted and isinstance(value, np.ndarray):
             sizes |= _named_sizes(wanted[name], value.shape)
     closed = {x: _closed(y, sizes) for x, y in wanted.items() if x not in given}
-    shapes = [getattr(x, "shape", None) or () for x in (*given.values(), *closed.values())]
+    shapes: list[Any] = [
+        getattr(x, "shape", None) or () for x in (*given.values(), *closed.values())
+    ]
     length = next((x[1] for x in shapes if len(x) > 1), _LENGTH)
     return {x: _value(document, x, y, length, rng) for x, y in closed.items()}
 
@@ -129,7 +131,7 @@ def _value(
 
 def _table_rows(document: Document, name: str) -> int:
     """The rows of the smallest table that the input indexes, or 0."""
-    rows = []
+    rows: list[int] = []
     for node in document.graph.consumers(name):
         if node._is("Gather") and node._input(1) == name and not node._get("axis"):
             table = document.constant(document.graph, node.inputs[0])

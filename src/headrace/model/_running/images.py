@@ -79,14 +79,13 @@ def read(
     if bgr and layout.channels >= 3:
         batch[..., :3] = batch[..., 2::-1].copy()
     if mean is None and std is None and is_float(type_.dtype):
-        order = slice(None, None, -1 if bgr else 1)
-        mean, std = (MEAN[order], STD[order]) if layout.channels == 3 else ((0,), (255,))
+        step = -1 if bgr else 1
+        mean, std = (MEAN[::step], STD[::step]) if layout.channels == 3 else ((0,), (255,))
     for values in (mean, std):
         if values is not None and np.size(values) not in (1, layout.channels):
             raise ArgumentError(f"`mean` and `std` take 1 or {layout.channels} numbers: {values}")
-    batch = (batch - np.asarray(0 if mean is None else mean)) / np.asarray(
-        1 if std is None else std
-    )
+    batch -= np.asarray(0 if mean is None else mean)
+    batch /= np.asarray(1 if std is None else std)
     batch = batch.transpose(0, 3, 1, 2) if layout.channels_first else batch
     return np.ascontiguousarray(batch if layout.batched else batch[0], DTYPES[type_.dtype])
 

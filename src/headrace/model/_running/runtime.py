@@ -26,7 +26,9 @@ from headrace.model._core.graph import copy_without
 from headrace.model._running import preparing
 
 T = TypeVar("T")
-_LACKS = re.compile(r"NOT_IMPLEMENTED|MLDataType for|[Oo]pset|not supported|complex")
+_LACKS = re.compile(
+    r"NOT_IMPLEMENTED|MLDataType for|[Oo]pset|not supported|complex|ai\.onnx\.preview"
+)
 
 
 def library() -> Any:
@@ -221,7 +223,7 @@ class Session:
         return self.guarded(lambda run: run(feed))
 
     def guarded(self, work: Callable[[Callable[[Mapping[str, Any]], dict[str, Any]]], T]) -> T:
-        """Call `work` on a thread, so that Ctrl-C and the timeout can stop the runs that it makes."""
+        """Call `work` on a thread, so that Ctrl-C and the timeout can stop its runs."""
         if self._reference:
             return work(self._run_reference)
         options, results, errors, runs = library().RunOptions(), [], [], [0]

@@ -30,7 +30,7 @@ Steps = Generator["Step", None, list[Any]]
 
 
 class Step(NamedTuple):
-    """One execution of a node, or with no node the model's inputs. `values` is valid until the next."""
+    """One execution of a node, or else the model's inputs. `values` is valid until the next."""
 
     node: Node | None
     outputs: dict[str, Any]
@@ -86,9 +86,9 @@ class Tracer:
 
     def _graph(self, graph: Graph, values: Values) -> Steps:
         for name in self.changes:
-            if name not in values.maps[0] and graph._defines(name):
-                if (stored := self._value(graph, name, ChainMap())) is not None:
-                    values[name] = self._changed(name, stored)
+            is_own = name not in values.maps[0] and graph._defines(name)
+            if is_own and (stored := self._value(graph, name, ChainMap())) is not None:
+                values[name] = self._changed(name, stored)
         if graph not in self._stages:
             self._stages[graph] = list(self._plan(graph))
         stages = self._stages[graph]
@@ -166,6 +166,8 @@ class Tracer:
         inferred, actual = self._inference.type(graph, name), types.type_of_value(value)
         if actual is None or (inferred and inferred.kind not in ("tensor", actual.kind)):
             return types.without_shape(inferred)
+        if actual.dtype == "int64" and (actual.size or 0) <= 8:
+            return actual  # it may hold a shape, whose length some operators must know
         return actual._replace(shape=None if actual.shape is None else (None,) * len(actual.shape))
 
     def _body(self, graph: Graph, given: list[Any], values: Values) -> Steps:
@@ -174,7 +176,7 @@ class Tracer:
 
     def _control(self, node: Node, values: Values) -> Generator[Step, None, dict[str, Any] | None]:
         """None leaves the node to the runtime, which knows the shapes that an empty loop gives."""
-        given = [self._value(node.graph, x, values) if x else None for x in node.inputs]
+        given: list[Any] = [self._value(node.graph, x, values) if x else None for x in node.inputs]
         try:
             if node.op == "If":
                 branch = "then_branch" if given[0].item() else "else_branch"
@@ -195,7 +197,7 @@ class Tracer:
     def _loop(self, node: Node, given: list[Any], values: Values) -> Steps:
         most, going, *carried = [*given, None, None][: max(len(given), 2)]
         going = np.array(True) if going is None else going
-        rows, end = [], time.monotonic() + self._runtime.timeout
+        rows, end = list[Any](), time.monotonic() + self._runtime.timeout
         while (most is None or len(rows) < most.item()) and going.item():
             if time.monotonic() > end:
                 raise RunError(

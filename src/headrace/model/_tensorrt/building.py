@@ -86,7 +86,7 @@ def build_engine(
     with tempfile.TemporaryDirectory(prefix="headrace-") as folder:
         files.save(preparing.runnable(document), source := os.path.join(folder, "model.onnx"))
         try:
-            backend.load_plugins(list(map(os.fspath, plugins)))
+            backend.load_plugins([os.fspath(x) for x in plugins])
             shapes = backend.Profile()
             for name, sizes in bounds.items():
                 shapes.add(name, *sizes)
@@ -108,7 +108,7 @@ def build_engine(
         except need("polygraphy.exception", "Building an engine").PolygraphyException as error:
             raise ModelError(
                 f"TensorRT refuses {document.title}: {error}\n"
-                "`headrace model sanitize` often helps. Name a library of plugins with --custom-ops."
+                "`headrace model sanitize` often helps. Name plugins with --custom-ops."
             ) from None
     write_whole(layers, described.encode())
     write_whole(profile, json.dumps(_as_trtexec(times, runs), indent=1).encode())

@@ -116,7 +116,7 @@ def _model(name: str, layers: list[Layer], data: Any) -> Model:
         node.attribute.extend(_attribute(*x) for x in fields.items())
     made = {x for node in graph.node for x in node.output}
     read = {x for node in graph.node for x in node.input}
-    ports = data.get("Bindings", data.get("I/O Tensors", [])) if isinstance(data, dict) else []
+    ports: Any = data.get("Bindings", data.get("I/O Tensors", [])) if isinstance(data, dict) else []
     bound = {latest.get(x if isinstance(x, str) else x["Name"]) for x in ports}
     for value, kind in kinds.items():
         is_output = value in bound if bound & made else value not in read

@@ -7,8 +7,8 @@ import functools
 from headrace.model._core import schemas, types
 from headrace.model._torch.call import RULES, Call, Refusal, number, rule, torch_type
 
-_SAME = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor IsNaN Log Reciprocal Round
-    Sigmoid Sign Sin Sinh Sqrt Tan Tanh"""
+_SAME = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor IsNaN Log
+    Log1p Reciprocal Round Sigmoid Sign Sin Sinh Sqrt Tan Tanh"""
 _INFIX = {
     "Add": "+",
     "Sub": "-",
@@ -69,7 +69,8 @@ RULES.update(
         "HardSigmoid": lambda n: f"({n.get('alpha')} * {n[0]} + {n.get('beta')}).clamp(0, 1)",
         "Swish": lambda n: f"{n[0]} * torch.sigmoid({n.get('alpha')} * {n[0]})",
         "Shrink": lambda n: (
-            f"torch.where({n[0]}.abs() > {n.get('lambd')}, {n[0]} - {n[0]}.sign() * {n.get('bias')}, 0).to({n[0]}.dtype)"
+            f"torch.where({n[0]}.abs() > {n.get('lambd')}, "
+            f"{n[0]} - {n[0]}.sign() * {n.get('bias')}, 0).to({n[0]}.dtype)"
         ),
         "Gelu": lambda n: (
             f"F.gelu({n[0]}, approximate={n.choice('approximate', 'none', 'tanh')!r})"
@@ -83,11 +84,13 @@ RULES.update(
         "Softmax": lambda n: f"F.softmax({n[0]}, {n.get('axis')})",
         "LogSoftmax": lambda n: f"F.log_softmax({n[0]}, {n.get('axis')})",
         "Hardmax": lambda n: (
-            f"torch.zeros_like({n[0]}).scatter({n.get('axis')}, {n[0]}.argmax({n.get('axis')}, True), 1)"
+            f"torch.zeros_like({n[0]}).scatter({n.get('axis')}, "
+            f"{n[0]}.argmax({n.get('axis')}, True), 1)"
         ),
         "LpNormalization": lambda n: f"F.normalize({n[0]}, {n.get('p')}, {n.get('axis')}, 1e-30)",
         "IsInf": lambda n: (
-            f"({n[0]}.isposinf() & {n.flag('detect_positive')}) | ({n[0]}.isneginf() & {n.flag('detect_negative')})"
+            f"({n[0]}.isposinf() & {n.flag('detect_positive')}) | "
+            f"({n[0]}.isneginf() & {n.flag('detect_negative')})"
         ),
         "BitShift": lambda n: (
             f"{n[0]} {'<<' if n.choice('direction', 'LEFT', 'RIGHT') == 'LEFT' else '>>'} {n[1]}"
@@ -156,6 +159,12 @@ def _cumsum(n: Call) -> str:
     return f"cumsum({n[0]}, {n.scalar(1)}, {n.flag('exclusive')}, {n.flag('reverse')})"
 
 
+@rule("NonMaxSuppression")
+def _suppress(n: Call) -> str:
+    limits = ", ".join(n.scalar(i, default) for i, default in ((2, 0), (3, 0), (4, None)))
+    return f"suppress({n[0]}, {n[1]}, {limits}, {n.flag('center_point_box')})"
+
+
 @rule("TopK")
 def _top_k(n: Call) -> str:
     n.ignore("sorted")
@@ -184,7 +193,7 @@ def _random(n: Call) -> str:
     )
     low = n.get("mean" if is_normal else "low")
     scale = n.get("scale") if is_normal else number(n.get("high") - low)
-    return f"{draw}, dtype={dtype})" + f" * {scale}" * (scale != 1) + f" + {low}" * (low != 0)
+    return f"{draw}, dtype={dtype})" + f" * {scale}" * bool(scale != 1) + f" + {low}" * bool(low)
 
 
 @rule("Dropout")

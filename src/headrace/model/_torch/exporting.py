@@ -24,9 +24,10 @@ from headrace.model._passes.sanitize import simplify
 from headrace.model._running.differences import Drift, difference, leaves
 from headrace.model._running.inputs import InputsRef, first_feed
 from headrace.model._running.runtime import Runtime, Session
-from headrace.model._torch import jobs
+from headrace.model._torch import definitions, jobs
 from headrace.model._torch.writer import Writer
 
+_MOST_EXPANSIONS = 4
 _OLDEST = 13  # the rules know the operators' forms from this opset on
 
 
@@ -62,8 +63,7 @@ def to_torch(
     for target in (path, weights):
         files.check_target(before, target)
     document = _plain(before)
-    writer = Writer(document)
-    source = writer.source()
+    writer, source = _written(document)
     with replacing(weights) as file:
         with zipfile.ZipFile(file, "w") as archive:
             for name, read in writer.state.arrays.items():
@@ -96,6 +96,22 @@ def _plain(before: Document) -> Document:
             f"At {problem.node or problem.value!r}: {problem.message}"
         )
     return document
+
+
+def _written(document: Document) -> tuple[Writer, str]:
+    """An operator with no rule may be defined by others that have one."""
+    errors: list[ModelError] = []
+    while len(errors) < _MOST_EXPANSIONS:
+        writer = Writer(document)
+        try:
+            return writer, writer.source()
+        except ModelError as error:
+            errors.append(error)
+        refused = [x for nodes in writer.refused.values() for x in nodes]
+        if not refused or not definitions.expand(document, refused):
+            break
+        simplify(document, restructure=False)
+    raise errors[0]
 
 
 def _compare(

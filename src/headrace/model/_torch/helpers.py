@@ -209,7 +209,8 @@ def reduce(function: Any, x: Tensor, axes: Ints | None, keep: bool, noop: bool =
     rows = x.movedim(chosen, list(range(-len(chosen), 0)))
     rows = rows.reshape(*rest, math.prod(x.shape[axis] for axis in chosen))
     if not rows.shape[-1] and function in (torch.amax, torch.amin):
-        return x.new_full(rest, math.inf if function is torch.amin else -math.inf)
+        least = False if x.dtype == torch.bool else -math.inf
+        return x.new_full(rest, math.inf if function is torch.amin else least)
     return function(
         rows if x.is_floating_point() or function is not torch.mean else rows.double(), dim=-1
     ).to(x.dtype)
@@ -225,6 +226,28 @@ def top_k(x: Tensor, count: int, axis: int, largest: bool) -> tuple[Tensor, Tens
     """Of equal values, the first."""
     values, indices = x.sort(dim=axis, descending=largest, stable=True)
     return values.narrow(axis, 0, count), indices.narrow(axis, 0, count)
+
+
+def suppress(
+    boxes: Tensor, scores: Tensor, most: int, overlap: float, least: float | None, centred: bool
+) -> Tensor:
+    a, b = boxes[..., :2], boxes[..., 2:]
+    lows, highs = (a - b / 2, a + b / 2) if centred else (torch.minimum(a, b), torch.maximum(a, b))
+    kept = []
+    for sample, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        areas = (high - low).prod(-1)
+        for kind, row in enumerate(scores[sample]):
+            left = row.argsort(descending=True, stable=True)
+            left = left if least is None else left[row[left] > least]
+            for _ in range(most):
+                if not len(left):
+                    break
+                best, left = int(left[0]), left[1:]
+                kept.append([sample, kind, best])
+                sides = torch.minimum(high[left], high[best]) - torch.maximum(low[left], low[best])
+                shared = sides.clamp(min=0).prod(-1)
+                left = left[~(shared / (areas[left] + areas[best] - shared) > overlap)]
+    return torch.tensor(kept, dtype=torch.int64, device=boxes.device).view(-1, 3)
 
 
 def along(values: Tensor, axis: int, x: Tensor) -> Tensor:

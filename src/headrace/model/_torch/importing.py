@@ -38,9 +38,9 @@ def from_torch(
 ) -> Outcome:
     """Export a PyTorch module, in evaluation mode.
 
-    `module` is one; `FILE.py:NAME` or `PACKAGE:NAME`, called with `arguments` unless it is one; or a
-    `.pt2` or TorchScript file. `python` is the interpreter that loads those. `inputs` is a type such
-    as `float32[batch,3,224,224]` or an example, or a list of them, or a dict by name.
+    `module` is one; `FILE.py:NAME` or `PACKAGE:NAME`, called with `arguments` unless it is one;
+    or a `.pt2` or TorchScript file. `python` is the interpreter that loads those. `inputs` is a
+    type such as `float32[batch,3,224,224]` or an example, or a list of them, or a dict by name.
     """
     is_named = isinstance(module, str | os.PathLike)
     if not is_named and not hasattr(module, "forward"):
@@ -83,7 +83,7 @@ def from_torch(
         raise
     weakref.finalize(document.store, scratch.cleanup)  # its external weights are still in there
     stored = [x[0][1] for x in document.graph._weights.values()]
-    document.path, document.external_data = None, files.too_large(stored)  # type: ignore[arg-type]
+    document.path, document.external_data = None, files.too_large(stored)
     if opset is not None and document.opset() != opset:  # the exporter may quietly keep its own
         opsets.convert(document, opset)
     drift, notes = None, list[str]()
@@ -113,7 +113,7 @@ def _examples(inputs: list[Any]) -> tuple[list[Array], list[dict[int, str]]]:
     """Arrays to trace with, and each one's open sizes by axis."""
     if not inputs or any(x is None for x in inputs):
         raise ArgumentError("Give the module's inputs, as in float32[batch,3,224,224].")
-    holder, given, axes, shapes = Model.new(), {}, [], {}
+    holder, given, axes, shapes = Model.new(), {}, [], dict[str, int]()
     for i, one in enumerate(inputs):
         if isinstance(one, str | Type):
             type_ = types.parse_type(one)

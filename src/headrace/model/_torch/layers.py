@@ -18,7 +18,8 @@ RULES.update(
         "GlobalAveragePool": lambda n: f"{n[0]}.mean({list(range(2, n.rank()))}, keepdim=True)",
         "GlobalMaxPool": lambda n: f"{n[0]}.amax({list(range(2, n.rank()))}, keepdim=True)",
         "Attention": lambda n: (
-            f"attention({n[0]}, {n[1]}, {n[2]}, {n[3]}, [{n.get('q_num_heads')}, {n.get('kv_num_heads')}], "
+            f"attention({n[0]}, {n[1]}, {n[2]}, {n[3]}, "
+            f"[{n.get('q_num_heads')}, {n.get('kv_num_heads')}], "
             f"{n.flag('is_causal')}, {n.get('scale')})"
         ),
     }
@@ -102,7 +103,8 @@ def _conv_transpose(n: Call) -> str:
     if weights is None:
         result = f"F.conv_transpose{rank}d({n[0]}, {n[1]}, {n[2]}{options})"
     else:
-        source = f"nn.ConvTranspose{rank}d({sizes[0]}, {sizes[1] * groups}{_options(kernel_size=(sizes[2:], 0))}"
+        source = f"nn.ConvTranspose{rank}d({sizes[0]}, {sizes[1] * groups}"
+        source += _options(kernel_size=(sizes[2:], 0))
         result = (
             f"{n.layer(source + options + ', bias=False' * (not n.has(2)), weights, 1, 2)}({n[0]})"
         )
@@ -143,10 +145,10 @@ def _linear(n: Call, weights: Readers, is_transposed: bool, *inputs: int) -> str
 def _gemm(n: Call) -> str:
     alpha, beta, weights = n.get("alpha"), n.get("beta"), _weights(n, "weight", "bias")
     flip_a, flip_b = n.flag("transA"), n.flag("transB")
-    if weights and (alpha, beta, flip_a) == (1, 1, False) and n.is_float():
-        if not n.has(2) or _sizes(n, 2) == [_sizes(n, 1)[not flip_b]]:
-            return _linear(n, weights, flip_b, 1, 2)
-    product = f"{n[0]}{'.T' * flip_a} @ {n[1]}{'.T' * flip_b}"
+    is_plain = (alpha, beta, flip_a, n.rank(1)) == (1, 1, False, 2) and n.is_float()
+    if weights and is_plain and (not n.has(2) or _sizes(n, 2) == [_sizes(n, 1)[not flip_b]]):
+        return _linear(n, weights, flip_b, 1, 2)
+    product = f"{n[0]}{'.mT' * flip_a} @ {n[1]}{'.mT' * flip_b}"
     product = product if alpha == 1 else f"{alpha} * ({product})"
     return product + f" + {f'{beta} * ' * (beta != 1)}{n[2]}" * n.has(2)
 
@@ -190,7 +192,8 @@ def _group_norm(n: Call) -> str:
     if weights is None:
         return f"F.group_norm({n[0]}, {groups or f'{n[0]}.shape[1]'}, {n[1]}, {n[2]}, {eps})"
     channels = _sizes(n, 1)[0]
-    return f"{n.layer(f'nn.GroupNorm({groups or channels}, {channels}, eps={eps}', weights, 1, 2)}({n[0]})"
+    source = f"nn.GroupNorm({groups or channels}, {channels}, eps={eps}"
+    return f"{n.layer(source, weights, 1, 2)}({n[0]})"
 
 
 @rule("LayerNormalization", "RMSNormalization")
@@ -211,7 +214,8 @@ def _layer_norm(n: Call) -> str:
 def _lrn(n: Call) -> str:
     if not n.get("size") % 2:
         raise Refusal("an even size")
-    return f"F.local_response_norm({n[0]}, {n.get('size')}, {n.get('alpha')}, {n.get('beta')}, {n.get('bias')})"
+    figures = ", ".join(str(n.get(x)) for x in ("size", "alpha", "beta", "bias"))
+    return f"F.local_response_norm({n[0]}, {figures})"
 
 
 # Where each of PyTorch's gates lies among ONNX's.

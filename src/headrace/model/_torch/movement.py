@@ -197,7 +197,8 @@ def _resize(n: Call) -> str:
             return f"{call})"
         if mode == "linear" and coordinates != "asymmetric" and n.is_float():
             return f"{call}, mode='bilinear', align_corners={coordinates == 'align_corners'})"
-    return f"resize({n[0]}, {n.plain(2)}, {n.plain(3)}, {axes}, {mode!r}, {coordinates!r}, {rounding!r}, {a})"
+    how = f"{mode!r}, {coordinates!r}, {rounding!r}, {a}"
+    return f"resize({n[0]}, {n.plain(2)}, {n.plain(3)}, {axes}, {how})"
 
 
 @rule("GridSample")

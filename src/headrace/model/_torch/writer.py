@@ -1,4 +1,4 @@
-"""Writes the source of an `nn.Module`. No name or text from the model reaches it but through `Names`."""
+"""Writes the source of an `nn.Module`. The model's names reach it through `Names` alone."""
 
 from __future__ import annotations
 
@@ -78,18 +78,18 @@ class Writer:
         self.state = State()
         self._names = naming.Names((*naming.OF_FILE, *_helpers()))
         self._variables: dict[tuple[Graph | None, str], str] = {}
-        self._refused: dict[str, list[Node]] = {}
+        self.refused: dict[str, list[Node]] = {}
 
     def source(self) -> str:
         graph = self._document.graph
         inputs = [self._bind(graph, x, self._names.take(x, "input")) for x in graph._feeds]
         lines = list(self._graph(graph))
         lines.append(f"return {', '.join(self._results(graph))}")
-        if self._refused:
+        if self.refused:
             label = self._document.label
             listed = (
                 f"{what}, at {label(x[0])!r}" + f" and {len(x) - 1} more" * (len(x) > 1)
-                for what, x in self._refused.items()
+                for what, x in self.refused.items()
             )
             raise ModelError(
                 f"{self._document.title} has parts with no translation to PyTorch. Replace them, "
@@ -167,7 +167,7 @@ class Writer:
                 expression = self._expression(call)
             except Refusal as refusal:
                 what = function_name(node._key) + f" with {refusal}" * bool(refusal.args)
-                self._refused.setdefault(what, []).append(node)
+                self.refused.setdefault(what, []).append(node)
                 expression = "None"
             release(reads)
             outputs = call.absorbed.outputs if call.absorbed else node.outputs
@@ -219,7 +219,7 @@ class Writer:
 
         if is_loop:
             yield f"{inner[0]} = torch.tensor(0, device=self.device)"
-            yield f"{inner[1]} = {call[1] if call.has(1) else 'torch.tensor(True, device=self.device)'}"
+            yield f"{inner[1]} = {call[1] if call.has(1) else f'{inner[0]} == 0'}"
             yield f"while {inner[1]}{f' and {inner[0]} < {call[0]}' * call.has(0)}:"
             yield from self._block(body, inner[1:], rows)
             yield f"    {inner[0]} = {inner[0]} + 1"
@@ -232,7 +232,8 @@ class Writer:
             yield f"for ({', '.join(inner[end:])},) in zip({', '.join(items)}):"
             yield from self._block(body, states, rows)
         ends = [
-            f"stack({x}{'[::-1]' * option('scan_output_directions', i)}, {option('scan_output_axes', i)})"
+            f"stack({x}{'[::-1]' * option('scan_output_directions', i)}, "
+            f"{option('scan_output_axes', i)})"
             for i, x in enumerate(rows)
         ]
         yield from (f"{x} = {y}" for x, y in zip(outputs, states + ends, strict=False))
