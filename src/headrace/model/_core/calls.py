@@ -23,12 +23,13 @@ def all_nodes(root: Graph) -> Iterator[Node]:
 def nesting_fault(document: Document) -> str:
     """Why the calls cannot be expanded, if they cannot."""
     sizes: dict[FunctionKey, tuple[int, int] | None] = {}
+    names = {key[1] for key in document.functions}
 
     def measure(graph: Graph, above: int) -> tuple[int, int]:
         if above > MOST_DEPTH:
             raise ModelError(f"Functions and subgraphs are nested more than {MOST_DEPTH} deep.")
         count, depth = len(graph._nodes), 0
-        for node in graph._nodes.values():
+        for node in [x for x in graph._nodes.values() if x.subgraphs or x.op in names]:
             inner = [measure(x, above + 1) for x in node.subgraphs.values()]
             if (body := document.functions.get(node._key)) is not None:
                 inner.append(of_body(body, above + 1))

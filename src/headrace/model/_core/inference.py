@@ -93,8 +93,12 @@ class Inference:
         if kind == "functions" or graph._root._is_function:
             self._functions_changed = True
         elif kind == "model":
-            self._everything |= change.old.opset_import != change.new.opset_import
-            self._everything |= change.old.ir_version != change.new.ir_version
+            opsets, known = self.document.opsets(), self._scopes[graph].opsets
+            self._everything |= opsets.get("") != known.get("")
+            self._everything |= (change.old.ir_version < 4) != (change.new.ir_version < 4)
+            self._functions_changed |= opsets != known  # has the other domains' nodes judged again
+            known.clear()
+            known.update(opsets)
         elif graph._owner:
             while graph._owner:
                 node, graph = graph._owner, graph._owner.graph
@@ -127,7 +131,9 @@ class Inference:
             self._calls.clear()
             self._scopes = {x: y for x, y in self._scopes.items() if x._root is graph}
         if self._functions_changed:
-            self._nodes.update(x.id for x in graph._nodes.values() if x.domain or x.subgraphs)
+            keys = {x._key for x in self.document.bodies if not x._key[0]}
+            nodes = graph._nodes.values()
+            self._nodes.update([x.id for x in nodes if x.domain or x.subgraphs or (keys and x._key in keys)])
         if self._everything or self._stuck:
             self._rank(self._evaluate(Scope(graph)))
             return

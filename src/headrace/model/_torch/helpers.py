@@ -86,14 +86,18 @@ def one_hot(indices: Tensor, depth: Tensor, values: Tensor, axis: int) -> Tensor
 
 def pad(x: Tensor, pads: Ints, mode: str, value: Any = 0, axes: Ints | None = None) -> Tensor:
     for i, axis in enumerate(range(x.ndim) if axes is None else axes):
-        before, after, size = pads[i], pads[i + len(pads) // 2], x.shape[axis]
+        before, after = pads[i], pads[i + len(pads) // 2]
+        start, stop = max(-before, 0), x.shape[axis] + min(after, 0)
         if mode == "constant":
-            x = F.pad(x, [0, 0] * (x.ndim - 1 - axis % x.ndim) + [before, after], value=value)
+            sides = [max(before, 0), max(after, 0)]
+            x = F.pad(x, [0, 0] * (x.ndim - 1 - axis % x.ndim) + sides, value=value)
+            x = x.narrow(axis, start, max(stop + sum(sides) - start, 0))
         elif before or after:
+            before, after, size = max(before, 0), max(after, 0), stop - start
             at = torch.arange(-before, size + after, device=x.device)
             if mode == "reflect":
                 at = size - 1 - (at % max(2 * size - 2, 1) - (size - 1)).abs()
-            x = x.index_select(axis, at % size if mode == "wrap" else at.clamp(0, size - 1))
+            x = x.index_select(axis, start + (at % size if mode == "wrap" else at.clamp(0, size - 1)))
     return x
 
 
