@@ -51,7 +51,9 @@ def write_model(path: Path, nodes: int) -> None:
             ("Add", [f"{i}.8", x], {}),
         ]
         for j, (op, inputs, attributes) in enumerate(steps):
-            made.append(helper.make_node(op, inputs, [f"{i}.{j}"], f"/block{i}/{op}{j}", **attributes))
+            made.append(
+                helper.make_node(op, inputs, [f"{i}.{j}"], f"/block{i}/{op}{j}", **attributes)
+            )
         x = f"{i}.9"
     shapes = {"x": WIDTH, "mask": "length", x: WIDTH}
     *inputs, output = (
@@ -101,7 +103,9 @@ def edits(path: Path, nodes: int) -> Report:
         "rename a value": lambda: model.rename_value(f"{i}.9", "middle"),
         "group a block": lambda: model.group(range(i * BLOCK, (i + 1) * BLOCK), "Block"),
         "rename the mask, which all blocks read": lambda: model.rename_value("mask", "bias"),
-        "fix the batch, which all types follow": lambda: model.set_type("x", f"float32[4,length,{WIDTH}]"),
+        "fix the batch, which all types follow": lambda: model.set_type(
+            "x", f"float32[4,length,{WIDTH}]"
+        ),
     }
     report = {}
     for name, action in cases.items():

@@ -42,7 +42,9 @@ def test_inferred_types_agree_with_the_expected_outputs():
 
 def test_a_sample_of_the_cases_goes_through_the_passes_and_the_tracer():
     """With all inputs but the first made constant, there is much to fold."""
-    chosen = "gather|scatter(nd|_el)|slice|loop1[13]|scan9|if$|sequence_|resize_up|cast_FLOAT_to|split"
+    chosen = (
+        "gather|scatter(nd|_el)|slice|loop1[13]|scan9|if$|sequence_|resize_up|cast_FLOAT_to|split"
+    )
     cases = [x for x in backend_cases() if re.match(chosen, x[0]) and "mean" not in x[0]]
     assert len(cases) > 100
     for name, proto, feed, _ in cases:

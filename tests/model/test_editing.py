@@ -9,7 +9,16 @@ import numpy as np
 import onnx
 import pytest
 from support import models
-from support.models import assert_same_outputs, convnet, evaluate, nested, nested_feed, ops, parse, random
+from support.models import (
+    assert_same_outputs,
+    convnet,
+    evaluate,
+    nested,
+    nested_feed,
+    ops,
+    parse,
+    random,
+)
 
 import headrace.model as hm
 from headrace import ArgumentError
@@ -30,7 +39,9 @@ def test_a_model_is_built_from_nothing():
 
     assert str(model.type_of("y")) == "float32[batch,3]"
     expected = random(2, 4) @ random(4, 3)
-    np.testing.assert_allclose(evaluate(model, x=random(2, 4))[0], np.maximum(expected, expected / 2), 1e-6)
+    np.testing.assert_allclose(
+        evaluate(model, x=random(2, 4))[0], np.maximum(expected, expected / 2), 1e-6
+    )
 
 
 def test_nodes_are_replaced_removed_and_reconnected():
@@ -104,7 +115,9 @@ def random_edit(model, rng):
     name = rng.choice(["a", "it's", '"""\n', "\\", "ünï", "x"]) + str(rng.randrange(5))
     rng.choice(
         [
-            lambda: model.add_node(rng.choice(["Relu", "Shape", "Transpose"]), [value], graph=graph),
+            lambda: model.add_node(
+                rng.choice(["Relu", "Shape", "Transpose"]), [value], graph=graph
+            ),
             lambda: model.remove_node(node, reconnect=rng.random() < 0.8),
             lambda: model.replace_node(node, "Add", inputs=[value, other]),
             lambda: model.connect(node, 0, value),
@@ -187,7 +200,9 @@ def uses_block(path):
     model.add_node(model.import_template(path), ["x", "m"], ["y"], attributes={"alpha": 0.1})
     model.add_output("y")
     product = random(2, 4) @ random(4, 4)
-    np.testing.assert_allclose(hm.run(model, random(2, 4))["y"], np.maximum(product, product / 10), 1e-5)
+    np.testing.assert_allclose(
+        hm.run(model, random(2, 4))["y"], np.maximum(product, product / 10), 1e-5
+    )
     return model
 
 

@@ -58,13 +58,13 @@ def test_external_weights_are_read_late_and_follow_the_model(tmp_path, monkeypat
 
 
 def test_weights_too_large_for_one_file_go_outside_and_still_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_INLINE_LIMIT", 5000)
+    monkeypatch.setattr(files, "_INLINE_LIMIT", 3000)
     monkeypatch.setattr(tensors, "_HELD", 0)
     half = hm.fp16(convnet())
     half.model.save(tmp_path / "out.onnx")
 
     assert half.drift.relative < 1e-2
-    assert (tmp_path / "out.onnx.data").stat().st_size > 5000
+    assert (tmp_path / "out.onnx.data").stat().st_size == 16 * 16 * 9 * 2
     assert_same_outputs(convnet(), onnx.load(tmp_path / "out.onnx"), 0.05, x=random(1, 3, 16, 16))
     with pytest.raises(hm.ModelError, match="too many for one file"):
         half.model.save(tmp_path / "whole.onnx", external_data=False)
@@ -84,7 +84,7 @@ def test_an_input_is_overwritten_only_on_request(tmp_path):
     assert_same_outputs(model, onnx.load(source), x=random(1, 3, 16, 16))
 
 
-@pytest.mark.parametrize("failing", range(4))
+@pytest.mark.parametrize("failing", range(5))
 def test_a_save_that_fails_at_any_step_leaves_a_whole_model(tmp_path, monkeypatch, failing):
     target = tmp_path / "m.onnx"
     old, new = (hm.Model.from_proto(convnet()) for _ in range(2))
@@ -101,7 +101,7 @@ def test_a_save_that_fails_at_any_step_leaves_a_whole_model(tmp_path, monkeypatc
     try:
         new.save(target, external_data=True)
     except OSError:
-        assert failing < 3
+        assert failing < 4
 
     found = {x.name: numpy_helper.to_array(x) for x in onnx.load(target).graph.initializer}
     np.testing.assert_array_equal(found["w1"], (old if failing < 2 else new).weight("w1"))
@@ -113,7 +113,11 @@ def test_external_data_cannot_leave_the_folder(tmp_path, way):
     (folder := tmp_path / "model").mkdir()
     (folder / "link").symlink_to(tmp_path / "secret")
     proto = parse("g (float[512] x) => (float[512] y) { y = Add(x, w) }", w=random(512))
-    places = {"parent": "../secret", "absolute": str(tmp_path / "secret"), "backslash": "..\\secret"}
+    places = {
+        "parent": "../secret",
+        "absolute": str(tmp_path / "secret"),
+        "backslash": "..\\secret",
+    }
     onnx.external_data_helper.set_external_data(proto.graph.initializer[0], places.get(way, way))
     proto.graph.initializer[0].ClearField("raw_data")
     (path := folder / "m.onnx").write_bytes(proto.SerializeToString())
@@ -164,8 +168,14 @@ def test_absurd_nesting_is_refused(tmp_path):
         hm.load(tmp_path / "deep.onnx")
 
     head = '<domain: "local", opset_import: ["": 18, "local": 1]>'
-    doubling = [f"{head} F{i} (a) => (c) {{ b = local.F{i + 1}(a)  c = local.F{i + 1}(b) }}" for i in range(50)]
-    for bodies, cause in ((doubling, "expands"), ([f"{head} F0 (a) => (b) {{ b = local.F0(a) }}"], "itself")):
+    doubling = [
+        f"{head} F{i} (a) => (c) {{ b = local.F{i + 1}(a)  c = local.F{i + 1}(b) }}"
+        for i in range(50)
+    ]
+    for bodies, cause in (
+        (doubling, "expands"),
+        ([f"{head} F0 (a) => (b) {{ b = local.F0(a) }}"], "itself"),
+    ):
         proto = parse("g (float x) => (float y) { y = local.F0(x) }" + " ".join(bodies))
         assert cause in hm.check(proto).errors[0].message
         for verb in (hm.run, hm.sanitize, hm.fp16, hm.inspect):
@@ -185,7 +195,11 @@ def test_damaged_files_open_or_are_refused(tmp_path):
         except hm.ModelError:
             continue
         opened += 1
-        hm.info(model).to_dict(), hm.check(model).to_dict(), hm.diff(model, unusual(), compare=False)
+        (
+            hm.info(model).to_dict(),
+            hm.check(model).to_dict(),
+            hm.diff(model, unusual(), compare=False),
+        )
         assert model.to_proto().graph == onnx.ModelProto.FromString(bytes(damaged)).graph
     assert opened > 200
 

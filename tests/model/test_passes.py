@@ -7,7 +7,16 @@ import numpy as np
 import onnx
 import pytest
 from support import models
-from support.models import assert_same_outputs, convnet, evaluate, nested, nested_feed, ops, parse, random
+from support.models import (
+    assert_same_outputs,
+    convnet,
+    evaluate,
+    nested,
+    nested_feed,
+    ops,
+    parse,
+    random,
+)
 
 import headrace.model as hm
 from headrace import ArgumentError
@@ -117,7 +126,12 @@ def test_fp16_spares_what_overflows():
     outcome = hm.fp16(proto, inputs=np.float32([1, 2, 3, 1e-3]))
 
     kinds = {x.name: outcome.model.type_of(x.inputs[0]).dtype for x in outcome.model.graph.nodes}
-    assert [kinds[x] for x in ("scale", "square", "root", "end")] == ["float16", "float32", "float32", "float16"]
+    assert [kinds[x] for x in ("scale", "square", "root", "end")] == [
+        "float16",
+        "float32",
+        "float32",
+        "float16",
+    ]
     assert "'square', 'root'" in outcome.notes[0]
     assert hm.fp16(convnet(), keep=["Gemm"]).model.weight("w3").dtype == np.float32
 
@@ -193,7 +207,9 @@ def test_weights_move_out_of_the_file_and_back(tmp_path):
 def declare(folder, program, extra=""):
     (folder / "tool.py").write_text(program)
     command = json.dumps([sys.executable, "{settings}/tool.py", "{input}", "{output}"])
-    (folder / "tools.toml").write_text(f"\ufeff[tools.mine]\r\ncommand = {command}\r\n{extra}", "utf-8")
+    (folder / "tools.toml").write_text(
+        f"\ufeff[tools.mine]\r\ncommand = {command}\r\n{extra}", "utf-8"
+    )
     return folder / "tools.toml"
 
 
@@ -223,7 +239,14 @@ def test_a_tool_that_fails_says_why(tmp_path, program, extra, cause):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"types": {"float32": "int8"}}, {"batch": 0}, {"opset": 999}, {"opset": 18, "keep_io": True}]
+    "options",
+    [
+        {},
+        {"types": {"float32": "int8"}},
+        {"batch": 0},
+        {"opset": 999},
+        {"opset": 18, "keep_io": True},
+    ],
 )
 def test_a_conversion_that_makes_no_sense_is_refused(options):
     with pytest.raises(ArgumentError):

@@ -119,7 +119,10 @@ def backend_cases():
         (
             x.name.removeprefix("test_"),
             x.model,
-            {i.name: _plain(y) for i, y in zip(x.model.graph.input, x.data_sets[0][0], strict=True)},
+            {
+                i.name: _plain(y)
+                for i, y in zip(x.model.graph.input, x.data_sets[0][0], strict=True)
+            },
             list(map(_plain, x.data_sets[0][1])),
         )
         for x in cases

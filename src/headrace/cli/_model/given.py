@@ -39,8 +39,6 @@ def inputs(args: Namespace) -> Inputs | None:
     """New ones at each call, so that a pipeline starts from its beginning."""
     if not present(args, *INPUTS):
         return None
-    if args.input is None:
-        refuse(args, "without a picture for --input", "mean", "std", "bgr")
     if args.pipeline is None:
         refuse(args, "without --pipeline", "arg")
         source = _files(args.input) if args.input else None

@@ -20,7 +20,10 @@ from headrace.model._running import preparing, processes
 from headrace.model._running.inputs import Feed
 from headrace.model._running.runtime import Runtime, Session
 
-_LINT = "import sys; from polygraphy.tools import main; sys.exit(main())"
+# Polygraphy would import PyTorch, which takes seconds, only to see whether it is there.
+_LINT = (
+    "import sys; sys.modules['torch'] = None; from polygraphy.tools import main; sys.exit(main())"
+)
 
 
 def problems(document: Document, feed: Feed, runtime: Runtime) -> Iterator[Problem]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import shutil
 import stat
 from collections.abc import Iterable
 from pathlib import Path
@@ -204,12 +205,9 @@ def _move_data(
     proto: onnx.ModelProto, outside: list[onnx.TensorProto], target: Path, now: Path, to: Path
 ) -> None:
     """Give the data its proper name, with a whole model on disk after every step."""
-    to.unlink(missing_ok=True)
-    try:
-        os.link(now, to)
-    except OSError:  # a file system without hard links
-        with replacing(to) as file, open(now, "rb") as source:
-            file.writelines(iter(lambda: source.read(16 << 20), b""))
+    # Not a hard link, since onnx refuses a data file that has two.
+    with replacing(to) as file, open(now, "rb") as source:
+        shutil.copyfileobj(source, file, 16 << 20)
     for tensor in outside:
         tensor.external_data[0].value = to.name
     write_whole(target, serialized(proto))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import onnx
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from headrace.model._core import tensors, types
 from headrace.model._core.tensors import Tensor
@@ -28,11 +29,12 @@ def function_name(key: FunctionKey) -> str:
 
 def copy_without(proto: Any, *fields: str) -> Any:
     """A copy that never holds `fields`, which may be gigabytes."""
-    if not any(field.name in fields for field, _ in proto.ListFields()):
-        copy = type(proto)()
+    copy, held = type(proto)(), [x.name for x, _ in proto.ListFields() if x.name in fields]
+    if not held or len(UnknownFieldSet(proto)):  # only a whole copy keeps a newer ONNX's fields
         copy.CopyFrom(proto)
+        for name in held:
+            copy.ClearField(name)
         return copy
-    copy = type(proto)()
     for field, value in proto.ListFields():
         if field.name in fields:
             continue
@@ -230,7 +232,7 @@ class Graph:
         return types.from_proto(entries[0][1].type) if entries else None
 
     def _listed(self) -> list[Node]:
-        return sorted(self._nodes.values(), key=lambda x: x._place)
+        return sorted(self._nodes.values(), key=lambda x: (x._place, x.id))
 
     def _walk(self) -> Iterator[Graph]:
         yield self

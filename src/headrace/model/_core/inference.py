@@ -133,7 +133,9 @@ class Inference:
         if self._functions_changed:
             keys = {x._key for x in self.document.bodies if not x._key[0]}
             nodes = graph._nodes.values()
-            self._nodes.update([x.id for x in nodes if x.domain or x.subgraphs or (keys and x._key in keys)])
+            self._nodes.update(
+                [x.id for x in nodes if x.domain or x.subgraphs or (keys and x._key in keys)]
+            )
         if self._everything or self._stuck:
             self._rank(self._evaluate(Scope(graph)))
             return
@@ -275,7 +277,9 @@ class Inference:
             [known.get(x) or self._fact(scope, x) if x else UNKNOWN for x in node.inputs]
         )
         if node.subgraphs:
-            return rules.judge(self._with_stubs(scope, node, inputs), inputs, scope.opsets)
+            node = self._with_stubs(scope, node, inputs)
+            verdict = rules.judge(node, inputs, scope.opsets)
+            return _with_steady_shapes(node, inputs, verdict) if node._is("Loop") else verdict
         key = (
             node._key,
             scope.opsets.get(node.domain),
@@ -328,6 +332,17 @@ class Inference:
             for i, name in enumerate(graph.outputs):
                 stub.output.append(types.declaration(f"out {i}", self._fact(inner, name).type))
         return Node(node.id, proto, node.graph, 0, node.subgraphs)
+
+
+def _with_steady_shapes(loop: Node, inputs: tuple[Fact, ...], verdict: Verdict) -> Verdict:
+    """A carried value that the body returns in the type that it came in has that type after all."""
+    outputs, body = list(verdict.outputs), loop._get("body")
+    for i, (given, made) in enumerate(
+        zip(inputs[2:], body.output[1:] if outputs else (), strict=False)
+    ):
+        if i < len(outputs) and given.type and given.type == types.from_proto(made.type):
+            outputs[i] = Fact(given.type)
+    return verdict._replace(outputs=tuple(outputs))
 
 
 def _seeds(node: Node, graph: Graph, inputs: tuple[Fact, ...]) -> list[Fact]:

@@ -53,6 +53,9 @@ class Inputs:
             need_count("batches", self.batches)
         if self.std is not None and not np.all(self.std):
             raise ArgumentError("`std` cannot be 0.")
+        is_for_pictures = self.mean is not None or self.std is not None or self.bgr
+        if is_for_pictures and not _may_hold_pictures(self.source):
+            raise ArgumentError("`mean`, `std` and `bgr` are for pictures, and none is given.")
 
 
 InputsRef = Any
@@ -71,7 +74,7 @@ def feeds(document: Document, inputs: InputsRef) -> Iterator[Feed]:
     inputs, graph = as_inputs(inputs), document.graph
     wanted = generating.input_types(document, inputs.shapes)
     rng, count = np.random.default_rng(inputs.seed), 0
-    for given in itertools.islice(_batches(inputs, wanted), inputs.batches):
+    for given in itertools.islice(_batches(inputs.source, inputs, wanted), inputs.batches):
         for name in given.keys() - graph._input_names.keys():
             raise no_such("input", name, graph._feeds)
         feed = {x: fitted(x, y, graph._declared_type(x)) for x, y in given.items()}
@@ -89,8 +92,18 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "__array__") or hasattr(value, "as_array")
 
 
-def _batches(inputs: Inputs, wanted: dict[str, Type]) -> Iterator[Feed]:
-    source, names = inputs.source, list(wanted)
+def _may_hold_pictures(source: Any) -> bool:
+    if isinstance(source, Mapping | list | tuple):
+        return any(
+            map(_may_hold_pictures, source.values() if isinstance(source, Mapping) else source)
+        )
+    if _is_path(source):
+        return Path(source).suffix.lower() not in (".npy", ".npz", ".pb")
+    return isinstance(source, Iterator)
+
+
+def _batches(source: Any, inputs: Inputs, wanted: dict[str, Type]) -> Iterator[Feed]:
+    names = list(wanted)
     if source is None:
         yield from itertools.repeat({}, inputs.batches or 1)
     elif hasattr(source, "run") and hasattr(source, "build"):
@@ -117,7 +130,7 @@ def _batches(inputs: Inputs, wanted: dict[str, Type]) -> Iterator[Feed]:
         for batch in source:
             if isinstance(batch, tuple | list):
                 batch = dict(zip(names, batch, strict=False))
-            yield from _batches(dataclasses.replace(inputs, source=batch), wanted)
+            yield from _batches(batch, inputs, wanted)
     else:
         raise ArgumentError(f"A {type(source).__name__} cannot be a model's input.")
 

@@ -97,7 +97,9 @@ def pad(x: Tensor, pads: Ints, mode: str, value: Any = 0, axes: Ints | None = No
             at = torch.arange(-before, size + after, device=x.device)
             if mode == "reflect":
                 at = size - 1 - (at % max(2 * size - 2, 1) - (size - 1)).abs()
-            x = x.index_select(axis, start + (at % size if mode == "wrap" else at.clamp(0, size - 1)))
+            x = x.index_select(
+                axis, start + (at % size if mode == "wrap" else at.clamp(0, size - 1))
+            )
     return x
 
 
