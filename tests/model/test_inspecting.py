@@ -147,8 +147,8 @@ def test_wrong_inputs_are_explained(tmp_path):
         ArgumentError, match=r"is float32\[n,3,16,16\], and was given float32\[3,16\]"
     ):
         hm.run(convnet(), random(3, 16))
-    with pytest.raises(ArgumentError, match="no tensor 'r3'. Did you mean"):
-        hm.inspect(convnet(), tensors="r3")
+    with pytest.raises(ArgumentError, match="no tensor 'r11'. Did you mean 'r1'"):
+        hm.inspect(convnet(), tensors="r11")
 
 
 def test_an_endless_loop_is_stopped():

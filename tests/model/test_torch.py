@@ -79,6 +79,8 @@ def test_loops_branches_and_templates_give_the_same_outputs(tmp_path, steps):
 
 # Random; precise beyond ONNX's own definition or beyond float16; or refused by ONNX's inference.
 LEFT_OUT = "bernoulli|sce_small_loss|.*float16_large|affine_grid|negative_pad_axes|scan_sum"
+# ONNX Runtime disagrees with this one too.
+LEFT_OUT += "|averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
 
 @needs_torch
