@@ -86,6 +86,11 @@ class Inference:
                 self._evaluate(Scope(graph))
         return self._scopes[graph]
 
+    def ranks(self) -> dict[int, float]:
+        """The main graph's nodes, each ranked after its sources. Empty if it has a cycle."""
+        self.refresh()
+        return {} if self._stuck else self._ranks
+
     def _notice(self, change: Change) -> None:
         if self._busy or self._everything:
             return

@@ -350,7 +350,7 @@ class Model(View):
         """Make a template of nodes, calls too, and return the call that takes their place."""
         chosen = self._selection(nodes)
         with self._edit("group", chosen, name):
-            return templates.group(self._document, chosen, name)
+            return templates.group(self._document, chosen, name, self._inference.ranks())
 
     def _selection(self, nodes: Iterable[NodeRef]) -> list[Node]:
         listed = [nodes] if isinstance(nodes, str) else nodes

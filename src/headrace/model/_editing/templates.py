@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
 import onnx
 
@@ -30,11 +31,11 @@ def boundary(document: Document, nodes: Sequence[Node]) -> tuple[list[str], list
     return list(inputs), list(dict.fromkeys(outputs + unread))
 
 
-def group(document: Document, chosen: Sequence[Node], name: str) -> Node:
+def group(document: Document, chosen: Sequence[Node], name: str, ranks: Mapping[int, float]) -> Node:
     graph = chosen[0].graph
     ids = {x.id for x in chosen}
     inputs, outputs = boundary(document, chosen)
-    if between := _leaves_and_returns(graph, ids, inputs, outputs):
+    if between := _leaves_and_returns(graph, ids, inputs, outputs, ranks):
         raise ArgumentError(
             f"A path leaves the selection and comes back through {between!r}. "
             "Select the nodes on it too."
@@ -84,24 +85,19 @@ def in_order(graph: Graph, chosen: Sequence[Node]) -> list[Node]:
     return part._sorted()[0]
 
 
-def _leaves_and_returns(graph: Graph, ids: set[int], inputs: list[str], outputs: list[str]) -> str:
-    """An input of the selection that comes from it. Two searches race, as one may be long."""
-    wanted, given = set(inputs), set(outputs)
-    down, up = list(outputs), [(x, x) for x in inputs]
-    seen_down, seen_up = set(ids), set(ids)
-    while down and up:
-        if (name := down.pop()) in wanted:
+def _leaves_and_returns(
+    graph: Graph, ids: set[int], inputs: list[str], outputs: list[str], ranks: Mapping[int, float]
+) -> str:
+    """An input of the selection that comes from it. Nodes ranked after it cannot lead back."""
+    last = max(ranks.get(x, math.inf) for x in ids)
+    wanted, pending, seen = set(inputs), list(outputs), set(ids)
+    while pending:
+        if (name := pending.pop()) in wanted:
             return name
         for node in graph.consumers(name):
-            if node.id not in seen_down:
-                seen_down.add(node.id)
-                down += filter(None, node.outputs)
-        name, start = up.pop()
-        if name in given:
-            return start
-        if (source := graph.producer(name)) and source.id not in seen_up:
-            seen_up.add(source.id)
-            up += ((x, start) for x in source._reads())
+            if node.id not in seen and ranks.get(node.id, last) <= last:
+                seen.add(node.id)
+                pending += filter(None, node.outputs)
     return ""
 
 
