@@ -21,6 +21,8 @@ def programs(page):
         ("feeding.md", 0),
         ("feeding.md", 1),
         ("gpu.md", 0),
+        ("models.md", 0),
+        ("editing.md", 0),
         pytest.param("pytorch.md", 0, marks=pytest.mark.torch),
         pytest.param("pytorch.md", 1, marks=pytest.mark.torch),
         pytest.param("torchvision.md", 0, marks=pytest.mark.torch),
@@ -30,6 +32,10 @@ def programs(page):
 )
 def test_a_program_runs(tmp_path, page, number):
     write_folder(tmp_path / "imagenet", 12)
+    if page in ("models.md", "editing.md"):
+        from support import models
+
+        models.save(models.convnet(), tmp_path / "net.onnx")
     (tmp_path / "program.py").write_text(programs(page)[number])
 
     done = subprocess.run(

@@ -70,6 +70,13 @@ def test_weights_too_large_for_one_file_go_outside_and_still_run(tmp_path, monke
         half.model.save(tmp_path / "whole.onnx", external_data=False)
 
 
+def test_converted_weights_stay_external(tmp_path):
+    proto = parse("g (float[999] x) => (float[999] y) { y = Add(x, w) }", w=random(999))
+    hm.fp16(models.save_external(proto, tmp_path / "in.onnx")).model.save(tmp_path / "out.onnx")
+
+    assert (tmp_path / "out.onnx.data").read_bytes() == random(999).astype(np.float16).tobytes()
+
+
 def test_an_input_is_overwritten_only_on_request(tmp_path):
     source = models.save_external(convnet(), tmp_path / "in.onnx")
     (tmp_path / "link.onnx").symlink_to(source)

@@ -105,6 +105,8 @@ def _lint(document: Document, feed: Feed, runtime: Runtime) -> Iterator[Problem]
 def _beyond_lint(document: Document, feed: Feed, runtime: Runtime) -> str:
     if runtime.custom_ops:
         return "custom operators"
+    if files.too_large(x[0][1] for x in document.graph._weights.values()):
+        return "models over 2 GB"
     if not all(isinstance(x, np.ndarray) and x.dtype.kind in "biuf" for x in feed.values()):
         return "inputs of these types"
     if any(

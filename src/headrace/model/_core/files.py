@@ -160,7 +160,7 @@ def _choose_external(
         if not too_large([x for x in stored if not tensors.is_external(x)]):
             return references
         external_data = True
-    if external_data or too_large(stored):
+    if external_data or (external_data is None and store.has_files()) or too_large(stored):
         return [
             x
             for x in stored

@@ -162,6 +162,9 @@ class Store:
         """The data files that have been looked up so far, which saving must not replace."""
         return {path for path, _ in self._files.values()} | self._spared
 
+    def has_files(self) -> bool:
+        return bool(self._files.keys() - {self._scratch})
+
     def spare(self, files: set[Path]) -> None:
         self._spared |= files
 

@@ -31,7 +31,9 @@ def boundary(document: Document, nodes: Sequence[Node]) -> tuple[list[str], list
     return list(inputs), list(dict.fromkeys(outputs + unread))
 
 
-def group(document: Document, chosen: Sequence[Node], name: str, ranks: Mapping[int, float]) -> Node:
+def group(
+    document: Document, chosen: Sequence[Node], name: str, ranks: Mapping[int, float]
+) -> Node:
     graph = chosen[0].graph
     ids = {x.id for x in chosen}
     inputs, outputs = boundary(document, chosen)

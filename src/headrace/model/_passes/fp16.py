@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from headrace.model._core import tensors
 from headrace.model._core.document import Document
 from headrace.model._core.errors import ModelError, no_such, some
-from headrace.model._core.graph import Graph
+from headrace.model._core.graph import Graph, Node
 from headrace.model._editing.model import ModelRef, as_model
 from headrace.model._passes import retyping
 from headrace.model._passes.outcome import Outcome, conclude
@@ -102,10 +102,17 @@ def _overflowing(
         for node, outputs, _ in tracer.steps(feed):
             graph = node.graph if node else tracer.document.graph
             for name in (x for x, value in outputs.items() if _peak(value) > _LARGEST):
-                readers = (y for x in graph._walk() for y in x.consumers(name) if name in y.inputs)
-                for one in itertools.chain([node] if node else [], readers):
+                for one in itertools.chain([node] if node else [], _readers(graph, name)):
                     found.update(x.id for x in tracer.origins.get(one.id, (one,)))
     return found & document.nodes.keys()
+
+
+def _readers(graph: Graph, name: str) -> Iterator[Node]:
+    for node in graph.consumers(name):
+        if name in node.inputs:
+            yield node
+        for inner in node.subgraphs.values():
+            yield from _readers(inner, name)
 
 
 def _with_tiny_constants(document: Document, graph: Graph) -> set[int]:

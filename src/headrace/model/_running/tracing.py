@@ -24,7 +24,7 @@ from headrace.model._running.runtime import RunError, Runtime, Session
 
 MEMORY = 256 << 20  # bytes of values and weights in one stage
 _MOST_NODES = 256
-_KEPT_WEIGHTS = 1 << 30  # sessions are kept for the next batch up to this total
+_KEPT_WEIGHTS = 256 << 20  # sessions are kept for the next batch up to this total
 Values = ChainMap[str, Any]
 Steps = Generator["Step", None, list[Any]]
 
