@@ -86,7 +86,8 @@ def test_values_in_loops_and_templates_are_saved_under_safe_names(tmp_path):
 
 def test_sequences_maps_strings_and_complex_values():
     proto = parse(
-        """g (float[2,2] x, string[2] s, complex64[2] c) => (seq(map(int64, float)) m, string[2] t) {
+        """g (float[2,2] x, string[2] s, complex64[2] c)
+                => (seq(map(int64, float)) m, string[2] t) {
             parts = SplitToSequence(x)
             maybe = Optional(parts)
             m = ai.onnx.ml.ZipMap<classlabels_int64s=[7, 9]>(x)
@@ -147,13 +148,13 @@ def test_wrong_inputs_are_explained(tmp_path):
         ArgumentError, match=r"is float32\[n,3,16,16\], and was given float32\[3,16\]"
     ):
         hm.run(convnet(), random(3, 16))
-    with pytest.raises(ArgumentError, match="no tensor 'r11'. Did you mean 'r1'"):
+    with pytest.raises(ArgumentError, match=r"no tensor 'r11'. Did you mean 'r1'"):
         hm.inspect(convnet(), tensors="r11")
 
 
 def test_an_endless_loop_is_stopped():
     for verb in (hm.run, hm.inspect):
-        with pytest.raises(hm.ModelError, match="did not finish within 0.2 s"):
+        with pytest.raises(hm.ModelError, match=r"did not finish within 0\.2 s"):
             verb(endless(), runtime=hm.Runtime(timeout=0.2))
 
 

@@ -51,7 +51,8 @@ def test_constants_are_folded_and_dead_nodes_go():
 
 def test_bounds_that_turn_out_constant_become_static():
     proto = parse(
-        """g (float[8,n] x, float[2,n] u) => (float[4,n] y, float[8,n] z) <int64[1] zero = {0}, int64[1] two = {2}, int64 one = {1}> {
+        """g (float[8,n] x, float[2,n] u) => (float[4,n] y, float[8,n] z)
+                <int64[1] zero = {0}, int64[1] two = {2}, int64 one = {1}> {
             s = Shape<end=1>(x)
             half = Div(s, two)
             y = Slice(x, zero, half, zero)

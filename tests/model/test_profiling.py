@@ -59,7 +59,8 @@ def test_what_a_provider_compiles_stands_for_the_nodes_without_a_kernel(monkeypa
         raise RunError("it contains compiled nodes")
 
     monkeypatch.setattr(verb.files, "read", unsaved)
-    text = "g (float[4,4] x) => (float[4,4] y) { [t] a = Transpose(x)  [m] b = MatMul(a, w)  [s] y = Sin(b) }"
+    text = """g (float[4,4] x) => (float[4,4] y) {
+        [t] a = Transpose(x)  [m] b = MatMul(a, w)  [s] y = Sin(b) }"""
 
     kernels = hm.profile(parse(text, w=random(4, 4)), runs=1).kernels
 
@@ -142,7 +143,7 @@ def test_a_wrong_profile_is_refused(tmp_path, change, cause):
 
 
 def test_a_provider_that_is_absent_is_named():
-    with pytest.raises(ArgumentError, match="no provider 'nonesuch' here, only .*'cpu'"):
+    with pytest.raises(ArgumentError, match=r"no provider 'nonesuch' here, only .*'cpu'"):
         hm.profile(convnet(), runtime=hm.Runtime(provider="nonesuch"))
 
 
@@ -234,7 +235,8 @@ def test_building_makes_calls_that_polygraphy_has(tmp_path, monkeypatch):
     """TensorRT is a mock here, and Polygraphy's parts are mocks with its real signatures."""
     from polygraphy.backend import trt as backend
 
-    parts = "load_plugins CreateConfig NetworkFromOnnxPath engine_bytes_from_network engine_from_bytes TrtRunner"
+    parts = """load_plugins CreateConfig NetworkFromOnnxPath engine_bytes_from_network
+        engine_from_bytes TrtRunner"""
     mocks = SimpleNamespace(**{x: mock.create_autospec(getattr(backend, x)) for x in parts.split()})
     for name, value in vars(mocks).items():
         monkeypatch.setattr(backend, name, value)

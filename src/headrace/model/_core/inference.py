@@ -283,8 +283,8 @@ class Inference:
         )
         if node.subgraphs:
             node = self._with_stubs(scope, node, inputs)
-            verdict = rules.judge(node, inputs, scope.opsets)
-            return _with_steady_shapes(node, inputs, verdict) if node._is("Loop") else verdict
+            found = rules.judge(node, inputs, scope.opsets)
+            return _with_steady_shapes(node, inputs, found) if node._is("Loop") else found
         key = (
             node._key,
             scope.opsets.get(node.domain),
