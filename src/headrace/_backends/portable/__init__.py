@@ -1,0 +1,1 @@
+"""The back end for exports: primitives as plain tensor operations, for ONNX and TensorFlow."""

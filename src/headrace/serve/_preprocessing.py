@@ -1,0 +1,54 @@
+"""A serialized pipeline, run on samples that are handed to it."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from headrace._engine.pipeline import Pipeline
+from headrace._errors import DataError
+from headrace._tape.batch import Array
+from headrace.serve._manifest import Entry
+
+Samples = Sequence[Array] | Array  # an array if they are equal in shape
+
+
+class Preprocessor:
+    def __init__(self, serialized: str, entries: Sequence[Entry], batch_size: int, threads: int | None = None) -> None:
+        self._serialized, self._entries = serialized, entries
+        self._settings: dict[str, Any] = {"batch_size": batch_size, "num_threads": threads, "prefetch_queue_depth": 1}
+        self._lock, self._pipe = threading.Lock(), self._build()
+        # It pads to the longest in the batch, so a sample's result depends on its neighbours.
+        names = (getattr(x.operation, "name", "") for x in self._pipe._defined_graph().nodes())
+        self.is_independent = "pad" not in names
+
+    def _build(self) -> Pipeline:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*GPU")  # the results are the same without one
+            pipe = Pipeline.deserialize(self._serialized, **self._settings)
+        pipe._built().backend.index = None  # each image comes once
+        return pipe
+
+    def run(self, values: Mapping[str, Samples]) -> list[Samples]:
+        """At most a batch."""
+        with self._lock:
+            try:
+                for entry in self._entries:
+                    layout = None if entry.is_encoded else entry.layout or None
+                    self._pipe.feed_input(entry.name, values[entry.name], layout)
+                outputs = [x.as_cpu() if hasattr(x, "as_cpu") else x for x in self._pipe.run()]
+            except DataError:
+                raise
+            except BaseException:  # some inputs may be left in its queues
+                self._pipe.close()
+                self._pipe = self._build()
+                raise
+        return [x.as_array() if x.is_dense_tensor() else [np.asarray(y) for y in x] for x in outputs]
+
+    def close(self) -> None:
+        with self._lock:
+            self._pipe.close()
