@@ -30,17 +30,21 @@ _MODULES = (
     "pickling",
     "plugin",
     "plugin_manager",
+    "serve",
     "sysconfig",
     "tfrecord",
 )
 
 if _typing.TYPE_CHECKING:
     from headrace.fn import barrier
+    from headrace.serve import export, load
 else:
 
     def __getattr__(name: str) -> object:
         if name == "barrier":
             return fn.barrier
+        if name in ("export", "load"):
+            return getattr(_importlib.import_module(f"{__name__}.serve"), name)
         if name in _MODULES:
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -61,7 +65,9 @@ __all__ = [
     "StreamPolicy",
     "barrier",
     "data_node",
+    "export",
     "fn",
+    "load",
     "newaxis",
     "outlined_function",
     "pipeline",

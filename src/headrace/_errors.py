@@ -57,7 +57,7 @@ class ClusterError(Error):
 
 def users_traceback(error: BaseException) -> str:
     """As Python prints it, from the first frame that is not ours. Empty if there is none."""
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("headrace."):
+    frames, ours = error.__traceback__, ("headrace.", "contextlib")
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(ours):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)) if frames else ""

@@ -82,6 +82,7 @@ def maker(
 
             return new(fill, **shared | pipeline_kwargs | ours)
 
+        make._is_pipeline_def = True  # type: ignore[attr-defined]
         return make
 
     return decorate if fn is None else decorate(fn)

@@ -70,6 +70,8 @@ class Entries(Frames):
         value = self._arguments[name]
         if not isinstance(value, Batch):
             return [xp.float32(number) for number in (value if type(value) is tuple else [value])]
+        if traced := self.traced(name):
+            return list(traced)
         values = self.values(name)
         return list(values.reshape(len(values), math.prod(values.shape[1:])).T)
 

@@ -187,23 +187,28 @@ class Kind:
         """Convert another operator's output."""
         if self.ragged:
             return batch
-        table = vectors(ctx, name, batch)
-        if not self.vector and table.shape[1] != 1:
-            raise ArgumentError(f"`{name}` takes one value for each sample, not {table.shape[1]}.")
-        columns = tuple(self._column(ctx, name, column) for column in table.T)
+        given = columns_of(ctx, name, batch)
+        if not self.vector and len(given) != 1:
+            raise ArgumentError(f"`{name}` takes one value for each sample, not {len(given)}.")
+        columns = tuple(self._column(ctx, name, x, batch.dtype) for x in given)
         return columns if self.vector else columns[0]
 
-    def _column(self, ctx: Context, name: str, values: Array) -> Column:
+    def _column(self, ctx: Context, name: str, values: Column, dtype: np.dtype[Any]) -> Column:
         wanted = self.element.column_type
 
         def explain(row: int) -> str:
-            return f"`{name}` must be {self.element.described}, not {values[row]}."
+            return f"`{name}` must be {self.element.described}, not {values[row] if values.ndim else values}."
 
-        if wanted is np.int64 and values.dtype.kind == "f":
+        if wanted is np.int64 and dtype.kind == "f":
             ctx.reject((values != np.trunc(values)) | ~(abs(values) < np.float64(2**63)), explain)
         if members := self.element.members:
             ctx.reject((values < min(members)) | (values > max(members)), explain)
         return values.astype(wanted)
+
+
+def columns_of(ctx: Context, name: str, batch: Batch) -> tuple[Column, ...]:
+    """`vectors`, as a column for each element. Unlike that, it can be exported."""
+    return ctx.traced(batch) or tuple(vectors(ctx, name, batch).T)
 
 
 def vectors(ctx: Context, name: str, batch: Batch) -> Array:

@@ -72,6 +72,10 @@ class Context(ABC):
     def demand(self, batch: Batch) -> HostData:
         """Compute `batch` now, and only what it needs. Do not write to the result."""
 
+    def traced(self, batch: Batch) -> tuple[Column, ...] | None:
+        """In an export, which cannot `demand`: a column for each element of a small sample."""
+        return None
+
     @abstractmethod
     def compute(self, batch: Batch) -> None:
         """Like `demand`, but the samples stay on their device."""

@@ -23,12 +23,15 @@ class FrameColumns(Frames):
         value = self._arguments[name]
         if not isinstance(value, Batch):
             return _as_stored(value)
-        return self.scalars(name).astype(np.float64)
+        traced = self.traced(name)
+        return (traced[0] if traced else self.scalars(name)).astype(np.float64)
 
     def columns(self, name: str, count: int) -> tuple[Column, ...]:
         """A column for each of `count` spatial axes, from that many values or from one."""
         value = self._arguments[name]
-        if isinstance(value, Batch):
+        if isinstance(value, Batch) and (traced := self.traced(name)):
+            found = tuple(map(xp.float64, traced))
+        elif isinstance(value, Batch):
             table = self.values(name)
             if table.ndim > 2:
                 raise ArgumentError(

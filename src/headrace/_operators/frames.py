@@ -80,6 +80,11 @@ class Frames:
         shapes = [(xp.at(self.counts, row), *x.shape[1:]) for row, x in enumerate(data)]
         return np.concatenate(list(map(np.broadcast_to, data, shapes))).astype(dtype)
 
+    def traced(self, name: str) -> tuple[Column, ...] | None:
+        """See `Context.traced`. The columns are float32."""
+        columns = None if self.per_frame else self._ctx.traced(self._arguments[name])
+        return columns and tuple(map(xp.float32, columns))
+
     def scalars(self, name: str, dtype: Any = np.float32) -> Array:
         """The same for an argument that is one number, as a vector."""
         values = self.values(name, dtype)

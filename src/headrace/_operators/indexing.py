@@ -11,7 +11,7 @@ import numpy as np
 from headrace import _native
 from headrace._errors import ArgumentError
 from headrace._operators import axes as axis_list
-from headrace._operators.arguments import vectors
+from headrace._operators.arguments import columns_of
 from headrace._operators.checks import require
 from headrace._operators.context import Context
 from headrace._operators.schema import operator
@@ -41,9 +41,9 @@ def _column(ctx: Context, batch: Batch) -> Column:
             f"an index is one integer for each sample, not {batch.ndim}-D {batch.dtype}. "
             "Use fn.cast on floats, and `[0]` on a vector."
         )
-    values = vectors(ctx, "index", batch)[:, 0]
-    if values.itemsize == 8:
-        values = xp.clip(values, 0 if values.dtype.kind == "u" else -FAR, FAR)
+    values = columns_of(ctx, "index", batch)[0]
+    if batch.dtype.itemsize == 8:
+        values = xp.clip(values, 0 if batch.dtype.kind == "u" else -FAR, FAR)
     return xp.int64(values)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from headrace._errors import ArgumentError
 from headrace._operators import axes as axis_list
 from headrace._operators import checks
-from headrace._operators.arguments import DType, Floats, Ints, PerSample, vectors
+from headrace._operators.arguments import DType, Floats, Ints, PerSample, columns_of
 from headrace._operators.context import Context
 from headrace._operators.schema import operator
 from headrace._tape import primitives, xp
@@ -66,7 +66,7 @@ class NewShape:
         if given is not None:
             if given.dtype.kind not in "iu":
                 raise ArgumentError(f"the second input is {given.dtype}. A shape is integers.")
-            return tuple(vectors(ctx, "shape_input", given).astype(np.int64).T)
+            return [x.astype(np.int64) for x in columns_of(ctx, "shape_input", given)]
         if self.shape is not None:
             return self.shape
         source = data.shape

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from headrace._errors import ArgumentError
 from headrace._operators import axes as axis_list
 from headrace._operators import checks
-from headrace._operators.arguments import Floats, Ints, PerSample, vectors
+from headrace._operators.arguments import Floats, Ints, PerSample, columns_of
 from headrace._operators.context import Context
 from headrace._operators.windows import Shape, Window
 from headrace._tape import xp
@@ -121,7 +121,7 @@ def _named(arguments: dict[str, tuple[Column, ...] | None]) -> _Coordinates | No
 
 
 def _from_input(ctx: Context, name: str, batch: Batch, normalized: bool) -> _Coordinates:
-    values = tuple(xp.float64(column) for column in vectors(ctx, name, batch).T)
+    values = tuple(xp.float64(column) for column in columns_of(ctx, name, batch))
     return _Coordinates(name, values, normalized and batch.dtype.kind == "f")
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+import numpy as np
+
 
 def _binary(op: str, swap: bool = False) -> Callable[[Symbol, Any], Symbol]:
     return lambda self, other: Symbol(op, other, self) if swap else Symbol(op, self, other)
@@ -14,11 +16,21 @@ class Symbol:
     """An expression: `op` names a NumPy function, or "input", and `args` are its operands."""
 
     __slots__ = ("args", "op")
-    __array_ufunc__ = None  # NumPy's scalars then leave the operation to us
 
     def __init__(self, op: str, *args: Any) -> None:
         self.op = op
         self.args = args
+
+    def __array_ufunc__(self, function: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        return (
+            NotImplemented if options or method != "__call__" else Symbol(function.__name__, *args)
+        )
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("A traced value cannot go into an array.")
+
+    def astype(self, dtype: Any) -> Symbol:
+        return Symbol(np.dtype(dtype).name, self)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("A traced value cannot steer an `if`; use xp.where.")
@@ -32,6 +44,10 @@ class Symbol:
     def __abs__(self) -> Symbol:
         return Symbol("absolute", self)
 
+    def __invert__(self) -> Symbol:
+        return Symbol("invert", self)
+
+    __mod__ = _binary("remainder")
     __add__, __radd__ = _binary("add"), _binary("add", swap=True)
     __sub__, __rsub__ = _binary("subtract"), _binary("subtract", swap=True)
     __mul__, __rmul__ = _binary("multiply"), _binary("multiply", swap=True)

@@ -26,6 +26,8 @@ _COMMANDS = {
     "check": "read and decode a whole data set, and report its bad files and its make-up",
     "preview": "draw a data set's samples, or a pipeline's outputs, into a PNG",
     "index": "store a data set's JPEG index, so that every job's first epoch is a fast one",
+    "export": "write a pipeline and its model as one ONNX file, SavedModel or Triton model",
+    "serve": "serve an exported or a plain ONNX model over HTTP and gRPC",
     "model": "check, change, profile and look inside ONNX models",
     "run": "run a program that is written for NVIDIA DALI, unchanged",
     "doctor": "show what headrace finds on this machine, and check that it works",

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 import os
 import runpy
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from headrace import Pipeline, alias
@@ -19,30 +23,47 @@ def load(text: str, arguments: list[str], batch_size: int) -> Pipeline | None:
     """None if `text` names no pipeline. `batch_size` is for one that has none."""
     path, _, name = text.rpartition(":")
     if text.endswith(".py"):
-        raise UsageError(f"name the function that makes the pipeline: {text}:FUNCTION")
+        path, name = text, ""
     if path.endswith(".py") and "://" not in text:
-        return _from_python(path, name, dict(map(named_value, arguments)), batch_size)
+        given = dict(map(named_value, arguments))
+        with _program(path, name) as maker:
+            return _made_by(maker, given, batch_size)
     if not arguments and os.path.isfile(text) and FORMAT.encode() in head_of(text)[:100]:
         return Pipeline.deserialize(filename=text)
     return None
 
 
-def _from_python(path: str, name: str, arguments: dict[str, Any], batch_size: int) -> Pipeline:
+@contextlib.contextmanager
+def _program(path: str, name: str) -> Iterator[Any]:
+    """What the file calls `name`, or with no name what it marks. Errors within are the file's."""
     if not os.path.isfile(path):
         raise UsageError(f"{path!r} does not exist.")
     alias.install()
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    unnamed = UsageError(f"name the function that makes the pipeline: {path}:FUNCTION")
+    if not name and b"autoserialize" not in Path(path).read_bytes():
+        raise unnamed
     try:
         names = runpy.run_path(path, run_name="headrace_preview")
-        if name not in names:
+        if name and name not in names:
             raise UsageError(f"{path} has no {name!r}.{nearest(name, names)}")
-        return _made_by(names[name], arguments, batch_size)
+        marked = [
+            x for x in names.values() if inspect.isfunction(x) and hasattr(x, "_is_autoserialize")
+        ]
+        if not name and len(set(marked)) != 1:
+            raise unnamed
+        yield names[name] if name else marked[0]
     except (UsageError, Error):
         raise
     except (Exception, SystemExit) as error:
         hint = "\nGive its arguments with --arg NAME=VALUE." * ("required" in str(error))
         told = users_traceback(error).rstrip() or f"{type(error).__name__}: {error}"
         raise Error(f"{path}:{name} failed.\n{told}{hint}") from None
+
+
+def named_model(path: str, name: str) -> Any:
+    with _program(path, name) as found:
+        return found() if inspect.isfunction(found) or inspect.isclass(found) else found
 
 
 def _made_by(maker: Any, arguments: dict[str, Any], batch_size: int) -> Pipeline:

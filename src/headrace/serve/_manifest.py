@@ -44,7 +44,9 @@ def read(metadata: Mapping[str, str], path: str) -> Manifest | None:
             message = f"{path!r} is an export of version {data['version']!r}. Upgrade headrace."
             raise DataError(message, path)
         inputs = [Entry(**x | {"shape": tuple(x["shape"])}) for x in data["inputs"]]
-        "".join((data["pipeline"], *data["handover"], *(x.name + x.dtype + x.layout for x in inputs)))
+        "".join(
+            (data["pipeline"], *data["handover"], *(x.name + x.dtype + x.layout for x in inputs))
+        )
         return Manifest(data["pipeline"], inputs, data["handover"])
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         message = f"The metadata {KEY!r} of {path!r} is damaged ({error!r}). Export it again."

@@ -23,8 +23,14 @@ def _configure(options: Any) -> None:
 class Network:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         graph = model.graph
-        self.inputs, self.outputs = ([_port(model, x) for x in y] for y in (graph._feeds, graph.outputs))
-        self._session = Session(model._document, runtime, optimise=True, configure=_configure) if graph._nodes else None
+        self.inputs, self.outputs = (
+            [_port(model, x) for x in y] for y in (graph._feeds, graph.outputs)
+        )
+        self._session = (
+            Session(model._document, runtime, optimise=True, configure=_configure)
+            if graph._nodes
+            else None
+        )
         self.is_batched = self._has_batch_axis(model)
 
     def run(self, feed: Mapping[str, Array]) -> dict[str, Array]:
@@ -37,11 +43,16 @@ class Network:
         try:
             samples = list(feeds(model._document, Inputs(batches=2)))
             alone = [self.run(x) for x in samples]
-            both = self.run({name: np.concatenate([x[name] for x in samples]) for name in samples[0]})
+            both = self.run(
+                {name: np.concatenate([x[name] for x in samples]) for name in samples[0]}
+            )
             expected = {name: np.concatenate([x[name] for x in alone]) for name in both}
         except (Error, ValueError):
             return False
-        return all(len(x) == 2 and difference("", x, both[name]).relative < 1e-2 for name, x in expected.items())
+        return all(
+            len(x) == 2 and difference("", x, both[name]).relative < 1e-2
+            for name, x in expected.items()
+        )
 
 
 def _port(model: Model, name: str) -> tuple[str, str, tuple[int | None, ...] | None]:
@@ -51,4 +62,8 @@ def _port(model: Model, name: str) -> tuple[str, str, tuple[int | None, ...] | N
             f"{model._document.title} has {name!r} of type {type_}, and only tensors can be served. "
             "Remove it, or the node that makes it, such as a ZipMap."
         )
-    return name, type_.dtype, type_.shape and tuple(x if isinstance(x, int) else None for x in type_.shape)
+    return (
+        name,
+        type_.dtype,
+        type_.shape and tuple(x if isinstance(x, int) else None for x in type_.shape),
+    )

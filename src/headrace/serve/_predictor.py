@@ -41,17 +41,28 @@ class Predictor:
         from headrace.serve._network import Network
 
         model, self.name = tools.load(path), Path(path).stem
-        manifest, runtime = _manifest.read(model.metadata, os.fspath(path)), runtime or tools.Runtime()
+        manifest, runtime = (
+            _manifest.read(model.metadata, os.fspath(path)),
+            runtime or tools.Runtime(),
+        )
         self._batch_size, self._entries = batch_size, manifest.inputs if manifest else []
         self._handover = manifest.handover if manifest else []
-        self._network = Network(tools.extract(model, inputs=self._handover) if manifest else model, runtime)
-        self._preprocessor = manifest and Preprocessor(manifest.pipeline, self._entries, batch_size, runtime.threads)
+        self._network = Network(
+            tools.extract(model, inputs=self._handover) if manifest else model, runtime
+        )
+        self._preprocessor = manifest and Preprocessor(
+            manifest.pipeline, self._entries, batch_size, runtime.threads
+        )
         self.outputs = [Port(*x) for x in self._network.outputs]
         self.inputs = [
-            Port(x.name, "bytes", (None,)) if x.is_encoded else Port(x.name, x.dtype, (None, *x.shape))
+            Port(x.name, "bytes", (None,))
+            if x.is_encoded
+            else Port(x.name, x.dtype, (None, *x.shape))
             for x in self._entries
         ] or [Port(*x) for x in self._network.inputs]
-        self._merges = self._network.is_batched and (not self._preprocessor or self._preprocessor.is_independent)
+        self._merges = self._network.is_batched and (
+            not self._preprocessor or self._preprocessor.is_independent
+        )
 
     def __repr__(self) -> str:
         return f"<Predictor {self.name!r} of {[x.name for x in self.inputs]}>"
@@ -70,7 +81,9 @@ class Predictor:
             if port.dtype == "bytes" and port.name in values:
                 given = values[port.name]
                 files = [given] if isinstance(given, os.PathLike) else given
-                values[port.name] = [_read(x) for x in files] if isinstance(files, list | tuple) else files
+                values[port.name] = (
+                    [_read(x) for x in files] if isinstance(files, list | tuple) else files
+                )
         return self._run([self._checked(values)])[0]
 
     __call__ = predict
@@ -105,14 +118,20 @@ class Predictor:
     def _checked(self, values: Mapping[str, Any]) -> Values:
         known = [x.name for x in self.inputs]
         for name in values.keys() - known:
-            raise ArgumentError(f"The model has no input {name!r}, only {known}.{nearest(name, known)}")
+            raise ArgumentError(
+                f"The model has no input {name!r}, only {known}.{nearest(name, known)}"
+            )
         for name in (x for x in known if x not in values):
             raise ArgumentError(f"The input {name!r} is missing.")
-        checked = {x.name: _fitted(x, values[x.name], bool(self._preprocessor)) for x in self.inputs}
+        checked = {
+            x.name: _fitted(x, values[x.name], bool(self._preprocessor)) for x in self.inputs
+        }
         if self._preprocessor or self._merges:
             counts = {name: len(x) for name, x in checked.items()}
             if len(set(counts.values())) > 1 or 0 in counts.values():
-                raise ArgumentError(f"The inputs need the same number of samples, from 1 up: {counts}.")
+                raise ArgumentError(
+                    f"The inputs need the same number of samples, from 1 up: {counts}."
+                )
         return checked
 
     def _size(self, values: Values) -> int:
@@ -144,7 +163,10 @@ class Predictor:
         assert self._preprocessor
         merged = {name: [y for x in requests for y in x[name]] for name in requests[0]}
         batches = [self._preprocessor.run(x) for x in self._batches(merged)]
-        columns = [x[0] if len(x) == 1 else [y for part in x for y in part] for x in zip(*batches, strict=True)]
+        columns = [
+            x[0] if len(x) == 1 else [y for part in x for y in part]
+            for x in zip(*batches, strict=True)
+        ]
         feeds, start = [], 0
         for size in map(self._size, requests):
             parts = (_dense(x[start : start + size]) for x in columns)
@@ -184,15 +206,30 @@ def _read(file: Any) -> Any:
 
 def _fitted(port: Port, value: Any, may_be_ragged: bool) -> Any:
     if port.dtype == "bytes":
-        is_one = isinstance(value, bytes | bytearray | memoryview) or (isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.ndim == 1)
-        files = [value] if is_one else value.ravel() if getattr(value, "dtype", None) == np.dtype(object) else value
+        is_one = isinstance(value, bytes | bytearray | memoryview) or (
+            isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.ndim == 1
+        )
+        files = (
+            [value]
+            if is_one
+            else value.ravel()
+            if getattr(value, "dtype", None) == np.dtype(object)
+            else value
+        )
         try:
             if any(getattr(x, "ndim", 1) != 1 or getattr(x, "itemsize", 1) != 1 for x in files):
                 raise TypeError
             return [np.frombuffer(x, np.uint8) for x in files]
         except (TypeError, ValueError):
-            raise ArgumentError(f"The input {port.name!r} takes encoded files: bytes, or in Python a Path too.") from None
-    if may_be_ragged and isinstance(value, list) and value and all(isinstance(x, np.ndarray) for x in value):
+            raise ArgumentError(
+                f"The input {port.name!r} takes encoded files: bytes, or in Python a Path too."
+            ) from None
+    if (
+        may_be_ragged
+        and isinstance(value, list)
+        and value
+        and all(isinstance(x, np.ndarray) for x in value)
+    ):
         return [_array(port, x[None])[0, ...] for x in value]
     array = _array(port, value)
     return [array[i, ...] for i in range(len(array))] if may_be_ragged else array
@@ -207,7 +244,9 @@ def _array(port: Port, value: Any) -> Array:
     except ArgumentError:
         raise
     except (TypeError, ValueError, OverflowError) as error:
-        raise ArgumentError(f"The input {port.name!r} is no tensor of {port.dtype}: {error}") from None
+        raise ArgumentError(
+            f"The input {port.name!r} is no tensor of {port.dtype}: {error}"
+        ) from None
 
 
 def load(path: FilePath, *, batch_size: int = 32, runtime: Runtime | None = None) -> Predictor:
@@ -218,6 +257,10 @@ def load(path: FilePath, *, batch_size: int = 32, runtime: Runtime | None = None
     """
     if isinstance(batch_size, bool) or not isinstance(batch_size, int) or batch_size < 1:
         raise ArgumentError(f"`batch_size` must be a whole number from 1 up, not {batch_size!r}.")
-    if os.path.exists(os.path.join(path, "saved_model.pb")) or os.path.exists(os.path.join(path, "1", "saved_model.pb")):
-        raise ArgumentError(f"{os.fspath(path)!r} is a SavedModel, for TensorFlow Serving or tf.saved_model.load.")
+    if os.path.exists(os.path.join(path, "saved_model.pb")) or os.path.exists(
+        os.path.join(path, "1", "saved_model.pb")
+    ):
+        raise ArgumentError(
+            f"{os.fspath(path)!r} is a SavedModel, for TensorFlow Serving or tf.saved_model.load."
+        )
     return Predictor(path, batch_size, runtime)

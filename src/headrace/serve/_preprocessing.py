@@ -18,9 +18,15 @@ Samples = Sequence[Array] | Array  # an array if they are equal in shape
 
 
 class Preprocessor:
-    def __init__(self, serialized: str, entries: Sequence[Entry], batch_size: int, threads: int | None = None) -> None:
+    def __init__(
+        self, serialized: str, entries: Sequence[Entry], batch_size: int, threads: int | None = None
+    ) -> None:
         self._serialized, self._entries = serialized, entries
-        self._settings: dict[str, Any] = {"batch_size": batch_size, "num_threads": threads, "prefetch_queue_depth": 1}
+        self._settings: dict[str, Any] = {
+            "batch_size": batch_size,
+            "num_threads": threads,
+            "prefetch_queue_depth": 1,
+        }
         self._lock, self._pipe = threading.Lock(), self._build()
         # It pads to the longest in the batch, so a sample's result depends on its neighbours.
         names = (getattr(x.operation, "name", "") for x in self._pipe._defined_graph().nodes())
@@ -47,7 +53,9 @@ class Preprocessor:
                 self._pipe.close()
                 self._pipe = self._build()
                 raise
-        return [x.as_array() if x.is_dense_tensor() else [np.asarray(y) for y in x] for x in outputs]
+        return [
+            x.as_array() if x.is_dense_tensor() else [np.asarray(y) for y in x] for x in outputs
+        ]
 
     def close(self) -> None:
         with self._lock:

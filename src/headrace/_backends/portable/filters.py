@@ -161,7 +161,15 @@ def _convolve(op: convolve.Convolve, batch: Batch, c: Columns, x: Value, *_: Val
 
 
 @lowers(convolve.Correlate)
-def _correlate(op: convolve.Correlate, batch: Batch, c: Columns, x: Value, kernel: Value, fill: Value, *_: Value) -> Value:
+def _correlate(
+    op: convolve.Correlate,
+    batch: Batch,
+    c: Columns,
+    x: Value,
+    kernel: Value,
+    fill: Value,
+    *_: Value,
+) -> Value:
     sizes, anchor = [int(known(n)) for n in batch.inputs[1].shape], c.all(need_plain(op.anchor))
     if kernel.rank != op.axes or fill.rank or math.prod(sizes) > _MOST_TAPS:
         raise Untranslatable(f"it has a kernel for each frame, or one of over {_MOST_TAPS} taps")
@@ -184,7 +192,9 @@ def _inverse(rows: list[list[Any]]) -> list[list[Any]]:
         return m[0][0] if len(m) == 1 else sum(m[0][j] * cofactor(m, 0, j) for j in range(len(m)))
 
     def cofactor(m: list[list[Any]], i: int, j: int) -> Any:
-        return determinant([r[:j] + r[j + 1 :] for k, r in enumerate(m) if k != i]) * (-1) ** (i + j)
+        return determinant([r[:j] + r[j + 1 :] for k, r in enumerate(m) if k != i]) * (-1) ** (
+            i + j
+        )
 
     square, span = [row[:-1] for row in rows], range(len(rows))
     whole = determinant(square)
@@ -192,7 +202,9 @@ def _inverse(rows: list[list[Any]]) -> list[list[Any]]:
     return [[*row, -sum(row[j] * rows[j][-1] for j in span)] for row in linear]
 
 
-def _coordinates(op: warp.Warp, size: list[Any], c: Columns, operands: tuple[Value, ...]) -> list[Value]:
+def _coordinates(
+    op: warp.Warp, size: list[Any], c: Columns, operands: tuple[Value, ...]
+) -> list[Value]:
     """Where each output comes from, x first."""
     mapping, n = op.mapping, op.axes
     if isinstance(mapping, warp.Maps) and operands[0].rank == n:
@@ -230,6 +242,8 @@ def _warp(op: warp.Warp, batch: Batch, c: Columns, x: Value, *operands: Value) -
             within &= (at >= 0) & (at < extent)
         term = pixels.take(place, 1).to(x.dtype if nearest else F32)
         if op.fill is not None:
-            term = v.where(within.along(0, 2), term, numbers.cast(v.value(op.fill, F32), term.dtype))
+            term = v.where(
+                within.along(0, 2), term, numbers.cast(v.value(op.fill, F32), term.dtype)
+            )
         terms.append(term if nearest else math.prod((y for _, y in corner), start=term))
     return numbers.cast(functools.reduce(operator.add, terms), batch.dtype).reshape(shape)

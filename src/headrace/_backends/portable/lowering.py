@@ -49,7 +49,9 @@ class Lowering:
         if batch.data is not None:
             return v.value(np.array(batch.data[0]))
         assert op is not None
-        found: Value = self._once(op.whole, batch)[op.index] if isinstance(op, Part) else self._once(op, batch)
+        found: Value = (
+            self._once(op.whole, batch)[op.index] if isinstance(op, Part) else self._once(op, batch)
+        )
         assert (found.dtype, found.rank) == (batch.dtype, batch.ndim), (op, found.dtype, found.rank)
         return found
 
@@ -57,7 +59,10 @@ class Lowering:
         if id(op) not in self._made:
             if type(op) not in _RULES:
                 raise Untranslatable("no export has a form for what it computes")
-            self._made[id(op)] = op, _RULES[type(op)](op, batch, self.columns, *map(self, batch.inputs))
+            self._made[id(op)] = (
+                op,
+                _RULES[type(op)](op, batch, self.columns, *map(self, batch.inputs)),
+            )
         return self._made[id(op)][1]
 
 

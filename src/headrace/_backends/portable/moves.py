@@ -28,7 +28,9 @@ def _view(op: primitives.View, batch: Batch, c: Columns, x: Value) -> Value:
     for axis in axes:
         if isinstance(axis.flip, Symbol) or known(axis.flip):
             forward = v.count(extent := c(axis.extent))
-            x = x.take(v.where(c.value(axis.flip, BOOL), extent - 1 - forward, forward), axis.source)
+            x = x.take(
+                v.where(c.value(axis.flip, BOOL), extent - 1 - forward, forward), axis.source
+            )
     return x.transpose([axis.source for axis in op.axes])
 
 
@@ -50,7 +52,9 @@ def _convert(op: primitives.Convert, batch: Batch, c: Columns, x: Value) -> Valu
 @lowers(primitives.Pad)
 def _pad(op: primitives.Pad, batch: Batch, c: Columns, x: Value) -> Value:
     inner, before = batch.inputs[0].shape, op.before
-    after = [whole - start - own for whole, start, own in zip(batch.shape, before, inner, strict=True)]
+    after = [
+        whole - start - own for whole, start, own in zip(batch.shape, before, inner, strict=True)
+    ]
     padded = v.pad(x, c.all(before), c.all(after))
     if not any(isinstance(fill, Symbol) or known(fill) for fill in op.fill):
         return padded
@@ -67,7 +71,11 @@ def _pad(op: primitives.Pad, batch: Batch, c: Columns, x: Value) -> Value:
 @lowers(links.Reshape)
 def _reshape(op: links.Reshape, batch: Batch, c: Columns, x: Value) -> Value:
     if batch.dtype != x.dtype:
-        if x.dtype != BOOL and not (x.dtype.kind in "iu" and batch.dtype.kind in "iu" and x.dtype.itemsize == batch.dtype.itemsize):
+        if x.dtype != BOOL and not (
+            x.dtype.kind in "iu"
+            and batch.dtype.kind in "iu"
+            and x.dtype.itemsize == batch.dtype.itemsize
+        ):
             raise Untranslatable("it reads the bytes of one type as another")
         x = x.to(batch.dtype)
     return x if batch.shape == () == batch.inputs[0].shape else x.reshape(c.all(batch.shape))
@@ -110,7 +118,11 @@ def _expression(op: expression.Expression, batch: Batch, c: Columns, *inputs: Va
     values = [next(given) if x is None else v.value(x) for x in op.operands]
     for step in op.steps:
         values.append(numbers.step(step.op, step.dtype, [values[i] for i in step.operands]))
-    return values[-1].expand(c.all(batch.shape)) if op.steps[-1].op == "copy" and batch.ndim else values[-1]
+    return (
+        values[-1].expand(c.all(batch.shape))
+        if op.steps[-1].op == "copy" and batch.ndim
+        else values[-1]
+    )
 
 
 @lowers(reduce.Reduce)
@@ -121,11 +133,16 @@ def _reduce(op: reduce.Reduce, batch: Batch, c: Columns, x: Value, *centre: Valu
             raise Untranslatable("it computes with UINT64")
         wide = x.to(v.roomy(x.dtype))
         if real:
-            wide = v.where(v.apply("equal", wide, wide), wide, math.inf * (1 if op.kind == "min" else -1))
+            wide = v.where(
+                v.apply("equal", wide, wide), wide, math.inf * (1 if op.kind == "min" else -1)
+            )
         return wide.reduce(op.kind, op.axes).to(x.dtype).reshape(shape)
     terms = x.to(F64 if real or op.kind == "squares" else I64)
     if centre:
-        kept = [1 if axis in op.axes else extent for axis, extent in enumerate(c.all(batch.inputs[0].shape))]
+        kept = [
+            1 if axis in op.axes else extent
+            for axis, extent in enumerate(c.all(batch.inputs[0].shape))
+        ]
         means = centre[0].to(F64).reshape([-1])
         places = v.count(math.prod(kept, start=v.value(1, I64))) % means.extent(0)
         terms -= means.take(places).reshape(kept)

@@ -20,7 +20,9 @@ _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 def known(column: Column) -> Any:
     """A column's number. A traced batch has one sample, so an array of them is known too."""
     if isinstance(column, Symbol):
-        raise Untranslatable("one of its arguments or sizes must be fixed, and depends on the sample")
+        raise Untranslatable(
+            "one of its arguments or sizes must be fixed, and depends on the sample"
+        )
     return column.ravel()[0] if isinstance(column, np.ndarray) else column
 
 
@@ -33,7 +35,9 @@ class Columns:
     def __call__(self, column: Column, dtype: Type = I64) -> Any:
         """A value, or a Python number if it is known."""
         found = self._lower(column)
-        return found.to(dtype) if isinstance(found, Value) else np.asarray(found).astype(dtype).item()
+        return (
+            found.to(dtype) if isinstance(found, Value) else np.asarray(found).astype(dtype).item()
+        )
 
     def value(self, column: Column, dtype: Type = I64) -> Value:
         return v.value(self(column, dtype), dtype)
@@ -59,7 +63,9 @@ class Columns:
         with np.errstate(all="ignore"):
             result = getattr(np, op)(*examples).dtype
         if op == "where":
-            return v.where(v.value(operands[0]).to(BOOL), *(_typed(x, result) for x in operands[1:]))
+            return v.where(
+                v.value(operands[0]).to(BOOL), *(_typed(x, result) for x in operands[1:])
+            )
         work = np.result_type(*examples) if result == BOOL else result
         work = BOOL if op == "logical_not" else work
         return _function(op, [_typed(x, work) for x in operands]).to(result)
@@ -123,7 +129,11 @@ def step(op: str, dtype: Type, operands: Sequence[Value]) -> Value:
         return ~step("equal", dtype, operands)
     if own == BOOL and op in ("multiply", "invert", "bitwise_and", "bitwise_or", "bitwise_xor"):
         return v.apply("bitwise_and" if op == "multiply" else op, *operands)
-    if own == np.uint64 and op not in ("add", "subtract", "multiply", "equal") and "bitwise" not in op:
+    if (
+        own == np.uint64
+        and op not in ("add", "subtract", "multiply", "equal")
+        and "bitwise" not in op
+    ):
         raise Untranslatable("it computes with UINT64")
     wide = [x.to(v.roomy(own)) for x in operands]
     return (_on_floats(op, *wide) if own.kind == "f" else _on_integers(op, own, *wide)).to(dtype)
@@ -157,7 +167,9 @@ def _on_integers(op: str, own: Type, a: Value, *rest: Value) -> Value:
         a, places = a.to(I64), rest[0].to(I64)
         places = v.where((places < 0) | (places >= 8 * own.itemsize), 64, places)
         if op == "left_shift":
-            return a * v.value(np.array([1 << i for i in range(64)] + [0], np.uint64).view(I64)).take(places)
+            return a * v.value(
+                np.array([1 << i for i in range(64)] + [0], np.uint64).view(I64)
+            ).take(places)
         powers = v.value([1 << min(i, 62) for i in range(65)], I64).take(places)
         return v.where(places > 62, -(a < 0).to(I64), (a - a % powers) / powers)
     if op == "power":
@@ -165,7 +177,11 @@ def _on_integers(op: str, own: Type, a: Value, *rest: Value) -> Value:
         odd = v.apply("equal", left % 2, 1)
         negative = v.where(v.apply("equal", abs(a), 1), v.where(odd, a, 1), 0)
         fixed = rest[0].inputs[0] if rest[0].op == "cast" else rest[0]
-        most = int(fixed.attributes["array"].max(initial=0)) if fixed.op == "constant" else np.iinfo(own).max
+        most = (
+            int(fixed.attributes["array"].max(initial=0))
+            if fixed.op == "constant"
+            else np.iinfo(own).max
+        )
         for _ in range(int(most).bit_length()):
             result = v.where(v.apply("equal", left % 2, 1), result * a, result)
             a, left = a * a, left / 2

@@ -41,7 +41,11 @@ def _project(op: project.Project, batch: Batch, c: Columns, x: Value) -> Value:
 def _emphasis(op: waveform.Emphasis, batch: Batch, c: Columns, x: Value) -> Value:
     signal = x.reshape([-1])
     last = signal.extent(0) - 1
-    first = v.value(0, x.dtype) if op.border is None else signal.take(v.apply("minimum", last, op.border))
+    first = (
+        v.value(0, x.dtype)
+        if op.border is None
+        else signal.take(v.apply("minimum", last, op.border))
+    )
     before = v.concat([first.reshape([1]), signal.cut([0], [last])])
     return (signal - before * c(op.factor, x.dtype)).reshape(c.all(batch.shape))
 

@@ -17,9 +17,20 @@ OPSET = 18
 _SAME = "floor ceil sqrt exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh equal less where"
 _PLAIN = {
     **{x: x.title() for x in _SAME.split()},
-    **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "quotient": "Div", "modulo": "Mod"},
-    **{"negative": "Neg", "absolute": "Abs", "minimum": "Min", "maximum": "Max", "power": "Pow"},
-    **{"less_equal": "LessOrEqual", "rint": "Round", "matmul": "MatMul", "expand": "Expand"},
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "quotient": "Div",
+    "modulo": "Mod",
+    "negative": "Neg",
+    "absolute": "Abs",
+    "minimum": "Min",
+    "maximum": "Max",
+    "power": "Pow",
+    "less_equal": "LessOrEqual",
+    "rint": "Round",
+    "matmul": "MatMul",
+    "expand": "Expand",
 }
 _LOGIC = {"bitwise_and": "And", "bitwise_or": "Or", "bitwise_xor": "Xor", "invert": "Not"}
 Known = ChainMap[Value, str]
@@ -42,17 +53,23 @@ class Writer:
         self._units: tuple[Any, ...] = ()
         self.units: dict[str, tuple[Any, ...]] = {}
 
-    def batched(self, inputs: Mapping[str, Value], outputs: Mapping[str, Value]) -> list[onnx.NodeProto]:
+    def batched(
+        self, inputs: Mapping[str, Value], outputs: Mapping[str, Value]
+    ) -> list[onnx.NodeProto]:
         """A Loop over the samples of the tensors named `inputs`."""
         index, going = self._name("sample"), self._name("going")
-        known: Known = ChainMap({x: self._node("Gather", name, index) for name, x in inputs.items()})
+        known: Known = ChainMap(
+            {x: self._node("Gather", name, index) for name, x in inputs.items()}
+        )
         more = helper.make_tensor_value_info(self._node("Identity", going), _code(BOOL), [])
         body = self._graph(list(outputs.values()), known, self._nodes)
         body.input.extend([_port(index, I64, 0), _port(going, BOOL, 0)])
         body.output.insert(0, more)
         self._nodes, self._units = [], ()
         size = self._node("Gather", self._node("Shape", next(iter(inputs))), self._constant(0))
-        loop = helper.make_node("Loop", [size, self._constant(True)], list(outputs), self._name("samples"), body=body)
+        loop = helper.make_node(
+            "Loop", [size, self._constant(True)], list(outputs), self._name("samples"), body=body
+        )
         return [*self._nodes, loop]
 
     def _name(self, stem: str) -> str:
@@ -60,14 +77,18 @@ class Writer:
 
     def _node(self, op: str, *inputs: str, note: str = "", **attributes: Any) -> str:
         name = self._name(op)
-        self._nodes.append(helper.make_node(op, inputs, [name], f"{name}: {note}" if note else name, **attributes))
+        self._nodes.append(
+            helper.make_node(op, inputs, [name], f"{name}: {note}" if note else name, **attributes)
+        )
         self.units[self._nodes[-1].name] = self._units
         return name
 
     def _constant(self, value: Any, dtype: Any = None) -> str:
         return self._node("Constant", value=numpy_helper.from_array(np.asarray(value, dtype)))
 
-    def _graph(self, results: Sequence[Value], known: Known, start: Sequence[onnx.NodeProto] = ()) -> onnx.GraphProto:
+    def _graph(
+        self, results: Sequence[Value], known: Known, start: Sequence[onnx.NodeProto] = ()
+    ) -> onnx.GraphProto:
         outer, units, self._nodes = self._nodes, self._units, list(start)
         for value in needed(results, known):
             self._units = value.units
@@ -123,5 +144,7 @@ class Writer:
                 return node("ReduceSumSquare", parts, constant([2]), keepdims=0)
         assert op == "unless", op
         # ONNX cannot assert. An index out of range fails, and runtimes then show the node's name.
-        zero = node("Gather", constant([0]), node("Cast", x[0], to=_code(I64)), note=given["message"])
+        zero = node(
+            "Gather", constant([0]), node("Cast", x[0], to=_code(I64)), note=given["message"]
+        )
         return node("Reshape", x[1], node("Add", node("Shape", x[1]), zero))

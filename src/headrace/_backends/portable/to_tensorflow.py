@@ -11,8 +11,12 @@ import tensorflow as tf
 from headrace._backends.portable.values import BOOL, Value, needed
 
 _RENAMED = {
-    **{"absolute": "abs", "power": "pow", "modulo": "floormod"},
-    **{"bitwise_and": "logical_and", "bitwise_or": "logical_or", "bitwise_xor": "logical_xor"},
+    "absolute": "abs",
+    "power": "pow",
+    "modulo": "floormod",
+    "bitwise_and": "logical_and",
+    "bitwise_or": "logical_or",
+    "bitwise_xor": "logical_xor",
     "invert": "logical_not",
 }
 

@@ -41,7 +41,9 @@ class Value:
 
     __array_ufunc__ = None
 
-    def __init__(self, op: str, inputs: Sequence[Value], dtype: Type, rank: int, **attributes: Any) -> None:
+    def __init__(
+        self, op: str, inputs: Sequence[Value], dtype: Type, rank: int, **attributes: Any
+    ) -> None:
         self.op, self.inputs, self.dtype, self.rank = op, tuple(inputs), np.dtype(dtype), rank
         self.attributes, self.serial, self.units = attributes, next(_serials), _units.get()
 
@@ -159,7 +161,11 @@ def floor(x: Value) -> Value:
 
 
 def concat(parts: Sequence[Value], axis: int = 0) -> Value:
-    return parts[0] if len(parts) == 1 else Value("concat", parts, parts[0].dtype, parts[0].rank, axis=axis)
+    return (
+        parts[0]
+        if len(parts) == 1
+        else Value("concat", parts, parts[0].dtype, parts[0].rank, axis=axis)
+    )
 
 
 def vector(items: Sequence[Operand], dtype: Type = I64) -> Value:
@@ -167,7 +173,9 @@ def vector(items: Sequence[Operand], dtype: Type = I64) -> Value:
         return value(items, dtype)
     one = value([1], I64)
     parts = [
-        Value("reshape", [x.to(dtype), one], dtype, 1) if isinstance(x, Value) else value([x], dtype)
+        Value("reshape", [x.to(dtype), one], dtype, 1)
+        if isinstance(x, Value)
+        else value([x], dtype)
         for x in items
     ]
     return concat(parts)

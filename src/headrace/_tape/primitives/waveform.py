@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from headrace._tape.batch import Batch, Primitive
+import numpy as np
+
+from headrace._tape.batch import Array, Batch, Primitive
 from headrace._tape.xp import Column
 
 
@@ -48,10 +50,22 @@ class ChangeRate(Primitive):
 PHASES = 32
 
 
+def sinc_weights(lobes: int, taps: int) -> Array:
+    """A row for each phase from 0 to 1. Its first tap lies `lobes - 1` samples early."""
+    distance = np.arange(taps) - (lobes - 1) - np.arange(PHASES + 1)[:, None] / PHASES
+    weights: Array = np.sinc(distance) * np.cos(np.pi * distance / (2 * lobes + 1 / PHASES)) ** 2
+    # Exact zeros let an unchanged rate leave the samples as they are.
+    weights[(abs(distance) > lobes) | ((distance % 1 == 0) & (distance != 0))] = 0
+    return weights
+
+
+def lobes_for(quality: float) -> int:
+    return int(0.007 * quality**2 - 0.09 * quality + 3.5)
+
+
 def change_rate(x: Batch, step: Column, length: Column, quality: float) -> Batch:
     """`(length - 1) * step` lies within the input. `quality` is from 0 to 100."""
-    lobes = int(0.007 * quality**2 - 0.09 * quality + 3.5)
-    return x.then(ChangeRate(step, lobes), shape=(length, *x.shape[1:]))
+    return x.then(ChangeRate(step, lobes_for(quality)), shape=(length, *x.shape[1:]))
 
 
 def files_rate(x: Batch) -> Column | None:

@@ -111,6 +111,8 @@ class Session:
         kinds = {x: ready.graph._declared_type(x) for x in ready.graph._feeds}
         self._sparse = {name for name, x in kinds.items() if x and x.kind == "sparse"}
         self.session: Any = None
+        self._quiet = library().RunOptions()
+        self._quiet.log_severity_level = 4
         try:
             self.session = self._open(self._with_plain_ports(ready.copy()), optimise, configure)
         except RunError as error:
@@ -221,6 +223,10 @@ class Session:
 
     def run(self, feed: Mapping[str, Any]) -> dict[str, Any]:
         return self.guarded(lambda run: run(feed))
+
+    def run_unguarded(self, feed: Mapping[str, Any]) -> dict[str, Any]:
+        """On this thread, with no timeout. It saves the start of a thread."""
+        return self._run_reference(feed) if self._reference else self._run(feed, self._quiet)
 
     def guarded(self, work: Callable[[Callable[[Mapping[str, Any]], dict[str, Any]]], T]) -> T:
         """Call `work` on a thread, so that Ctrl-C and the timeout can stop its runs."""

@@ -117,6 +117,8 @@ def _examples(inputs: list[Any]) -> tuple[list[Array], list[dict[int, str]]]:
     for i, one in enumerate(inputs):
         if isinstance(one, str | Type):
             type_ = types.parse_type(one)
+        elif type(one) is tuple and isinstance(one[0], Type):  # open sizes, and an example
+            type_, given[str(i)] = one
         else:
             array = given[str(i)] = fitted(str(i), one, Type())
             type_ = Type(types.dtype_name(array.dtype), array.shape)

@@ -28,18 +28,26 @@ class Case(NamedTuple):
 
 
 def serialize(outputs: Sequence[DataNode]) -> str:
-    return stored.dump(outputs, [], {"batch_size": 1, "num_threads": None, "device_id": None, "seed": 0}).decode()
+    return stored.dump(
+        outputs, [], {"batch_size": 1, "num_threads": None, "device_id": None, "seed": 0}
+    ).decode()
 
 
 def run_natively(graph: Graph, inputs: Sequence[Input]) -> list[Case]:
     decoders = {x.entry.name: DataNode(x.decoder, 0, "cpu") for x in inputs if x.decoder}
-    native = Preprocessor(serialize([*decoders.values(), *graph.outputs]), [x.entry for x in inputs], 1, 1)
+    native = Preprocessor(
+        serialize([*decoders.values(), *graph.outputs]), [x.entry for x in inputs], 1, 1
+    )
     cases = []
     try:
         for i in range(len(inputs[0].samples)):
             given = {x.entry.name: x.samples[i] for x in inputs}
             found = [np.array(x[0]) for x in native.run({name: [x] for name, x in given.items()})]
-            cases.append(Case(given, given | dict(zip(decoders, found, strict=False)), found[len(decoders) :]))
+            cases.append(
+                Case(
+                    given, given | dict(zip(decoders, found, strict=False)), found[len(decoders) :]
+                )
+            )
     finally:
         native.close()
     return cases
@@ -54,7 +62,13 @@ def _gap(expected: Array, found: Array) -> float:
     return float(np.where(np.isnan(gaps), math.inf, gaps).max(initial=0))
 
 
-def compare(cases: Sequence[Case], feeds: Sequence[dict[str, Any]], run: Runner, tolerance: float, labels: Sequence[str]) -> tuple[float, float, list[dict[str, Array]]]:
+def compare(
+    cases: Sequence[Case],
+    feeds: Sequence[dict[str, Any]],
+    run: Runner,
+    tolerance: float,
+    labels: Sequence[str],
+) -> tuple[float, float, list[dict[str, Array]]]:
     """Each feed has its sample twice. Return the largest difference, also as a share, and the outputs."""
     runs, worst = [run(x) for x in feeds], (0.0, 0.0)
     for i, label in enumerate(labels):
@@ -77,5 +91,9 @@ def compare(cases: Sequence[Case], feeds: Sequence[dict[str, Any]], run: Runner,
 
 
 def largest_change(expected: Sequence[dict[str, Any]], found: Sequence[dict[str, Array]]) -> float:
-    pairs = ((np.asarray(x), b[name]) for a, b in zip(expected, found, strict=True) for name, x in a.items())
+    pairs = (
+        (np.asarray(x), b[name])
+        for a, b in zip(expected, found, strict=True)
+        for name, x in a.items()
+    )
     return max((_gap(x, y) for x, y in pairs if x.dtype.kind in "biuf"), default=0.0)

@@ -41,7 +41,9 @@ def refusal(node: Node, reason: str) -> ArgumentError:
 
 def decoded_kind(node: Node) -> str | None:
     operator = node.operation
-    module = operator.function.__module__.rpartition(".")[2] if isinstance(operator, Operator) else ""
+    module = (
+        operator.function.__module__.rpartition(".")[2] if isinstance(operator, Operator) else ""
+    )
     return _KINDS.get(module)
 
 
@@ -51,7 +53,9 @@ def require_exportable(node: Node) -> None:
         if not node.name or operation.several:
             raise refusal(node, "an input needs a `name`, and so a source of its own")
     elif operation.reads:
-        raise refusal(node, 'it reads a data set. Put fn.external_source(name="image") in its place')
+        raise refusal(
+            node, 'it reads a data set. Put fn.external_source(name="image") in its place'
+        )
     elif operation.random:
         raise refusal(node, "it is random. Export the pipeline that you validate with")
     elif operation.python or operation.library or operation.pure:
@@ -83,28 +87,44 @@ def find(graph: Graph, sample: Any, scale: int = 1) -> list[Input]:
     inputs = []
     for name, source in sources.items():
         given = (sample or {}).get(name)
-        inputs.append(_encoded(source, decoders[source], given, scale) if source in decoders else _plain(source, given, scale))
+        inputs.append(
+            _encoded(source, decoders[source], given, scale)
+            if source in decoders
+            else _plain(source, given, scale)
+        )
     count = max(len(x.samples) for x in inputs if not sample or x.entry.name in sample)
-    return [x._replace(samples=[x.samples[i % len(x.samples)] for i in range(count)]) for x in inputs]
+    return [
+        x._replace(samples=[x.samples[i % len(x.samples)] for i in range(count)]) for x in inputs
+    ]
 
 
 def _encoded(source: Node, decoders: list[Node], given: Any, scale: int) -> Input:
     decoders = [x for x in decoders if "peek" not in x.label] or decoders
     first, name, kind = decoders[0], str(source.name), decoded_kind(decoders[0])
-    keys = ("output_type", "adjust_orientation") if kind == "image" else ("dtype", "downmix", "sample_rate", "quality")
+    keys = (
+        ("output_type", "adjust_orientation")
+        if kind == "image"
+        else ("dtype", "downmix", "sample_rate", "quality")
+    )
     settings, *others = ({k: x.constants[k] for k in keys if k in x.constants} for x in decoders)
     if any(x != settings for x in others) or first.per_sample.keys() & set(keys):
         raise refusal(decoders[-1], "an input can be decoded in one way only")
     operator = OPERATORS["decoders.image" if kind == "image" else "decoders.audio"]
     decoder = Node(operator, first.label, inputs=(DataNode(source, 0, "cpu"),), constants=settings)
     if kind == "image":
-        channels = {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: None}.get(settings.get("output_type", 0), 3)
+        channels = {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: None}.get(
+            settings.get("output_type", 0), 3
+        )
         entry = Entry(name, "image", "uint8", (None, None, channels), "HWC")
-        return Input(entry, source, decoder, making.pictures(scale) if given is None else _files(name, given))
+        return Input(
+            entry, source, decoder, making.pictures(scale) if given is None else _files(name, given)
+        )
     shape = (None,) if settings.get("downmix") else (None, None)
     entry = Entry(name, "audio", np.dtype(settings.get("dtype", "f4")).name, shape, "")
     rate = int(settings.get("sample_rate", 0)) or 16000
-    return Input(entry, source, decoder, making.sounds(rate, scale) if given is None else _files(name, given))
+    return Input(
+        entry, source, decoder, making.sounds(rate, scale) if given is None else _files(name, given)
+    )
 
 
 def _files(name: str, given: Any) -> list[Array]:
@@ -118,9 +138,15 @@ def _files(name: str, given: Any) -> list[Array]:
             try:
                 file = Path(file).read_bytes()
             except OSError as error:
-                raise DataError(f"Cannot read {str(file)!r}: {error.strerror}.", str(file)) from None
-        if not isinstance(file, bytes) and (getattr(file, "ndim", 0) != 1 or file.dtype != np.uint8):
-            raise ArgumentError(f"The input {name!r} is decoded, so its samples are files or their bytes.")
+                raise DataError(
+                    f"Cannot read {str(file)!r}: {error.strerror}.", str(file)
+                ) from None
+        if not isinstance(file, bytes) and (
+            getattr(file, "ndim", 0) != 1 or file.dtype != np.uint8
+        ):
+            raise ArgumentError(
+                f"The input {name!r} is decoded, so its samples are files or their bytes."
+            )
         files.append(np.frombuffer(file, np.uint8))
     if not files:
         raise ArgumentError(f"There is no sample for the input {name!r}.")
@@ -134,7 +160,9 @@ def _plain(source: Node, given: Any, scale: int) -> Input:
     rank = len(layout) if layout else declared.ndim
     if given is None:
         if declared.dtype is None or rank is None:
-            raise refusal(source, "its type or rank is unknown. Give it `dtype` and `ndim`, or pass `sample`")
+            raise refusal(
+                source, "its type or rank is unknown. Give it `dtype` and `ndim`, or pass `sample`"
+            )
         samples = making.tensors(declared.dtype, layout or "?" * rank, scale)
     else:
         samples = [np.asarray(x, declared.dtype, "C") for x in given]
@@ -148,4 +176,6 @@ def _plain(source: Node, given: Any, scale: int) -> Input:
     for axis, extents in enumerate(zip(*(x.shape for x in samples), strict=True)):
         is_fixed = layout[axis] in "Cf" if layout else extents[0] <= _SMALL
         shape.append(extents[0] if is_fixed and len(set(extents)) == 1 else None)
-    return Input(Entry(name, "tensor", samples[0].dtype.name, tuple(shape), layout), source, None, samples)
+    return Input(
+        Entry(name, "tensor", samples[0].dtype.name, tuple(shape), layout), source, None, samples
+    )

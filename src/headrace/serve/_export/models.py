@@ -55,8 +55,13 @@ def count_inputs(model: Any) -> int | None:
     if kind == "keras":
         return len(getattr(model, "inputs", None) or ()) or None
     with contextlib.suppress(ValueError):
-        parameters = inspect.signature(model.forward if kind == "torch" else model).parameters.values()
-        return sum(x.default is x.empty and x.kind <= x.POSITIONAL_OR_KEYWORD for x in parameters) or None
+        parameters = inspect.signature(
+            model.forward if kind == "torch" else model
+        ).parameters.values()
+        return (
+            sum(x.default is x.empty and x.kind <= x.POSITIONAL_OR_KEYWORD for x in parameters)
+            or None
+        )
     return None
 
 
@@ -67,7 +72,9 @@ def call_tensorflow(model: Any, tensors: Sequence[Any]) -> dict[str, Any]:
 
         form = getattr(model, "_inputs_struct", None)
         given = tensors[0] if len(tensors) == 1 else list(tensors)
-        result = model(given if form is None else tf.nest.pack_sequence_as(form, tensors), training=False)
+        result = model(
+            given if form is None else tf.nest.pack_sequence_as(form, tensors), training=False
+        )
     else:
         result = model(*tensors)
     if isinstance(result, dict) or hasattr(result, "_asdict"):
@@ -79,7 +86,9 @@ def call_tensorflow(model: Any, tensors: Sequence[Any]) -> dict[str, Any]:
     return dict(zip(names, results, strict=True))
 
 
-def to_onnx(model: Any, examples: Sequence[Array], shapes: Sequence[Shape], tolerance: float) -> Model:
+def to_onnx(
+    model: Any, examples: Sequence[Array], shapes: Sequence[Shape], tolerance: float
+) -> Model:
     """With an open batch. `examples` are a batch of two."""
     import headrace.model as tools
 
@@ -90,8 +99,12 @@ def to_onnx(model: Any, examples: Sequence[Array], shapes: Sequence[Shape], tole
             return model.copy()  # type: ignore[no-any-return]
         outcome = tools.convert(model, batch="batch")
     elif kind == "torch":
-        sizes = [[x or f"size_{i}_{axis}" for axis, x in enumerate(y)] for i, y in enumerate(shapes)]
-        kinds = [tools.Type(x.dtype.name, ("batch", *y)) for x, y in zip(examples, sizes, strict=True)]
+        sizes = [
+            [x or f"size_{i}_{axis}" for axis, x in enumerate(y)] for i, y in enumerate(shapes)
+        ]
+        kinds = [
+            tools.Type(x.dtype.name, ("batch", *y)) for x, y in zip(examples, sizes, strict=True)
+        ]
         outcome = tools.from_torch(model, list(zip(kinds, examples, strict=True)))
     else:
         return _from_tensorflow(model, examples, shapes, tolerance)
@@ -101,21 +114,35 @@ def to_onnx(model: Any, examples: Sequence[Array], shapes: Sequence[Shape], tole
     return outcome.model
 
 
-def _from_tensorflow(model: Any, examples: Sequence[Array], shapes: Sequence[Shape], tolerance: float) -> Model:
+def _from_tensorflow(
+    model: Any, examples: Sequence[Array], shapes: Sequence[Shape], tolerance: float
+) -> Model:
     import headrace.model as tools
     from headrace.model._running.differences import difference
 
     tf, converter = need("tensorflow", "This model"), need("tf2onnx", "Exporting it as ONNX")
     expected = call_tensorflow(model, [tf.constant(x) for x in examples])
-    specs = [tf.TensorSpec((None, *y), x.dtype, f"features_{i}") for i, (x, y) in enumerate(zip(examples, shapes, strict=True))]
+    specs = [
+        tf.TensorSpec((None, *y), x.dtype, f"features_{i}")
+        for i, (x, y) in enumerate(zip(examples, shapes, strict=True))
+    ]
     function = tf.function(lambda *tensors: call_tensorflow(model, tensors), autograph=False)
-    with tempfile.TemporaryDirectory(prefix="headrace-") as folder, warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+    with (
+        tempfile.TemporaryDirectory(prefix="headrace-") as folder,
+        warnings.catch_warnings(),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
         warnings.simplefilter("ignore")
-        converter.convert.from_function(function, specs, opset=18, output_path=(path := f"{folder}/model.onnx"))
+        converter.convert.from_function(
+            function, specs, opset=18, output_path=(path := f"{folder}/model.onnx")
+        )
         converted = tools.load(path)
     converted._document.path = None
     found = tools.run(converted, dict(zip(converted.graph._feeds, examples, strict=True)))
     for name, value in expected.items():
-        if name not in found or difference(name, np.asarray(value), found[name]).relative > tolerance:
+        if (
+            name not in found
+            or difference(name, np.asarray(value), found[name]).relative > tolerance
+        ):
             raise Error(f"tf2onnx changes the output {name!r}. Export a SavedModel instead.")
     return converted

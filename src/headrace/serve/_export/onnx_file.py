@@ -22,9 +22,13 @@ from headrace.serve._manifest import KEY, Entry, Manifest
 _AXES = {"H": "height", "W": "width", "C": "channels", "D": "depth", "F": "frames"}
 
 
-def build(trace: Trace, entries: Sequence[Entry], pipeline: str, model: Model | None) -> tuple[Model, list[str]]:
+def build(
+    trace: Trace, entries: Sequence[Entry], pipeline: str, model: Model | None
+) -> tuple[Model, list[str]]:
     """Also return the tensors where the model begins. `model` becomes the result."""
-    kinds = [Type(x.dtype.name, ("batch", *y)) for x, y in zip(trace.outputs, trace.shapes, strict=True)]
+    kinds = [
+        Type(x.dtype.name, ("batch", *y)) for x, y in zip(trace.outputs, trace.shapes, strict=True)
+    ]
     if model is None:
         model = Model.new("preprocessing", opset=to_onnx.OPSET)
         for i, kind in enumerate(kinds):
@@ -39,7 +43,9 @@ def build(trace: Trace, entries: Sequence[Entry], pipeline: str, model: Model | 
     for entry in entries:
         if graph._defines(entry.name):
             if entry.name in graph._output_names:
-                raise ArgumentError(f"An input and an output are both named {entry.name!r}. Rename one.")
+                raise ArgumentError(
+                    f"An input and an output are both named {entry.name!r}. Rename one."
+                )
             model.rename_value(entry.name, document.fresh(f"{entry.name}_prepared"))
     handover = graph._feeds
     for name, kind in zip(handover, kinds, strict=True):
@@ -84,13 +90,18 @@ def _outline(model: Model, graph: Graph, units: dict[str, tuple[Any, ...]]) -> N
 
 def optimised(model: Model) -> Model:
     """Only in ways that leave standard operators, which suit any machine."""
-    clean, scratch = tools.sanitize(model, compare=False).model, tempfile.TemporaryDirectory(prefix="headrace-")
+    clean, scratch = (
+        tools.sanitize(model, compare=False).model,
+        tempfile.TemporaryDirectory(prefix="headrace-"),
+    )
     path = Path(scratch.name, "model.onnx")
 
     def configure(options: Any) -> None:
         options.graph_optimization_level = library().GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(path)
-        options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights")
+        options.add_session_config_entry(
+            "session.optimized_model_external_initializers_file_name", "weights"
+        )
 
     Session(clean._document, Runtime(), configure=configure)
     result, before = tools.load(path), model._document

@@ -15,7 +15,10 @@ _SIZES = (375, 500), (517, 333), (640, 640)
 
 def _pixels(shape: tuple[int, ...], seed: int) -> Array:
     rng = np.random.default_rng(seed)
-    waves = (np.sin(x * rng.uniform(0.02, 2 if x.size < 9 else 0.1) + seed) for x in np.ogrid[tuple(map(slice, shape))])
+    waves = (
+        np.sin(x * rng.uniform(0.02, 2 if x.size < 9 else 0.1) + seed)
+        for x in np.ogrid[tuple(map(slice, shape))]
+    )
     return np.clip(128 + 50 * sum(waves) + rng.normal(0, 20, shape), 0, 255).astype(np.uint8)  # type: ignore[no-any-return]
 
 

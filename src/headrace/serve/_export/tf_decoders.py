@@ -21,17 +21,25 @@ def decode(one: Input, data: Any) -> Any:
     return (_image if one.entry.kind == "image" else _audio)(one, data, **one.decoder.constants)
 
 
-def _image(one: Input, data: Any, output_type: int = DALIImageType.RGB, adjust_orientation: bool = True) -> Any:
+def _image(
+    one: Input, data: Any, output_type: int = DALIImageType.RGB, adjust_orientation: bool = True
+) -> Any:
     assert one.decoder
     if output_type == DALIImageType.YCbCr:
-        raise refusal(one.decoder, "TensorFlow does not decode to YCbCr. Use fn.color_space_conversion")
+        raise refusal(
+            one.decoder, "TensorFlow does not decode to YCbCr. Use fn.color_space_conversion"
+        )
     channels = one.entry.shape[2] or 0
 
     def jpeg() -> Any:
         pixels = tf.io.decode_jpeg(data, channels, dct_method="INTEGER_ACCURATE")
         return _upright(pixels, _orientation(data)) if adjust_orientation else pixels
 
-    pixels = tf.cond(tf.io.is_jpeg(data), jpeg, lambda: tf.io.decode_image(data, channels, expand_animations=False))
+    pixels = tf.cond(
+        tf.io.is_jpeg(data),
+        jpeg,
+        lambda: tf.io.decode_image(data, channels, expand_animations=False),
+    )
     pixels = tf.ensure_shape(pixels, one.entry.shape)
     return pixels[..., ::-1] if output_type == DALIImageType.BGR else pixels
 
@@ -76,7 +84,12 @@ def _upright(pixels: Any, orientation: Any) -> Any:
 
 
 def _audio(
-    one: Input, data: Any, dtype: Any = F32, downmix: bool = False, sample_rate: float = 0, quality: float = 50
+    one: Input,
+    data: Any,
+    dtype: Any = F32,
+    downmix: bool = False,
+    sample_rate: float = 0,
+    quality: float = 50,
 ) -> Any:
     assert one.decoder
     if dtype != F32:
@@ -88,9 +101,15 @@ def _audio(
 
     def resampled() -> Any:
         rate = tf.cast(own_rate, tf.float64)
-        length = tf.cast(tf.math.ceil(tf.cast(tf.shape(frames)[0], tf.float64) * sample_rate / rate), tf.int64)
-        x, step, count = (Value("input", [], *form) for form in ((F32, 2 - downmix), (F64, 0), (I64, 0)))
+        length = tf.cast(
+            tf.math.ceil(tf.cast(tf.shape(frames)[0], tf.float64) * sample_rate / rate), tf.int64
+        )
+        x, step, count = (
+            Value("input", [], *form) for form in ((F32, 2 - downmix), (F64, 0), (I64, 0))
+        )
         result = signals.change_rate(x, step, count, lobes_for(quality))
-        return to_tensorflow.compute([result], {x: frames, step: rate / sample_rate, count: length})[0]
+        return to_tensorflow.compute(
+            [result], {x: frames, step: rate / sample_rate, count: length}
+        )[0]
 
     return tf.cond(tf.cast(own_rate, tf.float32) == sample_rate, lambda: frames, resampled)

@@ -60,7 +60,9 @@ class _Context(Context):
         self._lower = lower
         self.failures: list[Value] = []
 
-    def reject(self, mask: Column, explain: Callable[[int], str], error: type[DataError] = ShapeError) -> None:
+    def reject(
+        self, mask: Column, explain: Callable[[int], str], error: type[DataError] = ShapeError
+    ) -> None:
         if isinstance(mask, Symbol):
             self.failures.append(self._lower.columns(mask, BOOL))
         elif np.any(mask):
@@ -71,7 +73,10 @@ class _Context(Context):
             return None
         if batch.data is not None:
             return tuple(np.ravel(batch.data[0]))
-        count, flat = numbers.known(batch.shape[0]) if batch.ndim else 1, self._lower(batch).reshape([-1])
+        count, flat = (
+            numbers.known(batch.shape[0]) if batch.ndim else 1,
+            self._lower(batch).reshape([-1]),
+        )
         return tuple(symbol(flat.take(i)) for i in range(count)) if count <= _MOST_COLUMNS else None
 
     def demand(self, batch: Batch) -> HostData:
@@ -109,7 +114,9 @@ class _Tracer:
         self._encoded: dict[Edge, Input] = {}
         for one in inputs:
             entry, edge = one.entry, (one.source, 0)
-            value = self.inputs[entry.name] = Value("input", [], np.dtype(entry.dtype), len(entry.shape))
+            value = self.inputs[entry.name] = Value(
+                "input", [], np.dtype(entry.dtype), len(entry.shape)
+            )
             self.batches[edge] = _batch(value, entry.shape, entry.layout)
             if entry.is_encoded:
                 self._encoded[edge] = one
@@ -177,10 +184,14 @@ class _Tracer:
 
     def _switch(self, node: Node, index: Edge) -> list[Batch]:
         chosen = v.clip(self._scalar(index, I64), 0, node.constants["count"] - 1)
-        return self._branches(node, index, [v.apply("equal", chosen, i) for i in range(node.constants["count"])])
+        return self._branches(
+            node, index, [v.apply("equal", chosen, i) for i in range(node.constants["count"])]
+        )
 
     def _union(self, node: Node, whole: Edge, *members: Edge) -> list[Batch]:
-        taken = self._taken[node, 0] = functools.reduce(operator.or_, map(self._taken.__getitem__, members))
+        taken = self._taken[node, 0] = functools.reduce(
+            operator.or_, map(self._taken.__getitem__, members)
+        )
         return [_batch(taken)]
 
     def _select(self, node: Node, members: Edge, x: Edge) -> list[Batch]:
@@ -198,7 +209,12 @@ class _Tracer:
         for part in parts[-2::-1]:
             result = v.choose(self._taken[part], self.value(part), result)
         shape = [
-            first if all(x is first or (xp.is_uniform(x) and xp.is_uniform(first) and x == first) for x in rest) else None
+            first
+            if all(
+                x is first or (xp.is_uniform(x) and xp.is_uniform(first) and x == first)
+                for x in rest
+            )
+            else None
             for first, *rest in zip(*(x.shape for x in batches), strict=True)
         ]
         return [_batch(result, shape, batches[0].layout)]
@@ -227,5 +243,8 @@ def trace(graph: Graph, inputs: Sequence[Input]) -> Trace:
     for edge in edges:
         if edge not in tracer.batches or edge in tracer._encoded:
             raise refusal(edge[0], "its encoded bytes, or a file's own rate, are an output")
-    shapes = [tuple(int(x) if xp.is_uniform(x) else None for x in tracer.batches[edge].shape) for edge in edges]
+    shapes = [
+        tuple(int(x) if xp.is_uniform(x) else None for x in tracer.batches[edge].shape)
+        for edge in edges
+    ]
     return Trace(tracer.inputs, [tracer.value(x) for x in edges], shapes)

@@ -48,15 +48,26 @@ class TritonPythonModel:
 
 
 def _quoted(text: str) -> str:
-    return '"' + "".join(chr(x) if 32 <= x < 127 and chr(x) not in '"\\' else f"\\{x:03o}" for x in text.encode()) + '"'
+    return (
+        '"'
+        + "".join(
+            chr(x) if 32 <= x < 127 and chr(x) not in '"\\' else f"\\{x:03o}" for x in text.encode()
+        )
+        + '"'
+    )
 
 
 def _ports(side: str, ports: Sequence[Port]) -> str:
     lines = []
     for name, dtype, shape in ports:
         if not shape or dtype not in DATATYPES:
-            raise ArgumentError(f"Triton cannot batch the {side} {name!r}, which is {dtype} of shape {shape}.")
-        sizes, kind = [x or -1 for x in shape[1:]] or [1], DATATYPES[dtype].replace("BYTES", "STRING")
+            raise ArgumentError(
+                f"Triton cannot batch the {side} {name!r}, which is {dtype} of shape {shape}."
+            )
+        sizes, kind = (
+            [x or -1 for x in shape[1:]] or [1],
+            DATATYPES[dtype].replace("BYTES", "STRING"),
+        )
         lines.append(f"{side} {{ name: {_quoted(name)} data_type: TYPE_{kind} dims: {sizes} }}\n")
     return "".join(lines)
 

@@ -52,12 +52,21 @@ class _Job(NamedTuple):
     def prepared(self, case: Case) -> list[Any]:
         return [np.stack([x, x]) for x in case.results]
 
-    def check(self, path: Path, kind: Format, feeds: Sequence[dict[str, Any]], run: checking.Runner, expected: Any) -> Export:
+    def check(
+        self,
+        path: Path,
+        kind: Format,
+        feeds: Sequence[dict[str, Any]],
+        run: checking.Runner,
+        expected: Any,
+    ) -> Export:
         labels = [x._node.label for x in self.graph.outputs]
         gap, share, outputs = checking.compare(self.cases, feeds, run, self.tolerance, labels)
         change = checking.largest_change([expected(self.prepared(x)) for x in self.cases], outputs)
         names = [x.entry.name for x in self.inputs]
-        return Export(str(path), kind, names, list(outputs[0]), len(feeds), gap, share, self.tolerance, change)
+        return Export(
+            str(path), kind, names, list(outputs[0]), len(feeds), gap, share, self.tolerance, change
+        )
 
 
 def export(
@@ -89,7 +98,9 @@ def export(
     if optimise and (format == "savedmodel" or model is None):
         raise ArgumentError("`optimise` is for a model that is exported as ONNX.")
     if format == "savedmodel" and model is not None and models.kind_of(model) in ("onnx", "torch"):
-        raise ArgumentError("A SavedModel takes a Keras model or a tf.function. Export this one to a path that ends in .onnx.")
+        raise ArgumentError(
+            "A SavedModel takes a Keras model or a tf.function. Export this one to a path that ends in .onnx."
+        )
     if format != "onnx" and target.is_file():
         raise ArgumentError(f"{str(target)!r} is a file, and this format needs a folder.")
     job = _job(pipe, models.opened(model), sample, tolerance)
@@ -115,7 +126,9 @@ def _job(pipe: Any, model: Any, sample: Any, tolerance: float) -> _Job:
         raise ArgumentError(f"`pipe` must be a Pipeline, not a {type(pipe).__name__}.{hint}")
     wanted = None if model is None else models.count_inputs(model)
     if wanted is not None and not 0 < wanted <= len(outputs):
-        raise ArgumentError(f"The model has {wanted} inputs, and the pipeline {len(outputs)} outputs.")
+        raise ArgumentError(
+            f"The model has {wanted} inputs, and the pipeline {len(outputs)} outputs."
+        )
     graph = Graph(outputs[:wanted], [])
     for node in graph.nodes():
         inputs.require_exportable(node)
@@ -129,7 +142,9 @@ def _job(pipe: Any, model: Any, sample: Any, tolerance: float) -> _Job:
             found = inputs.find(graph, None, scale=4)
             cases = checking.run_natively(graph, found)
         except DataError:
-            raise ArgumentError(f"The made-up samples do not suit the pipeline, so pass `sample`. {error}") from None
+            raise ArgumentError(
+                f"The made-up samples do not suit the pipeline, so pass `sample`. {error}"
+            ) from None
     return _Job(graph, found, cases, tracing.trace(graph, found), model, tolerance)
 
 
@@ -165,11 +180,16 @@ def _as_saved_model(job: _Job, folder: Path) -> Export:
     from headrace.serve._export import saved_model
 
     def expected(prepared: list[Any]) -> dict[str, Any]:
-        return models.call_tensorflow(job.model or (lambda *x: x), [tf.constant(x) for x in prepared])
+        return models.call_tensorflow(
+            job.model or (lambda *x: x), [tf.constant(x) for x in prepared]
+        )
 
     encoded = {x.entry.name for x in job.inputs if x.decoder}
     feeds = [
-        {name: [x.tobytes()] * 2 if name in encoded else np.stack([x, x]) for name, x in case.given.items()}
+        {
+            name: [x.tobytes()] * 2 if name in encoded else np.stack([x, x])
+            for name, x in case.given.items()
+        }
         for case in job.cases
     ]
     if job.model is not None and not getattr(job.model, "built", True):
@@ -183,7 +203,10 @@ def _new_version(folder: Path) -> Iterator[tuple[Path, Path]]:
     """A folder to fill, and the name that it gets once it is whole, since servers watch for it."""
     existed = folder.exists()
     taken = [int(x.name) for x in folder.glob("*") if x.name.isdecimal()]
-    partial, final = folder / f".headrace-{os.urandom(6).hex()}", folder / str(max(taken, default=0) + 1)
+    partial, final = (
+        folder / f".headrace-{os.urandom(6).hex()}",
+        folder / str(max(taken, default=0) + 1),
+    )
     partial.mkdir(parents=True)
     try:
         yield partial, final

@@ -7,7 +7,13 @@ import numpy as np
 
 from headrace._backends.cpu.primitives import KernelCall, lowers
 from headrace._tape.batch import Array, Batch
-from headrace._tape.primitives.waveform import PHASES, ChangeRate, Emphasis, LoudRegion, UnpackPcm
+from headrace._tape.primitives.waveform import (
+    ChangeRate,
+    Emphasis,
+    LoudRegion,
+    UnpackPcm,
+    sinc_weights,
+)
 
 _TAP_GROUP = 16  # kTapGroup
 
@@ -26,10 +32,7 @@ def _emphasis(op: Emphasis, batches: Sequence[Batch]) -> KernelCall:
 def _polyphase(lobes: int) -> Array:
     """See native/primitives/waveform.h."""
     taps = -(-2 * lobes // _TAP_GROUP) * _TAP_GROUP
-    distance = np.arange(taps) - (lobes - 1) - np.arange(PHASES + 1)[:, None] / PHASES
-    weights = np.sinc(distance) * np.cos(np.pi * distance / (2 * lobes + 1 / PHASES)) ** 2
-    # Exact zeros let an unchanged rate leave the samples as they are.
-    weights[(abs(distance) > lobes) | ((distance % 1 == 0) & (distance != 0))] = 0
+    weights = sinc_weights(lobes, taps)
     return np.stack([weights[:-1], np.diff(weights, axis=0)], axis=1).astype(np.float32)
 
 

@@ -87,7 +87,7 @@ def from_torchvision(
     loader = DatasetLoader(
         pipeline,
         folder,
-        Outputs(image_spec, target_spec, channels_last),
+        Outputs(image_spec, target_spec, channels_last, encoded),
         fallbacks.workers,
         shuffle=shuffle or sample_weights is not None,
         seed=seed,

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch.utils import _pytree as pytree
 
-from headrace import Pipeline
+from headrace import Pipeline, fn
+from headrace._graph.nodes import DataNode, edge_of, isolated
+from headrace._graph.simplify import Graph, replace_edges
 from headrace.plugin.pytorch._loader import Loader
 from headrace.plugin.pytorch._torchvision.folder import Folder
 from headrace.plugin.pytorch._torchvision.workers import Workers
@@ -20,6 +22,7 @@ class Outputs(NamedTuple):
     images: pytree.TreeSpec
     targets: pytree.TreeSpec
     channels_last: bool
+    encoded: DataNode
 
     def regroup(self, tensors: Sequence[torch.Tensor]) -> tuple[Any, Any]:
         count = self.images.num_leaves
@@ -33,6 +36,7 @@ class DatasetLoader(Loader):
         self, pipeline: Pipeline, folder: Folder, outputs: Outputs, workers: Workers, **options: Any
     ) -> None:
         super().__init__(pipeline, **options)
+        self._exported = pipeline
         self._dataset = folder.dataset
         self._classes = folder.classes
         self._outputs = outputs
@@ -49,6 +53,19 @@ class DatasetLoader(Loader):
     def __iter__(self) -> Iterator[Any]:
         # Unlike a generator, a map goes on after a bad batch.
         return map(self._outputs.regroup, super().__iter__())
+
+    def _outputs_to_export(self) -> list[DataNode]:
+        """The images, from an input named "image" in place of the reader."""
+        with isolated():
+            source = fn.external_source(name="image")
+            source._node.serial = -1  # an input comes before its readers
+            images = list(
+                self._exported._defined_graph().outputs[: self._outputs.images.num_leaves]
+            )
+            if self._outputs.channels_last:
+                images = [fn.transpose(x, perm=[2, 0, 1]) for x in images]
+        edges = {edge_of(self._outputs.encoded): edge_of(source)}
+        return list(replace_edges(Graph(images, []), edges).outputs)
 
     def close(self) -> None:
         self._workers.close()
