@@ -98,8 +98,7 @@ def _as_tuple(nodes):
     return tuple(nodes) if isinstance(nodes, (list, tuple)) else (nodes,)
 
 
-def run(library, call, **options):
-    """One batch of `call`, as a list of `Output`. `options` go to the pipeline."""
+def pipeline(library, call, **options):
     size = len(call.inputs[0]) if call.inputs else call.batch_size
     options |= {"batch_size": size, "num_threads": 1, "device_id": None, "seed": 1}
     options["prefetch_queue_depth"] = 1
@@ -115,6 +114,12 @@ def run(library, call, **options):
     else:
         with library.Pipeline(**options) as pipe:
             pipe.set_outputs(*_as_tuple(_apply(library, call)))
+    return pipe
+
+
+def run(library, call, **options):
+    """One batch of `call`, as a list of `Output`. `options` go to the pipeline."""
+    pipe = pipeline(library, call, **options)
     pipe.build()
     return [
         Output([np.array(batch[row]) for row in range(len(batch))], batch.layout())

@@ -17,6 +17,8 @@ from headrace._operators.context import Context
 from headrace._operators.frames import Frames
 from headrace._tape import xp
 from headrace._tape.batch import Batch
+from headrace._tape.primitives import links
+from headrace._tape.symbols import Symbol
 from headrace._tape.xp import Column
 
 Matrix: TypeAlias = Sequence[Sequence[Column]]
@@ -114,6 +116,9 @@ class Entries(Frames):
 
     def matrices(self, ctx: Context, matrix: Matrix) -> Batch:
         """float32 samples that are a matrix, or one for each frame."""
+        if any(type(x) is Symbol for row in matrix for x in row):
+            entries = ctx.stack([x for row in matrix for x in row], np.dtype(np.float32))
+            return links.reshape(entries, (len(matrix), len(matrix[0])))
         data = np.empty((len(self), len(matrix), len(matrix[0])), np.float32)
         for i, row in enumerate(matrix):
             for j, column in enumerate(row):

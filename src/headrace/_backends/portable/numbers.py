@@ -100,9 +100,11 @@ def cast(x: Value, dtype: Type) -> Value:
     """Rounds halves away from zero, saturates, and makes 0 of NaN."""
     if dtype.kind == "f" or x.dtype in (dtype, BOOL):
         return x.to(dtype)
+    if dtype == BOOL:
+        return abs(x.to(F64)) >= 0.5
     if x.dtype == np.uint64 or (dtype == np.uint64 and x.dtype.kind == "f"):
         raise Untranslatable("it converts UINT64")
-    low, high = (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     if x.dtype.kind != "f":
         own = np.iinfo(x.dtype)
         if own.min < low or own.max > high:
