@@ -7,8 +7,8 @@ import headrace
 from headrace.plugin.triton import autoserialize
 
 PROGRAM = """
-from nvidia.dali import fn, pipeline_def
-from nvidia.dali.plugin.triton import autoserialize
+from headrace import fn, pipeline_def
+from headrace.plugin.triton import autoserialize
 
 @autoserialize
 @pipeline_def(batch_size=4)
@@ -19,16 +19,17 @@ def served(side=16):
 
 
 @pytest.fixture
-def export(command):
-    Path("dali.py").write_text(PROGRAM)
+def export(command, monkeypatch):
+    monkeypatch.setattr(headrace.alias, "install", lambda: None)  # it would last for other tests
+    Path("train.py").write_text(PROGRAM)
     models.save(models.convnet(), "net.onnx")
     return lambda line: command("export", *line.split())
 
 
 def test_the_marked_pipeline_is_exported_and_compared(export, photos):
-    plain = export("dali.py --model net.onnx -o out.onnx")
+    plain = export("train.py --model net.onnx -o out.onnx")
     report = export(
-        f"dali.py:served --arg side=8 --sample {photos} --format triton -o models/p --json"
+        f"train.py:served --arg side=8 --sample {photos} --format triton -o models/p --json"
     ).json()
 
     assert (plain.status, "from image to y" in plain.out, "2.00% is allowed" in plain.out) == (
@@ -46,10 +47,10 @@ def test_the_marked_pipeline_is_exported_and_compared(export, photos):
 @pytest.mark.parametrize(
     ("line", "status", "cause"),
     [
-        ("dali.py --model net.onnx -o folder", 1, "takes a Keras model"),
-        ("dali.py --model lost.onnx -o out.onnx", 2, "neither a file"),
-        ("dali.py --sample net.onnx -o out.onnx", 1, "fn.decoders.image"),
-        ("dali.py --tolerance 0 -o out.onnx", 1, "Nothing was exported"),
+        ("train.py --model net.onnx -o folder", 1, "takes a Keras model"),
+        ("train.py --model lost.onnx -o out.onnx", 2, "neither a file"),
+        ("train.py --sample net.onnx -o out.onnx", 1, "fn.decoders.image"),
+        ("train.py --tolerance 0 -o out.onnx", 1, "Nothing was exported"),
     ],
 )
 def test_a_failed_export_leaves_nothing(export, line, status, cause):

@@ -5,7 +5,6 @@ import http.client
 import io
 import os
 import socket
-import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -317,7 +316,7 @@ def test_a_plain_model_behind_a_token(tmp_path):
                 assert connection.is_server_ready()
                 with pytest.raises(InferenceServerException, match="needs its token"):
                     infer("net", **feed, options={"headers": {"authorization": "Bearer sesam"}})
-                result = infer("net", **feed, options={"headers": secret})
+                result = infer("net", **feed, options={"headers": dict(secret)})
                 np.testing.assert_array_equal(
                     result.as_numpy("y"), np.float16([[0, np.nan]]), strict=True
                 )
