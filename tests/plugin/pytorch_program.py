@@ -152,6 +152,8 @@ def classes_of(path):
 
 
 warnings.simplefilter("ignore")
+# DALI asks for it whenever it is fed a tensor, and with no GPU its proxy then hangs.
+torch.cuda.current_stream = lambda: None
 found = classes_of(sys.argv[2]) if sys.argv[2:] else vars(plugin)
 found = {x: found[x] for x in (f"DALI{y}Iterator" for y in ("Generic", "Classification", "Ragged"))}
 cases = [counted, ragged, open_ended, resumed, private_names, fed, proxied, signatures]

@@ -220,11 +220,8 @@ def test_limits_hold_before_the_work_is_done(server):
     assert (
         call(server.http, INFER, gzip.compress(bytes(10**8)), Content_Encoding="gzip").status == 413
     )
-    Image.new("L", (8, 8)).save(file := io.BytesIO(), "JPEG")
-    claimed = file.getvalue().replace(
-        struct.pack(">BHH", 8, 8, 8), struct.pack(">BHH", 8, 1001, 1000)
-    )
-    assert "1001x1000" in (reply := call(server.http, INFER, claimed)).json()["error"]
+    Image.new("L", (1000, 1001)).save(file := io.BytesIO(), "PNG")
+    assert "1001x1000" in (reply := call(server.http, INFER, file.getvalue())).json()["error"]
     assert reply.status == 413
     with (
         client(server, "grpc") as (_, infer),
