@@ -23,6 +23,7 @@ def programs(page):
         ("gpu.md", 0),
         ("models.md", 0),
         ("editing.md", 0),
+        ("serving.md", 0),
         pytest.param("pytorch.md", 0, marks=pytest.mark.torch),
         pytest.param("pytorch.md", 1, marks=pytest.mark.torch),
         pytest.param("torchvision.md", 0, marks=pytest.mark.torch),
@@ -32,7 +33,7 @@ def programs(page):
 )
 def test_a_program_runs(tmp_path, page, number):
     write_folder(tmp_path / "imagenet", 12)
-    if page in ("models.md", "editing.md"):
+    if page in ("models.md", "editing.md", "serving.md"):
         from support import models
 
         models.save(models.convnet(), tmp_path / "net.onnx")

@@ -111,3 +111,14 @@ def test_statistics_are_exact_in_any_number_of_shards(photos, ranks, shards):
     assert (got["images"], got["smallest_class"]) == (24, 8)
     np.testing.assert_allclose([got["mean"], got["std"]], [pixels.mean(0), pixels.std(0)], 1e-10)
     assert got["median"] == np.quantile(pixels, 0.5, axis=0, method="lower").tolist()
+
+
+@pytest.mark.torch
+def test_a_trained_model_gives_the_same_predictions_when_served(shapes, tmp_path):
+    text = output(
+        "train_and_serve.py", "--data", shapes / "classes", "--output", tmp_path / "m.onnx"
+    )
+
+    assert float(re.search(r"validation: ([\d.]+)%", text)[1]) > 80
+    same, total, gap = re.search(r"served: (\d+) of (\d+) the same, within (\S+)", text).groups()
+    assert same == total and float(gap) < 1e-4
