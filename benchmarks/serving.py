@@ -1,4 +1,4 @@
-"""`headrace serve` beside FastAPI, Pillow and ONNX Runtime, on loopback; then a minute at 256 clients.
+"""`headrace serve` beside FastAPI, Pillow and ONNX Runtime, and then a minute at 256 clients.
 
 Each request is one JPEG, and the clients share the cores with the server. The peer runs as one
 process and as one for each core, and the faster counts. It needs fastapi, uvicorn and torchvision.
@@ -187,9 +187,7 @@ def show(report: Report) -> None:
     ]
     print_table([["model", "clients", "headrace", "peer", "ratio"], *rows], range(1, 5))
     replies, wrong, memory = report["soak"].values()
-    say(
-        f"{CROWD} clients for {SOAK_SECONDS} s: {replies:,} replies, {wrong} wrong, none lost. MB: {memory}"
-    )
+    say(f"{CROWD} clients for {SOAK_SECONDS} s: {replies:,} replies, {wrong} wrong. MB: {memory}")
 
 
 if __name__ == "__main__":

@@ -232,7 +232,8 @@ def test_limits_hold_before_the_work_is_done(server):
 
 def slow(tmp_path):
     """It counts to its input, which takes a while."""
-    text = """g (int64[1] n) => (int64[1] y) <int64[1] zero = {0}, int64[1] one = {1}, bool go = {1}> {
+    text = """g (int64[1] n) => (int64[1] y)
+            <int64[1] zero = {0}, int64[1] one = {1}, bool go = {1}> {
         most = Squeeze(n)
         y = Loop(most, go, zero) <body = b (int64 i, bool c, int64[1] s) => (bool d, int64[1] t) {
             d = Identity(c)  t = Add(s, one) }> }"""
@@ -300,7 +301,8 @@ def test_a_new_version_is_swapped_in_under_load(tmp_path, is_folder):
 
 
 def test_a_plain_model_behind_a_token(tmp_path):
-    text = """g (float16[n,2] x, int8[n] k, string[n] s) => (float16[n,2] y, int8[n] m, string[n] t_bytes) {
+    text = """g (float16[n,2] x, int8[n] k, string[n] s)
+            => (float16[n,2] y, int8[n] m, string[n] t_bytes) {
         y = Log(x)  m = Abs(k)  t_bytes = Identity(s) }"""
     path = models.save(parse(text), tmp_path / "net.onnx")
     feed = {"x": np.float16([[1, -1]]), "k": np.int8([-3]), "s": np.array(["é"], object)}

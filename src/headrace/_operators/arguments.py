@@ -197,7 +197,7 @@ class Kind:
         wanted = self.element.column_type
 
         def explain(row: int) -> str:
-            return f"`{name}` must be {self.element.described}, not {values[row] if values.ndim else values}."
+            return f"`{name}` must be {self.element.described}, not {values[row]}."
 
         if wanted is np.int64 and dtype.kind == "f":
             ctx.reject((values != np.trunc(values)) | ~(abs(values) < np.float64(2**63)), explain)

@@ -59,11 +59,8 @@ def _port(model: Model, name: str) -> tuple[str, str, tuple[int | None, ...] | N
     type_ = model.type_of(name)
     if type_ is None or type_.kind != "tensor" or type_.dtype is None:
         raise ModelError(
-            f"{model._document.title} has {name!r} of type {type_}, and only tensors can be served. "
+            f"{model._document.title} has {name!r} of type {type_}, and only tensors are served. "
             "Remove it, or the node that makes it, such as a ZipMap."
         )
-    return (
-        name,
-        type_.dtype,
-        type_.shape and tuple(x if isinstance(x, int) else None for x in type_.shape),
-    )
+    sizes = tuple(x if isinstance(x, int) else None for x in type_.shape or ())
+    return name, type_.dtype, None if type_.shape is None else sizes

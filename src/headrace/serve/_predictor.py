@@ -89,7 +89,7 @@ class Predictor:
     __call__ = predict
 
     def predict_each(self, requests: Sequence[Mapping[str, Any]]) -> list[dict[str, Array] | Error]:
-        """For a server of your own. The requests run as one batch, and a bad one gives its error."""
+        """For a server of your own. They run as one batch, and a bad one gives its error."""
         checked = [_or_error(self._checked, x) for x in requests]
         results = iter(self._run_each([x for x in checked if not isinstance(x, Error)]))
         return [x if isinstance(x, Error) else next(results) for x in checked]

@@ -49,11 +49,12 @@ def weighted(x: Value, axis: int, places: Value, weights: Value) -> Value:
     return sums.reshape([size, *rest]).move(0, axis)
 
 
-def inside(at: Value, extent: Any, border: Border) -> Value:
+def inside(at: Value, length: v.Operand, border: Border) -> Value:
+    extent = v.value(length, I64)
     if border == Border.WRAP:
         return at % extent
     if border == Border.REFLECT_101:
-        last = v.value(extent, I64) - 1
+        last = extent - 1
         return last - abs(at % v.apply("maximum", 2 * last, 1) - last)
     if border == Border.REFLECT_1001:
         folded = at % (2 * extent)

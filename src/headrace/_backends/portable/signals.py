@@ -46,8 +46,9 @@ def _emphasis(op: waveform.Emphasis, batch: Batch, c: Columns, x: Value) -> Valu
         if op.border is None
         else signal.take(v.apply("minimum", last, op.border))
     )
+    factor = c.value(op.factor, x.dtype)
     before = v.concat([first.reshape([1]), signal.cut([0], [last])])
-    return (signal - before * c(op.factor, x.dtype)).reshape(c.all(batch.shape))
+    return (signal - before * factor).reshape(c.all(batch.shape))
 
 
 @lowers(waveform.ChangeRate)

@@ -14,7 +14,8 @@ from onnx import helper, numpy_helper
 from headrace._backends.portable.values import BOOL, I64, Value, needed
 
 OPSET = 18
-_SAME = "floor ceil sqrt exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh equal less where"
+_SAME = """floor ceil sqrt exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+    equal less where"""
 _PLAIN = {
     **{x: x.title() for x in _SAME.split()},
     "add": "Add",

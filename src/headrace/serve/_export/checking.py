@@ -69,7 +69,7 @@ def compare(
     tolerance: float,
     labels: Sequence[str],
 ) -> tuple[float, float, list[dict[str, Array]]]:
-    """Each feed has its sample twice. Return the largest difference, also as a share, and the outputs."""
+    """Each feed has its sample twice. Return the largest gap, also as a share, and the outputs."""
     runs, worst = [run(x) for x in feeds], (0.0, 0.0)
     for i, label in enumerate(labels):
         expected = [np.stack([x.results[i]] * 2) for x in cases]
@@ -83,8 +83,8 @@ def compare(
             raise Error(
                 f"Nothing was exported. On sample {at}, the result of {label} differs from the "
                 f"pipeline's by {gap:.4g}, which is {share:.2%} of its range; the tolerance is "
-                f"{tolerance:.2%}. They are {' and '.join(forms)}. A threshold or a look-up after a "
-                "resize can magnify rounding; if that is harmless, raise `tolerance`."
+                f"{tolerance:.2%}. They are {' and '.join(forms)}. A threshold or a look-up after "
+                "a resize can magnify rounding; if that is harmless, raise `tolerance`."
             )
         worst = max(worst, (share, gap))
     return worst[1], worst[0], [outputs for _, outputs in runs]

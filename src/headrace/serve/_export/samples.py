@@ -19,7 +19,7 @@ def _pixels(shape: tuple[int, ...], seed: int) -> Array:
         np.sin(x * rng.uniform(0.02, 2 if x.size < 9 else 0.1) + seed)
         for x in np.ogrid[tuple(map(slice, shape))]
     )
-    return np.clip(128 + 50 * sum(waves) + rng.normal(0, 20, shape), 0, 255).astype(np.uint8)  # type: ignore[no-any-return]
+    return np.clip(128 + 50 * sum(waves) + rng.normal(0, 20, shape), 0, 255).astype(np.uint8)
 
 
 def pictures(scale: int) -> list[Array]:
@@ -30,7 +30,7 @@ def pictures(scale: int) -> list[Array]:
 
 
 def _signal(length: int) -> Array:
-    sweep = np.sin(np.linspace(0, 1, length) ** 2 * length / 2) / 2
+    sweep: Array = np.sin(np.linspace(0, 1, length) ** 2 * length / 2) / 2
     return sweep + np.random.default_rng(length).normal(0, 0.1, length).clip(-0.4, 0.4)
 
 

@@ -51,7 +51,7 @@ def _function(trace: Trace, inputs: Sequence[Input], model: Any) -> tuple[Any, A
 
 
 def write(trace: Trace, inputs: Sequence[Input], model: Any, folder: Path) -> Any:
-    """Return a function from inputs to the preprocessing's results, and the saved model's outputs."""
+    """Return a function from inputs to the preprocessing's results, and the outputs."""
     for one in inputs:
         if not (
             one.entry.name.isidentifier() and one.entry.name.isascii() and one.entry.name[0] != "_"

@@ -54,7 +54,7 @@ def _orientation(data: Any) -> Any:
         return tf.gather(head, tf.clip_by_value(places, 0, size - 1))
 
     def goes_on(place: Any) -> Any:
-        is_exif = tf.reduce_all(at(place + [1, 4, 5, 6, 7]) == [0xE1, *b"Exif"])
+        is_exif = tf.reduce_all(at(place + np.array([1, 4, 5, 6, 7])) == [0xE1, *b"Exif"])
         return (at(place) == 0xFF) & (at(place + 1) != 0xDA) & ~is_exif
 
     start = [tf.constant(2, tf.int64)]

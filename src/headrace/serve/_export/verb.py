@@ -85,9 +85,9 @@ def export(
     `path` is the model's folder, which gets a new numbered version. `pipe` may also be a loader
     of `from_torchvision`. Outputs that the model has no input for, such as labels, are left out.
 
-    The export is compared with the pipeline on `sample`, a batch or a dict of them by input, or else
-    on made-up samples. Nothing is written if it differs by more than `tolerance` of a result's range.
-    `optimise` simplifies an ONNX model ahead of time.
+    The export is compared with the pipeline on `sample`, a batch or a dict of them by input, or
+    on made-up samples. Nothing is written if it differs by more than `tolerance` of a result's
+    range. `optimise` simplifies an ONNX model ahead of time.
     """
     target = Path(path)
     format = format or ("onnx" if target.suffix.lower() == ".onnx" else "savedmodel")
@@ -99,7 +99,7 @@ def export(
         raise ArgumentError("`optimise` is for a model that is exported as ONNX.")
     if format == "savedmodel" and model is not None and models.kind_of(model) in ("onnx", "torch"):
         raise ArgumentError(
-            "A SavedModel takes a Keras model or a tf.function. Export this one to a path that ends in .onnx."
+            "A SavedModel takes a Keras model or a tf.function. Export this one as .onnx."
         )
     if format != "onnx" and target.is_file():
         raise ArgumentError(f"{str(target)!r} is a file, and this format needs a folder.")

@@ -34,9 +34,12 @@ def datatype_of(array: Array) -> str:
 def checked_shape(port: Port, datatype: Any, shape: Any) -> tuple[int, ...]:
     if datatype != DATATYPES[port.dtype]:
         raise ArgumentError(
-            f"The input {port.name!r} has the datatype {DATATYPES[port.dtype]}, not {datatype!r:.40}."
+            f"The input {port.name!r} has the datatype {DATATYPES[port.dtype]}, "
+            f"not {datatype!r:.40}."
         )
-    sizes = list(shape) if hasattr(shape, "extend") and len(shape) <= _MOST_AXES else [None]
+    sizes: list[Any] = (
+        list(shape) if hasattr(shape, "extend") and len(shape) <= _MOST_AXES else [None]
+    )
     if not all(type(x) is int and 0 <= x < 2**31 for x in sizes):
         raise ArgumentError(f"The shape of the input {port.name!r} must be a list of sizes.")
     # Triton's clients add an axis, since there a sample is never a scalar.
@@ -93,7 +96,7 @@ def from_list(port: Port, shape: tuple[int, ...] | None, items: Any) -> Any:
         if array.dtype.kind not in "biuf":
             raise ArgumentError(f"The input {port.name!r} takes numbers, in lists of equal length.")
         return array if shape is None else _shaped(port, array, shape)
-    own, flat = [], [items]
+    own, flat = list[int](), [items]
     while (
         flat
         and all(isinstance(x, list) and len(x) == len(flat[0]) for x in flat)
@@ -110,7 +113,7 @@ def from_list(port: Port, shape: tuple[int, ...] | None, items: Any) -> Any:
         )
     if math.prod(shape[1:]) != 1:
         raise ArgumentError(
-            f"The input {port.name!r} takes one file for each sample, so not the shape {list(shape)}."
+            f"The input {port.name!r} takes one file a sample, so not the shape {list(shape)}."
         )
     return flat
 

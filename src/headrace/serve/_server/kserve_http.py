@@ -22,8 +22,8 @@ def is_json(body: bytes) -> bool:
 
 def whole_body(model: Batcher, body: bytes) -> Values:
     """A body that is the one input itself: a file, or a tensor with at most one open size."""
-    port, *others = model.predictor.inputs or [None]
-    if port is None or others or port.shape is None:
+    ports = model.predictor.inputs
+    if len(ports) != 1 or (port := ports[0]).shape is None:
         raise ArgumentError(
             "The request is not JSON, which this model needs to tell its inputs apart."
         )
@@ -36,8 +36,8 @@ def whole_body(model: Batcher, body: bytes) -> Values:
     unit = math.prod(x for x in shape if x) * np.dtype(port.dtype).itemsize
     if shape.count(None) > 1 or len(body) % unit:
         raise ArgumentError(
-            f"The request is neither JSON nor the bytes of {port.name!r}, a {port.dtype} tensor. To "
-            "take files, export the model with its pipeline."
+            f"The request is neither JSON nor the bytes of {port.name!r}, a {port.dtype} tensor. "
+            "To take files, export the model with its pipeline."
         )
     return {
         port.name: datatypes.from_bytes(port, tuple(x or len(body) // unit for x in shape), body)

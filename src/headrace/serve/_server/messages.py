@@ -6,21 +6,25 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-# Each field is `name:type`, with `*` if repeated. They are numbered from 1. A map is a repeated Pair.
+# Each field is `name:type`, with `*` if repeated, numbered from 1. A map is a repeated Pair.
 _MESSAGES = {
     "Empty": "",
     "Flag": "value:bool",
     "Model": "name:string version:string",
     "ServerMetadata": "name:string version:string extensions:string*",
     "Described": "name:string datatype:string shape:int64*",
-    "ModelMetadata": "name:string versions:string* platform:string inputs:Described* outputs:Described*",
+    "ModelMetadata": "name:string versions:string* platform:string "
+    "inputs:Described* outputs:Described*",
     "Parameter": "flag:bool number:int64 text:string real:double unsigned:uint64",
     "Pair": "key:string value:Parameter",
-    "Contents": "BOOL:bool* INT:int32* INT64:int64* UINT:uint32* UINT64:uint64* FP32:float* FP64:double* BYTES:bytes*",
+    "Contents": "BOOL:bool* INT:int32* INT64:int64* UINT:uint32* UINT64:uint64* "
+    "FP32:float* FP64:double* BYTES:bytes*",
     "Tensor": "name:string datatype:string shape:int64* parameters:Pair* contents:Contents",
     "Wanted": "name:string parameters:Pair*",
-    "Request": "model_name:string model_version:string id:string parameters:Pair* inputs:Tensor* outputs:Wanted* raw:bytes*",
-    "Response": "model_name:string model_version:string id:string parameters:Pair* outputs:Tensor* raw:bytes*",
+    "Request": "model_name:string model_version:string id:string parameters:Pair* "
+    "inputs:Tensor* outputs:Wanted* raw:bytes*",
+    "Response": "model_name:string model_version:string id:string parameters:Pair* "
+    "outputs:Tensor* raw:bytes*",
 }
 
 

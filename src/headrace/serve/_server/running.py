@@ -61,7 +61,7 @@ async def serve(
 
 
 async def _drain(service: Service, again: asyncio.Event) -> None:
-    """It goes on answering, and says that it is not ready, until all is quiet or a second signal."""
+    """It says that it is not ready, and answers on until all is quiet or a second signal."""
     service.draining, start = True, time.monotonic()
     while not again.is_set() and (now := time.monotonic()) < start + _MOST_DRAIN:
         if not service.active and now > max(start, service.last_seen) + _QUIET:

@@ -100,7 +100,7 @@ class Service:
             if port.dtype not in DATATYPES:
                 predictor.close()
                 raise Error(
-                    f"{port.name!r} is {port.dtype}, which the protocols lack. Cast it in the model."
+                    f"{port.name!r} is {port.dtype}, which the protocols lack. Cast it first."
                 )
         return predictor
 
@@ -145,7 +145,7 @@ class Service:
         if name != self.name:
             raise Refusal(
                 404,
-                f"Request for unknown model: {name!r:.80} is not found. This server has {self.name!r}.",
+                f"Request for unknown model: {name!r:.80} is not found. Try {self.name!r}.",
             )
         if version and version != self.current.version:
             message = f"Request for unknown model: {name!r} version {version:.20} is not found."
@@ -211,7 +211,8 @@ class Service:
         if size > self.limits.queue:
             raise Refusal(
                 413,
-                f"The request has {size:,} samples. Send {self.limits.queue:,} at most, or raise --max-queue.",
+                f"The request has {size:,} samples. Send {self.limits.queue:,} at most, "
+                "or raise --max-queue.",
             )
 
     def _require_images(self, name: str, files: list[Array]) -> None:

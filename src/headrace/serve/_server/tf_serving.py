@@ -55,7 +55,7 @@ def _inputs(ports: list[Port], request: dict[str, Any]) -> Values:
         raise ArgumentError(f"The one signature is {_SIGNATURE!r}.")
     if ("instances" in request) == ("inputs" in request):
         raise ArgumentError("The request needs either 'instances' or 'inputs'.")
-    given = request.get("inputs", rows := request.get("instances"))
+    given: Any = request.get("inputs", rows := request.get("instances"))
     if "instances" in request:
         if not isinstance(rows, list) or not rows:
             raise ArgumentError("'instances' must be a list, with an entry for each sample.")
