@@ -9,7 +9,7 @@ import signal
 
 import numpy as np
 import pytest
-from support.clusters import add_node, staffed, steps, until
+from support.clusters import add_node, is_running, staffed, steps, until
 from support.pipes import run_python, train
 
 import headrace
@@ -77,11 +77,11 @@ def test_nodes_come_and_go_in_mid_epoch(on_ray, cluster, photos):
     pipes = [on_ray(make(), **options) for _ in range(2)]
     node = add_node(cluster, 2, resources={"spare": 2})
     loops = [iterate(pipes[0]), iter(Loader(pipes[1]))]
-    for pipe in pipes:
-        staffed(pipe, 1)
+    workers = [staffed(pipe, 1)[0] for pipe in pipes]
     got = [[next(loop)] for loop in loops]
 
     cluster.remove_node(node, allow_graceful=False)
+    until(lambda: not any(map(is_running, workers)))  # they outlive their node for a moment
     for loop, batches in zip(loops, got, strict=True):
         with pytest.raises(ClusterError, match="No worker has started within the `timeout` of 3"):
             batches.extend(iter(loop.__next__, None))

@@ -96,6 +96,13 @@ def until(condition, seconds=100):
         time.sleep(0.02)
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
 def staffed(pipe, count):
     """Waits until that many workers are at work, and gives their processes."""
     until(lambda: len(pipe.worker_statistics()) == count)

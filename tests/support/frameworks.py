@@ -64,8 +64,8 @@ class Watched:
 def aligned(shape, dtype=np.float32):
     """0, 1, 2... at an address that frameworks take without a copy."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    room = np.empty(size + 64, np.uint8)
-    array = room[-room.ctypes.data % 64 :][:size].view(dtype)
+    room = np.empty(size + 256, np.uint8)
+    array = room[-room.ctypes.data % 256 :][:size].view(dtype)
     array[:] = np.arange(len(array))
     return array.reshape(shape)
 

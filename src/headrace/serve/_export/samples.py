@@ -31,7 +31,8 @@ def pictures(scale: int) -> list[Array]:
 
 def _signal(length: int) -> Array:
     sweep: Array = np.sin(np.linspace(0, 1, length) ** 2 * length / 2) / 2
-    return sweep + np.random.default_rng(length).normal(0, 0.1, length).clip(-0.4, 0.4)
+    sweep += np.random.default_rng(length).normal(0, 0.1, length).clip(-0.4, 0.4)
+    return sweep
 
 
 def sounds(rate: int, scale: int) -> list[Array]:
