@@ -66,7 +66,8 @@ HR_INLINE I32 hue_byte(I32 red, I32 green, I32 blue, I32 high, F32 chroma) {
 
 // `high`, less its `share`.
 HR_INLINE I32 dimmed(I32 high, const F64& share) {
-  return HR_AS(I32, HR_AS(F64, high) * (1.0 - share) + 0.5);
+  // By way of floats, since GCC 12 crashes on the direct conversion when it does not optimise.
+  return HR_AS(I32, HR_AS(F64, HR_AS(F32, high)) * (1.0 - share) + 0.5);
 }
 
 }  // namespace
