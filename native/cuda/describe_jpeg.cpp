@@ -67,7 +67,7 @@ void describe_codes(const Header& header, const jpeg::Codes& codes, hr::Jpeg& ou
   }
   out.code_count = 2 * codes.pairs;
   for (int i = 0; i < out.code_count; ++i) {
-    const jpeg::Code& code = (i % 2 == 0 ? codes.dc : codes.ac)[i / 2];
+    const jpeg::Code& code = i % 2 == 0 ? codes.dc[i / 2] : codes.ac[i / 2];
     std::ranges::copy(code.limit, out.codes[i].limit);
     std::ranges::copy(code.offset, out.codes[i].offset);
     std::copy_n(code.symbol, code.count, out.codes[i].symbol);
