@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import json
 import re
 from pathlib import Path
 
@@ -82,6 +83,18 @@ def test_an_export_of_version_1_gives_what_it_gave():
         np.testing.assert_allclose(
             model(STORED / "photo.jpg")["y"], np.load(STORED / "y.npy"), atol=1e-4
         )
+
+
+@pytest.mark.parametrize("step", [fn.io.file.read, fn.dump_image], ids=["read", "write"])
+def test_a_model_file_cannot_touch_other_files(tmp_path, step):
+    model = headrace.model.load(STORED / "net.onnx")
+    pipeline = define(lambda: step(fn.external_source(name="image")))().serialize().decode()
+    manifest = json.loads(model.metadata["headrace.export"]) | {"pipeline": pipeline}
+    model.set_metadata("headrace.export", json.dumps(manifest))
+    model.save(tmp_path / "net.onnx")
+
+    with pytest.raises(DataError, match="cannot be served"):
+        headrace.load(tmp_path / "net.onnx")
 
 
 REFUSED = "cannot be exported|samples of this batch|batch has 1 samples|must be 0 to 0"

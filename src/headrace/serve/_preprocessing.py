@@ -11,10 +11,31 @@ import numpy as np
 
 from headrace._engine.pipeline import Pipeline
 from headrace._errors import DataError
+from headrace._graph import stored
+from headrace._graph.external import Source
+from headrace._graph.nodes import Node
+from headrace._graph.simplify import Graph
 from headrace._tape.batch import Array
 from headrace.serve._manifest import Entry
 
 Samples = Sequence[Array] | Array  # an array if they are equal in shape
+
+
+def obstacle(node: Node) -> str | None:
+    """Why a step cannot be served."""
+    operation = node.operation
+    if isinstance(operation, Source):
+        is_named = node.name and not operation.several
+        return None if is_named else "an input needs a `name`, and so a source of its own"
+    if operation.reads or operation.name.startswith("io."):
+        return 'it reads files. Put fn.external_source(name="image") in its place'
+    if operation.random:
+        return "it is random. Export the pipeline that you validate with"
+    if operation.python or operation.library or operation.pure:
+        return "it runs code of your own"
+    if operation.stateful or operation.counts or operation.split:
+        return "its result does not depend on the sample alone"
+    return None
 
 
 class Preprocessor:
@@ -27,10 +48,13 @@ class Preprocessor:
             "num_threads": threads,
             "prefetch_queue_depth": 1,
         }
-        self._lock, self._pipe = threading.Lock(), self._build()
+        nodes = Graph(*stored.load(serialized)[:2]).nodes()
+        for node in nodes:  # a model file is untrusted, and must not read or write other files
+            if reason := obstacle(node):
+                raise DataError(f"The model's {node.label} cannot be served, since {reason}.")
         # It pads to the longest in the batch, so a sample's result depends on its neighbours.
-        names = (getattr(x.operation, "name", "") for x in self._pipe._defined_graph().nodes())
-        self.is_independent = "pad" not in names
+        self.is_independent = "pad" not in (getattr(x.operation, "name", "") for x in nodes)
+        self._lock, self._pipe = threading.Lock(), self._build()
 
     def _build(self) -> Pipeline:
         with warnings.catch_warnings():

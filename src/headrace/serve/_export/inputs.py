@@ -19,6 +19,7 @@ from headrace._operators.schema import OPERATORS, Operator
 from headrace._tape.batch import Array
 from headrace.serve._export import samples as making
 from headrace.serve._manifest import Entry
+from headrace.serve._preprocessing import obstacle
 
 _MOST_FILES = 16  # of a folder
 _SMALL = 4  # an axis with no letter that is no longer in any sample is taken to be fixed
@@ -48,20 +49,8 @@ def decoded_kind(node: Node) -> str | None:
 
 
 def require_exportable(node: Node) -> None:
-    operation = node.operation
-    if isinstance(operation, Source):
-        if not node.name or operation.several:
-            raise refusal(node, "an input needs a `name`, and so a source of its own")
-    elif operation.reads:
-        raise refusal(
-            node, 'it reads a data set. Put fn.external_source(name="image") in its place'
-        )
-    elif operation.random:
-        raise refusal(node, "it is random. Export the pipeline that you validate with")
-    elif operation.python or operation.library or operation.pure:
-        raise refusal(node, "it runs code of your own")
-    elif operation.stateful or operation.counts or operation.split:
-        raise refusal(node, "its result does not depend on the sample alone")
+    if reason := obstacle(node):
+        raise refusal(node, reason)
 
 
 def find(graph: Graph, sample: Any, scale: int = 1) -> list[Input]:
