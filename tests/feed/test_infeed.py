@@ -199,6 +199,18 @@ def test_any_source_with_a_state_dict_resumes(mode):
     assert queue.state_dict() == {"seen": [0, 1]}
 
 
+def test_closing_stops_a_pass_that_is_just_beginning(mode):
+    class Source:
+        def __iter__(self):
+            queue.close()
+            return iter(range(9))
+
+    queue = InfeedQueue(Source(), **mode)
+
+    with pytest.raises(headrace.Error, match="closed"):
+        next(queue)
+
+
 def test_closing_wakes_a_loop_that_waits_for_a_blocked_source(mode):
     inside, release = threading.Event(), threading.Event()
     queue = InfeedQueue((inside.set() or release.wait() for _ in range(9)), **mode)

@@ -8,6 +8,7 @@ from support import gpus
 
 import headrace
 from headrace._backends.cuda import primitives
+from headrace._backends.portable.lowering import Traced
 from headrace._tape import primitives as on_tape
 from headrace._tape.batch import Part, Primitive
 from headrace._tape.primitives.links import Link
@@ -45,7 +46,7 @@ def test_only_these_primitives_have_no_gpu_form():
         return below or [kind]
 
     fused = on_tape.Decode, on_tape.View, on_tape.Resample, on_tape.Convert, on_tape.Pad
-    kinds = [x for x in leaves(Primitive) if not issubclass(x, (Link, Part, *fused))]
+    kinds = [x for x in leaves(Primitive) if not issubclass(x, (Link, Part, Traced, *fused))]
 
     assert {kind.__name__ for kind in kinds if not primitives.has_form(kind)} <= {
         *("CompiledFunction", "UnpackPcm", "FillRegions"),  # users' code, and parts of readers

@@ -160,6 +160,8 @@ class InfeedQueue:
         if self._pass is None:
             self._pass = _Pass(self._source, self._inward, self._depth, self._hurry)
             self._stop_pass = weakref.finalize(self, self._pass.stop)
+            if self._closed:  # by another thread, which found no pass to stop
+                self._stop_pass()
         return self._pass
 
     def _end_pass(self) -> None:
