@@ -1,5 +1,7 @@
 """Every call that is compared with DALI gives on the GPU what it gives on the CPU."""
 
+import gc
+
 import numpy as np
 import pytest
 from parity.runner import run
@@ -40,6 +42,7 @@ def test_only_these_primitives_have_no_gpu_form():
     from headrace._operators.schema import all_operators
 
     all_operators()  # which imports every primitive
+    gc.collect()  # a dataclass with slots leaves its first class behind
 
     def leaves(kind):
         below = [leaf for child in kind.__subclasses__() for leaf in leaves(child)]

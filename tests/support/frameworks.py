@@ -26,8 +26,11 @@ class Foreign:
         self._array, self.shape, self.size = array, array.shape, array.size
 
     def aligned(self, multiple):
-        assert self._array.ctypes.data % multiple == 0
-        return self
+        if self._array.ctypes.data % multiple == 0:
+            return self
+        copy = aligned(self.shape, self._array.dtype)
+        copy[...] = self._array
+        return Foreign(copy)
 
     def __getitem__(self, rows):
         assert isinstance(rows, slice)

@@ -77,6 +77,11 @@ def either(a: Column, b: Column) -> Column:
     return (True if b else a) if is_uniform(b) else a | b
 
 
+def may_hold(mask: Column) -> bool:
+    """Whether it is true for any sample. A traced one may be."""
+    return type(mask) is Symbol or bool(np.count_nonzero(mask))
+
+
 def is_empty(extent: Column) -> Column:
     """`extent == 0`, but plainly False for the usual batch. A traced extent is never 0."""
     if type(extent) is Symbol:

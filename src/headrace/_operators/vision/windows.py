@@ -107,7 +107,7 @@ class Border:
     def cut(self, ctx: Context, images: Batch, window: Window) -> Batch:
         """`window` may reach outside."""
         if not any(
-            np.count_nonzero((start < 0) | (start + extent > images.shape[axis]))
+            xp.may_hold((start < 0) | (start + extent > images.shape[axis]))
             for axis, (start, extent) in window.items()
         ):
             return primitives.view(images, window=window)
