@@ -35,7 +35,8 @@ def to_jax(output: Output, device: jax.Device | None = None) -> jax.Array:
     if isinstance(array, np.ndarray):
         _check_range(array)
     else:
-        array = jax.dlpack.from_dlpack(array.aligned(_ALIGNMENT))
+        if not isinstance(array, jax.Array):
+            array = jax.dlpack.from_dlpack(array.aligned(_ALIGNMENT))
         if device is None:
             return array
     if device := device or gpu_of(output):
