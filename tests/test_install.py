@@ -36,25 +36,22 @@ def test_all_is_every_extra_but_the_frameworks_and_the_gpu():
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("route", ["sdist and wheel", "git"])
-def test_an_installed_package_works_outside_the_checkout(tmp_path, monkeypatch, route):
+def test_an_installed_package_works_outside_the_checkout(tmp_path, monkeypatch):
+    """One build covers three routes: the sdist becomes a git repository, and that a wheel."""
     # Without optimisation, which takes most of a build's time and which `make test` covers.
     monkeypatch.setenv("SKBUILD_CMAKE_BUILD_TYPE", "None")
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     python = tmp_path / "env" / "bin" / "python"
-    if route == "git":
-        litter = shutil.ignore_patterns(".git", ".venv*", "build", ".*_cache", ".hypothesis")
-        source = shutil.copytree(ROOT, tmp_path / "source", ignore=litter)
-        author = "-c", "user.name=Test", "-c", "user.email=test@example.org"
-        for step in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]:
-            run("git", *author, *step, cwd=source)
-        # Older pips refuse a file URL with no host.
-        url = f"git+file://localhost{source}"
-        run(python, "-m", "pip", "install", f"headrace[all] @ {url}", cwd=tmp_path)
-    else:
-        # This builds the sdist, and the wheel from the sdist.
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT, cwd=tmp_path)
-        run(python, "-m", "pip", "install", *tmp_path.glob("*.whl"), cwd=tmp_path)
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, ROOT, cwd=tmp_path)
+    run("tar", "xf", *tmp_path.glob("*.tar.gz"), cwd=tmp_path)
+    source = tmp_path / f"headrace-{PROJECT['version']}"
+    author = "-c", "user.name=Test", "-c", "user.email=test@example.org"
+    for step in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]:
+        run("git", *author, *step, cwd=source)
+    url = f"git+file://localhost{source}"  # older pips refuse a file URL with no host
+    run(python, "-m", "pip", "wheel", "--no-deps", url, cwd=tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    run(python, "-m", "pip", "install", wheel, cwd=tmp_path)
 
     run(python.with_name("headrace"), "demo", cwd=tmp_path)
     assert (tmp_path / "headrace-demo.png").read_bytes().startswith(b"\x89PNG")
@@ -76,4 +73,9 @@ def test_an_installed_package_works_outside_the_checkout(tmp_path, monkeypatch, 
         "user.py",
         cwd=tmp_path,
     )
+
+    run(python, "-m", "pip", "install", f"{wheel}[all]", cwd=tmp_path)
+    exported = ROOT / "tests/stored/export-v1/net.onnx"
+    assert "0 errors" in run(python, "-m", "headrace", "model", "check", exported, cwd=tmp_path)
+    run(python, "-c", "import headrace.serve._server.running", cwd=tmp_path)
     shutil.rmtree(tmp_path / "env")

@@ -32,6 +32,9 @@ class Foreign:
         copy[...] = self._array
         return Foreign(copy)
 
+    def reshape(self, *shape):
+        return Foreign(self._array.reshape(*shape))
+
     def __getitem__(self, rows):
         assert isinstance(rows, slice)
         return Foreign(self._array[rows])
