@@ -6,7 +6,7 @@ import argparse
 import ast
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,19 @@ def named_value(text: str) -> tuple[str, Any]:
         return name, ast.literal_eval(value)
     except (ValueError, SyntaxError):
         return name, value
+
+
+def named_files(words: list[str], flag: str) -> Iterator[tuple[str, str]]:
+    """Each `[NAME=]FILE` as its name, which may be empty, and its path."""
+    names = set()
+    for word in words:
+        name, _, path = ("", "", word) if os.path.exists(word) else word.partition("=")
+        if not os.path.exists(path):
+            raise UsageError(f"{path or word!r} does not exist.")
+        names.add(name)
+        yield name, path
+    if "" in names and len(names) > 1:
+        raise UsageError(f"name the input in every {flag}, or in none.")
 
 
 def check_picture(sheet: Path) -> None:

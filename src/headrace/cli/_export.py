@@ -13,7 +13,7 @@ import headrace
 from headrace._errors import DataError, Error
 from headrace._extras import need
 from headrace.cli import _programs
-from headrace.cli._arguments import UsageError
+from headrace.cli._arguments import UsageError, named_files
 from headrace.cli._terminal import print_json, say
 
 
@@ -79,10 +79,7 @@ def _model(text: str | None) -> Any:
 
 def _samples(words: list[str]) -> Any:
     named: dict[str, Any] = {}
-    for word in words:
-        name, _, path = ("", "", word) if os.path.exists(word) else word.partition("=")
-        if not os.path.exists(path):
-            raise UsageError(f"{path or word!r} does not exist.")
+    for name, path in named_files(words, "--sample"):
         if os.path.isdir(path):
             named[name] = path
         elif isinstance(samples := named.setdefault(name, []), list):
@@ -92,17 +89,11 @@ def _samples(words: list[str]) -> Any:
                 )
             except (ValueError, TypeError, EOFError) as error:
                 raise DataError(f"{path!r} is no batch of samples: {error}", path) from None
-    if "" in named and len(named) > 1:
-        raise UsageError("name the input in every --sample, or in none.")
     return named.get("", named or None)
 
 
 def run(args: argparse.Namespace) -> int:
-    pipe = _programs.load(args.pipeline, args.arg, 1)
-    if pipe is None:
-        raise UsageError(
-            f"{args.pipeline!r} is neither FILE.py:FUNCTION nor a serialized pipeline."
-        )
+    pipe = _programs.require(args.pipeline, args.arg, 1)
     options = {x: getattr(args, x) for x in ("format", "optimise", "tolerance")}
     try:
         report = headrace.export(

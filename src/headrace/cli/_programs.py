@@ -33,6 +33,13 @@ def load(text: str, arguments: list[str], batch_size: int) -> Pipeline | None:
     return None
 
 
+def require(text: str, arguments: list[str], batch_size: int) -> Pipeline:
+    pipe = load(text, arguments, batch_size)
+    if pipe is None:
+        raise UsageError(f"{text!r} is neither FILE.py:FUNCTION nor a serialized pipeline.")
+    return pipe
+
+
 @contextlib.contextmanager
 def _program(path: str, name: str) -> Iterator[Any]:
     """What the file calls `name`, or with no name what it marks. Errors within are the file's."""

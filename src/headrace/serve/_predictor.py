@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from headrace._errors import ArgumentError, DataError, Error, ShapeError
+from headrace._errors import ArgumentError, Error, ShapeError
 from headrace._files import FilePath
 from headrace._graph.calls import nearest
 from headrace._tape.batch import Array
 from headrace.serve import _manifest
-from headrace.serve._preprocessing import Preprocessor, Samples
+from headrace.serve._preprocessing import Preprocessor, Samples, read_sample
 
 if TYPE_CHECKING:
     from headrace.model import Runtime
@@ -198,10 +198,7 @@ def _dense(samples: Samples) -> Array:
 
 
 def _read(file: Any) -> Any:
-    try:
-        return Path(file).read_bytes() if isinstance(file, os.PathLike) else file
-    except OSError as error:
-        raise DataError(f"Cannot read {str(file)!r}: {error.strerror}.", str(file)) from None
+    return read_sample(file) if isinstance(file, os.PathLike) else file
 
 
 def _fitted(port: Port, value: Any, may_be_ragged: bool) -> Any:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from headrace._engine.pipeline import Pipeline
 from headrace._errors import DataError
+from headrace._files import FilePath
 from headrace._graph import stored
 from headrace._graph.external import Source
 from headrace._graph.nodes import Node
@@ -19,6 +21,13 @@ from headrace._tape.batch import Array
 from headrace.serve._manifest import Entry
 
 Samples = Sequence[Array] | Array  # an array if they are equal in shape
+
+
+def read_sample(path: FilePath) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise DataError(f"Cannot read {str(path)!r}: {error.strerror}.", str(path)) from None
 
 
 def obstacle(node: Node) -> str | None:

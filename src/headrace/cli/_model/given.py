@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from headrace.cli._arguments import UsageError
+from headrace.cli._arguments import UsageError, named_files
 from headrace.model import Inputs, Runtime
 
 INPUTS = "input", "pipeline", "arg", "shape", "batches", "seed", "mean", "std", "bgr"
@@ -46,26 +45,17 @@ def inputs(args: Namespace) -> Inputs | None:
         refuse(args, "with --pipeline", "input")
         from headrace.cli import _programs
 
-        source = _programs.load(args.pipeline, args.arg or [], _BATCH)
-        if source is None:
-            raise UsageError(
-                f"{args.pipeline!r} is neither FILE.py:FUNCTION nor a serialized pipeline."
-            )
+        source = _programs.require(args.pipeline, args.arg or [], _BATCH)
     rest = present(args, "batches", "seed", "mean", "std", "bgr")
     return Inputs(source, shapes=dict(args.shape or ()), **rest)
 
 
 def _files(words: list[str]) -> Any:
     named: dict[str, list[Path]] = {}
-    for word in words:
-        name, _, path = ("", "", word) if os.path.exists(word) else word.partition("=")
-        if not os.path.exists(path):
-            raise UsageError(f"{path or word!r} does not exist.")
+    for name, path in named_files(words, "--input"):
         named.setdefault(name, []).append(Path(path))
     if "" not in named:
         return named
-    if len(named) > 1:
-        raise UsageError("name the input in every --input, or in none.")
     archives = any(x.suffix.lower() == ".npz" for x in named[""])
     return iter(named[""]) if archives else named[""]
 

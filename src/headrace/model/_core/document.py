@@ -118,6 +118,12 @@ class Document:
         fed = name in home._input_names and self.header.ir_version >= 4
         return None if fed else home._weight(name)
 
+    def stored(self, graph: Graph, name: str) -> Tensor | None:
+        """As `constant`, and also the default of an input."""
+        home = graph._home(name)
+        weight = home._weight(name) if home else None
+        return self.constant(graph, name) if weight is None else weight
+
     def array(self, graph: Graph, name: str) -> Array | None:
         tensor = self.constant(graph, name)
         return None if tensor is None else self.store.array(tensor)
@@ -211,6 +217,13 @@ class Document:
         else:
             self.set_weight(graph, name, tensor)
         return name
+
+    def add_tensor(self, graph: Graph, name: str, tensor: Tensor | None) -> None:
+        """As a weight, or in a function as a Constant node."""
+        if tensor is not None and graph._is_function:
+            self.add_constant(graph, name, self.store.array(tensor))
+        else:
+            self.set_weight(graph, name, tensor)
 
     def declare(self, graph: Graph, name: str, type_: Type | None) -> None:
         """State a value's type wherever the graph does so, or else in its value_info."""

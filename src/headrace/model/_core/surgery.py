@@ -151,11 +151,7 @@ def splice(
     labels = {x.id: document.label(x) for x in calls.all_nodes(body)}
     document.remove(at)
     for name in body._weights:
-        tensor = body._weight(name)
-        if tensor is not None and graph._is_function:
-            document.add_constant(graph, new(name), document.store.array(tensor))
-        else:
-            document.set_weight(graph, new(name), tensor)
+        document.add_tensor(graph, new(name), body._weight(name))
     pairs: list[tuple[Node, Node]] = []
     for source, proto in sources:
         holder = onnx.GraphProto(node=[proto])

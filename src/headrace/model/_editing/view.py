@@ -99,8 +99,7 @@ class View:
     def weight(self, name: str, *, graph: GraphRef = None) -> Array:
         """Read a weight, or a Constant node's output. A sparse one comes dense."""
         home = self._home(name, graph)
-        tensor = home._weight(name)
-        tensor = self._document.constant(home, name) if tensor is None else tensor
+        tensor = self._document.stored(home, name)
         if tensor is None:
             raise no_such("weight", name, home._weights)
         return self._document.store.array(tensor)

@@ -98,10 +98,7 @@ def _hoist(document: Document, loop: Node, inference: Inference) -> int:
             elif name in body._weights:
                 tensor, fresh = body._weight(name), document.fresh(f"{name}_once")
                 surgery.rename(document, body, name, fresh)
-                if graph._is_function and tensor is not None:
-                    document.add_constant(graph, fresh, document.store.array(tensor))
-                else:
-                    document.set_weight(graph, fresh, tensor)
+                document.add_tensor(graph, fresh, tensor)
                 if fresh not in body._output_names:
                     document.set_weight(body, fresh, None)
         move(body._nodes[node.id])

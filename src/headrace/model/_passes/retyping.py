@@ -103,8 +103,8 @@ class Retyper:
             self._graph(body, self._whole[body])
         for graph in document.graphs():
             for name in list(graph._declared):
-                if (graph, name) in self._changed and (type_ := graph._declared_type(name)):
-                    document.declare(graph, name, type_._replace(dtype=self._target))
+                if (graph, name) in self._changed:
+                    self._redeclare(graph, name)
 
     def _inside(self, node: Node) -> Iterator[Node]:
         yield node
@@ -221,12 +221,8 @@ class Retyper:
             fresh = self._casts[key] = document.fresh(f"{name}_{dtype}")
             if tensor is None:
                 self._cast(graph, name, fresh, dtype, near)
-            elif home._is_function:
-                document.add_constant(
-                    home, fresh, document.store.array(self._converted(tensor, fresh))
-                )
             else:
-                document.set_weight(home, fresh, self._converted(tensor, fresh))
+                document.add_tensor(home, fresh, self._converted(tensor, fresh))
             self.counts["weights converted"] += tensor is not None
         return self._casts[key]
 

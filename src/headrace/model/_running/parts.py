@@ -36,9 +36,7 @@ def part_of(
             part.change(node, calls.bound(node._proto, bindings))
     part.set_ports(home, "outputs", (Info(name=x) for x in outputs))
     for name in list(home._free):
-        owner = graph._home(name)
-        tensor = owner._weight(name) if owner else None
-        tensor = document.constant(graph, name) if tensor is None else tensor
+        tensor = document.stored(graph, name)
         if tensor is None or name in given:
             given[name] = None
         else:

@@ -40,15 +40,10 @@ class Step(NamedTuple):
 class Tracer:
     """`changes` replace values as they are made. Names are those of `document`, a prepared copy."""
 
-    def __init__(
-        self,
-        document: Document,
-        runtime: Runtime,
-        changes: Mapping[str, Callable[[Any], Any]] | None = None,
-        memory: int = MEMORY,
-    ) -> None:
+    def __init__(self, document: Document, runtime: Runtime) -> None:
         self.document, self.origins = preparing.prepare(document.copy())
-        self.changes, self._runtime, self._memory = dict(changes or {}), runtime, memory
+        self.changes: dict[str, Callable[[Any], Any]] = {}
+        self._runtime = runtime
         self._sessions: dict[Any, Session] = {}
         self._stages: dict[Graph, list[list[Node]]] = {}
         self._given: dict[str, Fact] | None = None
@@ -79,9 +74,7 @@ class Tracer:
     def _value(self, graph: Graph, name: str, values: Values) -> Any:
         if name in values:
             return values[name]
-        home = graph._home(name)
-        tensor = home._weight(name) if home else None
-        tensor = self.document.constant(graph, name) if tensor is None else tensor
+        tensor = self.document.stored(graph, name)
         return None if tensor is None else self.document.store.array(tensor)
 
     def _graph(self, graph: Graph, values: Values) -> Steps:
@@ -115,14 +108,10 @@ class Tracer:
             if node._is("Constant"):
                 continue
             made = (self._inference.type(graph, x) for x in node.outputs if x)
-            size = sum(
-                self._memory // 32 if x is None or x.bytes is None else x.bytes for x in made
-            )
+            size = sum(MEMORY // 32 if x is None or x.bytes is None else x.bytes for x in made)
             stored = (self.document.constant(graph, x) for x in node.inputs if x)
             size += sum(tensors.stored_bytes(x) for x in stored if x is not None)
-            if stage and (
-                node.subgraphs or used + size > self._memory or len(stage) == _MOST_NODES
-            ):
+            if stage and (node.subgraphs or used + size > MEMORY or len(stage) == _MOST_NODES):
                 yield stage
                 stage, used = [], 0
             stage.append(node)

@@ -114,8 +114,7 @@ class Writer:
 
     def _value(self, graph: Graph, name: str) -> str:
         key = graph._home(name), name
-        tensor = key[0]._weight(name) if key[0] else None
-        tensor = self._document.constant(graph, name) if tensor is None else tensor
+        tensor = self._document.stored(graph, name)
         if tensor is None:
             return self._variables[key]
         read = functools.partial(self._document.store.array, tensor)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headrace._enums import DALIImageType
-from headrace._errors import ArgumentError, DataError
+from headrace._errors import ArgumentError
 from headrace._graph.calls import nearest
 from headrace._graph.external import Source
 from headrace._graph.nodes import DataNode, Node
@@ -19,7 +19,7 @@ from headrace._operators.schema import OPERATORS, Operator
 from headrace._tape.batch import Array
 from headrace.serve._export import samples as making
 from headrace.serve._manifest import Entry
-from headrace.serve._preprocessing import obstacle
+from headrace.serve._preprocessing import obstacle, read_sample
 
 _MOST_FILES = 16  # of a folder
 _SMALL = 4  # an axis with no letter that is no longer in any sample is taken to be fixed
@@ -124,12 +124,7 @@ def _files(name: str, given: Any) -> list[Array]:
     files = []
     for file in [given] if is_one else given:
         if isinstance(file, str | os.PathLike):
-            try:
-                file = Path(file).read_bytes()
-            except OSError as error:
-                raise DataError(
-                    f"Cannot read {str(file)!r}: {error.strerror}.", str(file)
-                ) from None
+            file = read_sample(file)
         if not isinstance(file, bytes) and (
             getattr(file, "ndim", 0) != 1 or file.dtype != np.uint8
         ):
