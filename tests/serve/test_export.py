@@ -4,6 +4,7 @@ import inspect
 import io
 import json
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -145,6 +146,23 @@ def test_a_sample_that_the_pipeline_refuses_fails_in_the_export_too(tmp_path):
 
     with pytest.raises(Exception, match=r"fn.crop \(test_export.py:\d+\) refuses this sample"):
         stock(tmp_path / "p.onnx", image=np.zeros((1, 699, 30, 3), np.uint8))
+
+
+def test_the_name_of_the_users_file_does_not_choose_the_decoder(tmp_path):
+    (tmp_path / "peek.py").write_text(
+        "from headrace import fn, types\n"
+        "def graph():\n"
+        "    files = fn.external_source(name='image')\n"
+        "    height = fn.peek_image_shape(files)[0]\n"
+        "    return fn.decoders.image(files, output_type=types.GRAY), height"
+    )
+    pipe = pipeline_def(runpy.run_path(tmp_path / "peek.py")["graph"], batch_size=1)
+
+    headrace.export(pipe(), tmp_path / "p.onnx")
+
+    image = np.arange(6, dtype=np.uint8).reshape(1, 3, 2, 1)
+    grey, height = stock(tmp_path / "p.onnx", image=image)
+    assert (grey.tolist(), height.tolist()) == (image.tolist(), [3])
 
 
 def test_outlined_functions_become_local_functions(tmp_path):

@@ -88,7 +88,7 @@ def find(graph: Graph, sample: Any, scale: int = 1) -> list[Input]:
 
 
 def _encoded(source: Node, decoders: list[Node], given: Any, scale: int) -> Input:
-    decoders = [x for x in decoders if "peek" not in x.label] or decoders
+    decoders = [x for x in decoders if "peek" not in getattr(x.operation, "name", "")] or decoders
     first, name, kind = decoders[0], str(source.name), decoded_kind(decoders[0])
     keys = (
         ("output_type", "adjust_orientation")
