@@ -152,17 +152,20 @@ def test_wrong_inputs_are_explained(tmp_path):
         hm.inspect(convnet(), tensors="r11")
 
 
-def test_an_endless_loop_is_stopped():
+@pytest.mark.parametrize(
+    "kind", [("float", "Neg"), ("complex64", "Identity")], ids=["runtime", "reference"]
+)
+def test_an_endless_loop_is_stopped(kind):
     for verb in (hm.run, hm.inspect):
         with pytest.raises(hm.ModelError, match=r"did not finish within 0\.2 s"):
-            verb(endless(), runtime=hm.Runtime(timeout=0.2))
+            verb(endless(*kind), runtime=hm.Runtime(timeout=0.2))
 
 
-def endless():
+def endless(dtype, op):
     return parse(
-        """g (float x) => (float y) <bool go = {1}, int64 n = {9000000000000000000}> {
-            y = Loop(n, go, x) <body = b (int64 i, bool c, float s) => (bool d, float t) {
-                d = Identity(c)  t = Neg(s) }> }"""
+        f"""g ({dtype} x) => ({dtype} y) <bool go = {{1}}, int64 n = {{9000000000000000000}}> {{
+            y = Loop(n, go, x) <body = b (int64 i, bool c, {dtype} s) => (bool d, {dtype} t) {{
+                d = Identity(c)  t = {op}(s) }}> }}"""
     )
 
 

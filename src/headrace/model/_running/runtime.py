@@ -8,6 +8,7 @@ import os
 import re
 import tempfile
 import threading
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -107,6 +108,7 @@ class Session:
         self._document = ready = document.copy() if prepared else preparing.runnable(document)
         self._outputs = list(dict.fromkeys(ready.graph.outputs))
         self._reference: Any = None
+        self._deadline = [0.0]  # of its run; shared, so that it need not hold the session
         self._exotic: dict[str, tuple[str, str]] = {}
         kinds = {x: ready.graph._declared_type(x) for x in ready.graph._feeds}
         self._sparse = {name for name, x in kinds.items() if x and x.kind == "sparse"}
@@ -215,9 +217,18 @@ class Session:
                     document.set_weight(
                         graph, name, tensors.from_array(document.store.array(weight))
                     )
-        proto = files.whole_proto(document)
+        proto, deadline = files.whole_proto(document), self._deadline
+
+        class Timed(onnx.reference.ReferenceEvaluator):
+            """Subgraphs get this class too, so each turn of a loop looks at the clock."""
+
+            def run(self, *arguments: Any, **options: Any) -> Any:
+                if time.monotonic() > deadline[0]:
+                    raise TimeoutError
+                return super().run(*arguments, **options)
+
         try:
-            self._reference, self._refusal = onnx.reference.ReferenceEvaluator(proto), error
+            self._reference, self._refusal = Timed(proto), error
         except Exception:
             raise error from None
 
@@ -252,16 +263,19 @@ class Session:
             while thread.is_alive() and seen != (seen := max(runs[0], 1)):
                 thread.join(self._runtime.timeout)
             if thread.is_alive():
-                raise RunError(
-                    f"{self._title} did not finish within {self._runtime.timeout:g} s. "
-                    "Look for an endless loop, or raise the timeout."
-                )
+                raise self._too_slow()
         finally:
             options.terminate = True
             thread.join(5)
         if errors:
             raise errors.pop()
         return results[0]
+
+    def _too_slow(self) -> RunError:
+        return RunError(
+            f"{self._title} did not finish within {self._runtime.timeout:g} s. "
+            "Look for an endless loop, or raise the timeout."
+        )
 
     def _run(self, feed: Mapping[str, Any], options: Any) -> dict[str, Any]:
         given = {}
@@ -285,10 +299,13 @@ class Session:
         }
 
     def _run_reference(self, feed: Mapping[str, Any]) -> dict[str, Any]:
+        self._deadline[0] = time.monotonic() + self._runtime.timeout
         try:
             with warnings.catch_warnings(), np.errstate(all="ignore"):
                 warnings.simplefilter("ignore")
                 values = self._reference.run(self._outputs, dict(feed))
+        except TimeoutError:
+            raise self._too_slow() from None
         except Exception:
             raise self._refusal from None
         arrays = (np.asarray(x) if isinstance(x, np.generic) else x for x in values)
