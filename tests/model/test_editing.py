@@ -188,6 +188,25 @@ def test_templates_nest_and_inline():
     assert_same_outputs(convnet(), model, x=IMAGE)
 
 
+def test_weights_inputs_and_templates_are_removed():
+    model = Model.from_proto(convnet())
+    model.set_weight("spare", random(2))
+    model.add_input("idle", "float32[1]")
+    call = model.group(["conv2", "add"], "Residual")
+    with pytest.raises(ArgumentError, match="is called by"):
+        model.remove_template("Residual")
+
+    model.inline(call)
+    model.remove_template("Residual")
+    model.remove_weight("spare")
+    model.remove_input("idle")
+
+    proto, wanted = model.to_proto(), convnet().graph
+    assert (proto.graph.initializer, proto.graph.input) == (wanted.initializer, wanted.input)
+    assert not proto.functions
+    assert_same_outputs(convnet(), model, x=IMAGE)
+
+
 def test_a_selection_that_a_path_leaves_and_reenters_is_refused():
     with pytest.raises(ArgumentError, match="comes back through 'c2'"):
         Model.from_proto(convnet()).group(["relu1", "add"], "Broken")
