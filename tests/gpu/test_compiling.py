@@ -1,6 +1,8 @@
 """NVRTC itself, which needs no GPU."""
 
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -49,3 +51,29 @@ def test_the_cache_is_used_unless_it_is_damaged(tmp_path, monkeypatch):
 
 def test_nvtx_is_found():
     assert all(ranges.functions())
+
+
+SLOW_START = """
+import ctypes, time
+from concurrent.futures import ThreadPoolExecutor
+from headrace._backends.cuda import compiler
+
+class Slow(ctypes.CDLL):
+    def __init__(self, name, *rest, **options):
+        time.sleep(2 * ("builtins" in str(name)))
+        super().__init__(name, *rest, **options)
+
+def compile_after(seconds):
+    time.sleep(seconds)
+    return compiler.compile_module("gather", 90)[1:4].decode()
+
+import cupy
+ctypes.CDLL = Slow
+print(*ThreadPoolExecutor(2).map(compile_after, (0, 1)))
+"""
+
+
+def test_no_thread_compiles_while_another_is_still_loading_nvrtc():
+    done = subprocess.run([sys.executable, "-c", SLOW_START], capture_output=True, text=True)
+
+    assert done.stdout.split() == ["ELF", "ELF"], done.stderr

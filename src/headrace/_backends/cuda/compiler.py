@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ KERNELS = Path(__file__).with_name("kernels")
 _OPTIONS = "--std=c++20", "--device-as-default-execution-space", "--fmad=false"
 _DIGEST_BYTES = 32
 _LOG_CHARACTERS = 1500
+# NVRTC is two libraries, and CuPy takes it for loaded as soon as another thread has the first.
+_LOADING = threading.Lock()
 
 
 class Unusable(Error):
@@ -30,10 +33,11 @@ def modules() -> list[str]:
 
 def _nvrtc() -> Any:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about parts of CUDA that we do not use
-            from cupy.cuda import nvrtc
-        nvrtc.getVersion()
+        with _LOADING:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # about parts of CUDA that we do not use
+                from cupy.cuda import nvrtc
+            nvrtc.getVersion()
     except Exception as error:
         absent = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
         problem = "is not installed" if absent else f"cannot load NVRTC ({str(error).strip()})"
