@@ -6,13 +6,19 @@ export PATH := $(abspath $(BIN)):$(PATH)
 
 KERNELS := src/headrace/_backends/cuda/kernels
 NATIVE := CMakeLists.txt $(shell find native src/headrace/include $(KERNELS)/descriptors $(KERNELS)/shared -type f)
+PAGE := $(shell find designer/page -name node_modules -prune -o -name build -prune -o -type f -print)
 # Two builds must not share the build folder. Systems without flock go without.
 LOCK := $(if $(shell command -v flock),flock $(VENV)/.lock)
 
-.PHONY: demo test build stubs parity record lint tidy clean
+.PHONY: demo designer test build stubs parity record lint tidy clean
 
 demo: build
 	$(BIN)/headrace demo $(ARGS)
+
+designer: build $(VENV)/.designer
+	$(BIN)/python examples/designer/prepare.py build/example
+	$(BIN)/headrace design build/example/scenes.onnx --labels build/example/labels.txt \
+		--pipeline examples/designer/train.py:pipeline --arg root=build/example/scenes $(ARGS)
 
 test: build $(VENV)/.group-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
@@ -67,4 +73,8 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.created
 $(VENV)/.built: $(VENV)/.group-build $(NATIVE)
 	$(LOCK) $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/{wheel_tag} --editable .
 	$(BIN)/python -m compileall -q src
+	touch $@
+
+$(VENV)/.designer: $(VENV)/.group-designer designer/pyproject.toml $(PAGE)
+	$(LOCK) $(BIN)/pip install --quiet --no-build-isolation --editable ./designer
 	touch $@

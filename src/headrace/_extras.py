@@ -9,6 +9,10 @@ from typing import Any
 from headrace._errors import Error
 
 
+class MissingExtra(ModuleNotFoundError):
+    """Its message has the command that installs what is missing."""
+
+
 def need(module: str, purpose: str, package: str = "") -> Any:
     """Import `module`, or say that `purpose` needs `package`, which by default has its name."""
     package = package or module.partition(".")[0]
@@ -26,7 +30,7 @@ def need_framework(module: str, plugin: str) -> None:
     """For a plugin's own import, which programs guard with `except ImportError`."""
     if importlib.util.find_spec(module) is None:
         message = f"{plugin} needs {module}. Install it with: pip install {module}"
-        raise ModuleNotFoundError(message, name=module)
+        raise MissingExtra(message, name=module)
 
 
 def need_extra(extra: str, package: str, *modules: str) -> None:
@@ -34,4 +38,4 @@ def need_extra(extra: str, package: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
             message = f"{package} needs {module}. Run: pip install 'headrace[{extra}]'"
-            raise ModuleNotFoundError(message, name=module)
+            raise MissingExtra(message, name=module)

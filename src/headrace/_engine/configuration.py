@@ -69,7 +69,8 @@ class Configuration:
         self._own_threads = num_threads not in (None, -1)
         if not self._own_threads:
             num_threads = _machine.usable_cores()
-        if seed is None or settings.whole("seed", seed, -(2**63), 2**64 - 1) < 0:
+        self._own_seed = seed is not None and settings.whole("seed", seed, -(2**63), 2**64 - 1) >= 0
+        if seed is None or not self._own_seed:
             seed = int.from_bytes(os.urandom(4))
         self._max_batch_size = settings.whole("batch_size", batch_size, 1, 2**20)
         self._num_threads = settings.whole("num_threads", num_threads, 1, 4096)

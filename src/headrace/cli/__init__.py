@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 import headrace
 from headrace._errors import Error
+from headrace._extras import MissingExtra
 from headrace.cli._arguments import UsageError
 from headrace.cli._terminal import complain, print_json, printable
 
@@ -29,6 +30,7 @@ _COMMANDS = {
     "export": "write a pipeline and its model as one ONNX file, SavedModel or Triton model",
     "serve": "serve an exported or a plain ONNX model over HTTP and gRPC",
     "model": "check, change, profile and look inside ONNX models",
+    "design": "edit, profile and look inside models and pipelines, in a browser",
     "run": "run a program that is written for NVIDIA DALI, unchanged",
     "doctor": "show what headrace finds on this machine, and check that it works",
 }
@@ -57,20 +59,21 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parse_and_run(argv: list[str]) -> int:
+    wants_json = "--json" in argv
     try:
-        args = _build_parser(argv).parse_args(argv)
-    except SystemExit as stop:
-        return int(stop.code or 0)
-
-    try:
+        try:
+            args = _build_parser(argv).parse_args(argv)
+        except SystemExit as stop:
+            return int(stop.code or 0)
+        wants_json = args.json
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             return int(args.run(args))
     except BrokenPipeError:
         raise
-    except (UsageError, Error, OSError) as error:
+    except (UsageError, Error, MissingExtra, OSError) as error:
         complain(f"error: {error}")
-        if args.json:
+        if wants_json:
             print_json({"error": str(error)})
         return 2 if isinstance(error, UsageError) else 1
 

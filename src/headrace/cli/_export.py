@@ -95,12 +95,9 @@ def _samples(words: list[str]) -> Any:
 def run(args: argparse.Namespace) -> int:
     pipe = _programs.require(args.pipeline, args.arg, 1)
     options = {x: getattr(args, x) for x in ("format", "optimise", "tolerance")}
-    try:
-        report = headrace.export(
-            pipe, args.output, _model(args.model), _samples(args.sample), **options
-        )
-    except ModuleNotFoundError as error:
-        raise Error(str(error)) from None
+    report = headrace.export(
+        pipe, args.output, _model(args.model), _samples(args.sample), **options
+    )
     if args.json:
         print_json(dataclasses.asdict(report))
         return 0

@@ -19,18 +19,25 @@ from headrace.cli._arguments import UsageError, named_value
 from headrace.cli._place import head_of
 
 
+def is_named(text: str) -> bool:
+    """Whether `text` names a pipeline. Nothing is run."""
+    return bool(_function_of(text)) or (
+        os.path.isfile(text) and FORMAT.encode() in head_of(text)[:100]
+    )
+
+
+def _function_of(text: str) -> tuple[str, str] | None:
+    path, _, name = (text, "", "") if text.endswith(".py") else text.rpartition(":")
+    return (path, name) if path.endswith(".py") and "://" not in text else None
+
+
 def load(text: str, arguments: list[str], batch_size: int) -> Pipeline | None:
     """None if `text` names no pipeline. `batch_size` is for one that has none."""
-    path, _, name = text.rpartition(":")
-    if text.endswith(".py"):
-        path, name = text, ""
-    if path.endswith(".py") and "://" not in text:
+    if function := _function_of(text):
         given = dict(map(named_value, arguments))
-        with _program(path, name) as maker:
+        with _program(*function) as maker:
             return _made_by(maker, given, batch_size)
-    if not arguments and os.path.isfile(text) and FORMAT.encode() in head_of(text)[:100]:
-        return Pipeline.deserialize(filename=text)
-    return None
+    return Pipeline.deserialize(filename=text) if not arguments and is_named(text) else None
 
 
 def require(text: str, arguments: list[str], batch_size: int) -> Pipeline:
@@ -46,7 +53,8 @@ def _program(path: str, name: str) -> Iterator[Any]:
     if not os.path.isfile(path):
         raise UsageError(f"{path!r} does not exist.")
     alias.install()
-    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    if (folder := os.path.dirname(os.path.abspath(path))) not in sys.path[:1]:
+        sys.path.insert(0, folder)
     unnamed = UsageError(f"name the function that makes the pipeline: {path}:FUNCTION")
     if not name and b"autoserialize" not in Path(path).read_bytes():
         raise unnamed

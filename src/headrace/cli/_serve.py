@@ -10,16 +10,9 @@ import logging
 import os
 import sys
 
-from headrace._errors import Error
 from headrace._extras import need_extra
-from headrace.cli._arguments import UsageError, count, existing
+from headrace.cli._arguments import UsageError, count, existing, port
 from headrace.cli._terminal import complain, say
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
-    return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,12 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     add(
         "--port",
-        type=_port,
+        type=port,
         default=8000,
         metavar="N",
         help="for HTTP; 0 takes a free one (default: 8000)",
     )
-    add("--grpc-port", type=_port, metavar="N", help="(default: the next one)")
+    add("--grpc-port", type=port, metavar="N", help="(default: the next one)")
     add(
         "--token-file",
         type=existing,
@@ -85,19 +78,16 @@ def _is_loopback(host: str) -> bool:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        need_extra(
-            "serve",
-            "headrace serve",
-            "aiohttp",
-            "grpc",
-            "orjson",
-            "prometheus_client",
-            "onnx",
-            "onnxruntime",
-        )
-    except ModuleNotFoundError as error:
-        raise Error(str(error)) from None
+    need_extra(
+        "serve",
+        "headrace serve",
+        "aiohttp",
+        "grpc",
+        "orjson",
+        "prometheus_client",
+        "onnx",
+        "onnxruntime",
+    )
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     from headrace.model import Runtime
     from headrace.serve._server import running

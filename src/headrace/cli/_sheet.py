@@ -18,7 +18,7 @@ _GAP = 6
 _FRAMES = 6
 _SHORTEST_SOUND = 256
 _PAPER, _INK = (0.12, 0.12, 0.14), (0.92, 0.92, 0.92)
-_PANELS = "image", "video", "spectrogram", "sound"
+PANELS = "image", "video", "spectrogram", "sound"
 
 
 @dataclass
@@ -38,14 +38,15 @@ def assign_roles(outputs: Sequence[Output]) -> None:
             found.setdefault(earlier.role, earlier)
         if all(x.size == 0 for x in output.samples) and output.role != "boxes":
             output.role = "other"
-        output.role = output.role or _role(output, found)
+        output.role = output.role or role_of(output, found)
         if output.role in ("image", "video", "mask"):
             output.samples = [_channels_last(x, output) for x in output.samples]
         elif output.role == "spectrogram" and output.layout == "tf":
             output.samples = [x.T for x in output.samples]
 
 
-def _role(output: Output, found: dict[str, Output]) -> str:
+def role_of(output: Output, found: dict[str, Output]) -> str:
+    """`found` has the first output of each role that is known so far."""
     samples, layout = output.samples, output.layout
     first = max(samples, key=np.size)
     whole = first.dtype.kind in "iub"
@@ -94,7 +95,7 @@ class Sheet:
     ) -> None:
         """`boxes` is "ltrb" or "xywh", or None to guess."""
         assign_roles(outputs)
-        self._panels = [output for output in outputs if output.role in _PANELS]
+        self._panels = [output for output in outputs if output.role in PANELS]
         if not self._panels:
             told = ", ".join(f"{x.samples[0].dtype} {x.samples[0].shape}" for x in outputs)
             raise Error(
@@ -104,7 +105,7 @@ class Sheet:
         self._by_role = {output.role: output for output in reversed(outputs)}
         self._size, self._classes = size, classes
         self._levels = {
-            id(x): _pictures.levels_of(x.samples) for x in self._panels if x.role in _PANELS[:2]
+            id(x): _pictures.levels_of(x.samples) for x in self._panels if x.role in PANELS[:2]
         }
         self._corners = self._box_corners(boxes) if "boxes" in self._by_role else []
 
@@ -118,9 +119,13 @@ class Sheet:
         known = isinstance(label, int) and 0 <= label < len(self._classes)
         return (self._classes[label] if known else "") or f"{label:.12g}"
 
+    def cell(self, row: int) -> list[Array]:
+        """One sample's pictures."""
+        return [x for output in self._panels for x in self._draw(output, row)]
+
     def draw(self) -> Array:
         count = len(self._panels[0].samples)
-        cells = [[x for one in self._panels for x in self._draw(one, row)] for row in range(count)]
+        cells = list(map(self.cell, range(count)))
         width = max(sum(x.shape[1] + 2 for x in cell) for cell in cells)
         width = max(width, self._size // 2) + _GAP
         tallest = max((len(x) for cell in cells for x in cell), default=0)

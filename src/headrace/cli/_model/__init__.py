@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 
-from headrace._errors import ArgumentError, Error
+from headrace._errors import ArgumentError
 from headrace.cli._arguments import UsageError
 from headrace.cli._model import options
 
@@ -45,10 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        module = importlib.import_module(f"{__name__}.{_VERBS[args.verb][0]}")
-    except ModuleNotFoundError as error:
-        raise Error(str(error)) from None
+    module = importlib.import_module(f"{__name__}.{_VERBS[args.verb][0]}")
     try:
         return int(getattr(module, args.verb.replace("-", "_"))(args) or 0)
     except ArgumentError as error:

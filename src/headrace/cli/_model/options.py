@@ -81,7 +81,7 @@ def _inputs(parser: Parser) -> None:
     _flag(group, "--bgr", "the model takes blue first")
 
 
-def _runtime(parser: Parser) -> None:
+def runtime(parser: Parser) -> None:
     group = parser.add_argument_group("how to run")
     _add(group, "--provider", "NAME", "of ONNX Runtime, such as cuda or tensorrt (default: cpu)")
     _add(group, "--provider-option", "NAME=VALUE", "an option of that provider", pair, True)
@@ -94,7 +94,7 @@ def _comparing(parser: Parser, inputs: bool = True) -> None:
     _flag(parser, "--no-compare", "do not measure how far the outputs move")
     if inputs:
         _inputs(parser)
-    _runtime(parser)
+    runtime(parser)
 
 
 def info(parser: Parser) -> None:
@@ -107,7 +107,7 @@ def check(parser: Parser) -> None:
     _flag(parser, "--deep", "also read the weights, and run the model under Polygraphy's lint")
     _rows(parser)
     _inputs(parser)
-    _runtime(parser)
+    runtime(parser)
 
 
 def diff(parser: Parser) -> None:
@@ -202,7 +202,7 @@ def profile(parser: Parser) -> None:
     _output(parser, "save the last profile as .json or .csv")
     _flag(parser, "--no-optimise", "fuse no nodes, so that each has a time of its own")
     _timing(parser, 3, 20)
-    _runtime(parser)
+    runtime(parser)
 
 
 def engine(parser: Parser) -> None:
@@ -239,4 +239,4 @@ def inspect(parser: Parser) -> None:
     _add(group, "--channel", "N", "only in this channel", whole, True)
     _rows(parser)
     _inputs(parser)
-    _runtime(parser)
+    runtime(parser)

@@ -7,7 +7,7 @@ import itertools
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import onnx
@@ -32,7 +32,8 @@ _LOOKS = {
 }
 
 
-def read_bytes(path: FilePath, limit: int, what: str) -> bytes:
+@contextlib.contextmanager
+def _readable(path: FilePath, limit: int, what: str) -> Iterator[None]:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -42,13 +43,24 @@ def read_bytes(path: FilePath, limit: int, what: str) -> bytes:
                 f"{os.fspath(path)!r} has {status.st_size:,} bytes, "
                 f"and {what} has {limit:,} at most."
             )
-        return Path(path).read_bytes()
+        yield
     except OSError as error:
         raise ModelError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from None
 
 
-def read(path: FilePath) -> Document:
-    data, name = read_bytes(path, PROTOBUF_LIMIT, "an ONNX file"), repr(os.fspath(path))
+def read_bytes(path: FilePath, limit: int, what: str) -> bytes:
+    with _readable(path, limit, what):
+        return Path(path).read_bytes()
+
+
+def check_readable(path: FilePath) -> None:
+    with _readable(path, PROTOBUF_LIMIT, "an ONNX file"):
+        open(path, "rb").close()
+
+
+def read(path: FilePath, copy: FilePath | None = None) -> Document:
+    """`copy` holds the bytes that `path` once had, and is read in its place."""
+    data, name = read_bytes(copy or path, PROTOBUF_LIMIT, "an ONNX file"), repr(os.fspath(path))
     try:
         proto = onnx.ModelProto.FromString(data)
     except DecodeError:

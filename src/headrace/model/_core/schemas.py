@@ -74,6 +74,11 @@ def _translated(schema: Any) -> Any:
     )
 
 
+def every_operator() -> list[tuple[str, str]]:
+    """Each one's domain and name."""
+    return sorted({(x.domain, x.name) for x in onnx.defs.get_all_schemas()} | {*_of_runtime()})
+
+
 def names(domain: str) -> list[str]:
     ours = [x.name for x in onnx.defs.get_all_schemas() if x.domain == domain]
     return ours or [name for x, name in _of_runtime() if x == domain]

@@ -19,7 +19,7 @@ from headrace.model._core.errors import need_count, no_such, some
 from headrace.model._core.graph import Graph, Node, copy_without, read_node
 from headrace.model._core.tensors import Store
 from headrace.model._core.types import Type
-from headrace.model._editing import nodes, script, templates
+from headrace.model._editing import fragments, nodes, script, templates
 from headrace.model._editing.history import History
 from headrace.model._editing.script import Call
 from headrace.model._editing.view import GraphRef, NodeRef, View
@@ -345,6 +345,16 @@ class Model(View):
                     key=nodes.text(key, "The key"), value=nodes.text(value, "The value", True)
                 )
             self._document.set_header(header)
+
+    def copy_nodes(self, nodes: Iterable[NodeRef]) -> onnx.ModelProto:
+        """What `paste` takes: the nodes, with the weights and templates that they use."""
+        return fragments.copy(self._document, self._selection(nodes))
+
+    def paste(self, copied: onnx.ModelProto, *, graph: GraphRef = None) -> list[Node]:
+        """Add copied nodes under new names. What they read from outside keeps its name."""
+        home = self._graph(graph)
+        with self._edit("paste", copied, graph=home):
+            return fragments.paste(self._document, home, copied)
 
     def group(self, nodes: Iterable[NodeRef], name: str) -> Node:
         """Make a template of nodes, calls too, and return the call that takes their place."""

@@ -13,7 +13,7 @@ from headrace.model._core import schemas, tensors, types
 from headrace.model._core.document import Document
 from headrace.model._core.graph import FunctionKey, Graph, function_name, plain_domain
 
-_DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type", "output_datatype")
+DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type", "output_datatype")
 
 
 def text(value: Any, what: str, may_be_empty: bool = False) -> str:
@@ -38,14 +38,16 @@ def operator_key(document: Document, op: str) -> FunctionKey:
     return plain_domain(domain), name, ""
 
 
+def usual_version(document: Document, domain: str) -> int:
+    """The model's opset for a domain, or the one that it would import."""
+    if domain in (opsets := document.opsets()):
+        return opsets[domain]
+    return {"ai.onnx.ml": 3}.get(domain, 1) if domain else schemas.newest_of_runtime()
+
+
 def need_domain(document: Document, graph: Graph, domain: str) -> None:
     if domain not in document.opsets(graph):
-        usual = (
-            {"": schemas.newest_of_runtime(), "ai.onnx.ml": 3}
-            if domain in ("", "ai.onnx.ml")
-            else {}
-        )
-        document.set_opset(graph, domain, document.opsets().get(domain, usual.get(domain, 1)))
+        document.set_opset(graph, domain, usual_version(document, domain))
 
 
 def attribute(document: Document, graph: Graph, key: FunctionKey, name: str, value: Any) -> Any:
@@ -60,7 +62,7 @@ def attribute(document: Document, graph: Graph, key: FunctionKey, name: str, val
     kind = formal.type.value if formal else None
     kinds = onnx.AttributeProto
     try:
-        if kind == kinds.INT and name in _DTYPE_ATTRIBUTES and isinstance(value, str):
+        if kind == kinds.INT and name in DTYPE_ATTRIBUTES and isinstance(value, str):
             value = types.CODES[types.dtype_name(value)]
         elif kind == kinds.TENSOR and not isinstance(value, onnx.TensorProto):
             value = tensors.from_array(value)

@@ -103,7 +103,7 @@ def _leaves_and_returns(
     return ""
 
 
-def _proto(document: Document, body: Graph) -> onnx.FunctionProto:
+def whole(document: Document, body: Graph) -> onnx.FunctionProto:
     proto = onnx.FunctionProto()
     body._write(proto)
     for tensor in filter(tensors.is_external, tensors.everywhere(proto)):
@@ -121,7 +121,7 @@ def to_file(document: Document, body: Graph) -> onnx.ModelProto:
     opsets = {k: v for x in (*needed, body) for k, v in document.opsets(x).items()} | {domain: 1}
     proto = onnx.helper.make_model(
         onnx.helper.make_graph([call], name, given, made),
-        functions=[_proto(document, x) for x in (*needed, body)],
+        functions=[whole(document, x) for x in (*needed, body)],
         opset_imports=[onnx.helper.make_opsetid(*x) for x in opsets.items()],
         ir_version=max(document.header.ir_version, 8),
         producer_name="headrace",
@@ -143,16 +143,20 @@ def from_file(source: Document, name: str | None) -> list[onnx.FunctionProto]:
         raise ArgumentError(f"Which template of {source.title} is meant? {held}")
     calls.need_sound_nesting(source)
     body = known[name]
-    return [_proto(source, x) for x in (*calls.called(source, list(body._nodes.values())), body)]
+    return [whole(source, x) for x in (*calls.called(source, list(body._nodes.values())), body)]
 
 
-def adopt(document: Document, functions: Sequence[onnx.FunctionProto]) -> Graph:
-    """Add functions. One whose name is taken by another is renamed."""
+def adopt(
+    document: Document,
+    functions: Sequence[onnx.FunctionProto],
+    callers: Sequence[onnx.NodeProto] = (),
+) -> Graph:
+    """Add functions. One whose name is taken by another is renamed, in `callers` too."""
     protos = [copy_without(x) for x in functions]
 
     def differs(proto: onnx.FunctionProto) -> bool:
         own = document.functions.get((proto.domain, proto.name, proto.overload))
-        return own is not None and _proto(document, own) != proto
+        return own is not None and whole(document, own) != proto
 
     while (clash := next(filter(differs, protos), None)) is not None:
         old = clash.domain, clash.name
@@ -161,6 +165,7 @@ def adopt(document: Document, functions: Sequence[onnx.FunctionProto]) -> Graph:
         for proto in protos:
             proto.name = new if (proto.domain, proto.name) == old else proto.name
             _rename_calls(proto.node, old, new)
+        _rename_calls(callers, old, new)
     document.need_ir_version(10 if any(x.overload for x in protos) else 8)
     for proto in protos:
         key = proto.domain, proto.name, proto.overload

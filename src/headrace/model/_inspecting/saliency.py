@@ -14,6 +14,7 @@ import numpy as np
 
 from headrace._errors import ArgumentError
 from headrace._files import FilePath, replacing, write_whole
+from headrace.model._core import progress
 from headrace.model._core.errors import need_count, no_such
 from headrace.model._core.reports import NOT_DATA, Report
 from headrace.model._core.tensors import Array
@@ -124,7 +125,9 @@ def saliency(
     falls, counts = np.zeros((2, *size))
 
     def work(run: Callable[[Feed], Feed]) -> None:
-        for window in itertools.product(*(_windows(x, steps) for x in size)):
+        windows = list(itertools.product(*(_windows(x, steps) for x in size)))
+        for done, window in enumerate(windows):
+            progress.tell("Hiding one part of the input after another", done / len(windows))
             hidden = value.copy()
             place: Any = (..., *window)
             view(hidden)[place] = fill

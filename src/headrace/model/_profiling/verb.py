@@ -3,7 +3,6 @@ from __future__ import annotations
 import dataclasses
 import json
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from headrace.model._core.errors import ModelError, need_count
 from headrace.model._core.graph import Node, function_name
 from headrace.model._core.tensors import Array
 from headrace.model._editing.model import ModelRef, as_model
-from headrace.model._profiling import costs, events, fusion
+from headrace.model._profiling import costs, events, fusion, speed
 from headrace.model._profiling.costs import Cost
 from headrace.model._profiling.events import Kernel
 from headrace.model._profiling.report import KernelProfile, NodeProfile, Profile, timing, totals
@@ -45,7 +44,7 @@ def profile(
     tracer = Tracer(source, dataclasses.replace(runtime, provider="cpu", provider_options={}))
     document = tracer.document
     session = Session(document, runtime, prepared=True, optimise=optimise, configure=lambda _: None)
-    whole, engine = _timed(session, feed, warmup + runs)[warmup:], session.engine
+    whole, engine = speed.timed(session, feed, warmup + runs)[warmup:], session.engine
     del session
     try:
         spent = costs.trace(tracer, feed)
@@ -119,17 +118,6 @@ def profile(
     )
 
 
-def _timed(session: Session, feed: Feed, count: int) -> list[float]:
-    def work(run: Callable[[Feed], Any]) -> list[float]:
-        marks = [time.perf_counter()]
-        for _ in range(count):
-            run(feed)
-            marks.append(time.perf_counter())
-        return list(np.diff(marks) * 1000)
-
-    return session.guarded(work)
-
-
 def _profiled(
     document: Document,
     runtime: Runtime,
@@ -163,7 +151,7 @@ def _profiled(
             behind = fusion.sources(document, files.read(saved), varying)
         except RunError:  # what a provider such as TensorRT compiles cannot be saved
             session, behind = start(record), None
-        _timed(session, feed, warmup + runs)
+        speed.timed(session, feed, warmup + runs, "Timing each node")
         recorded = json.loads(Path(session.session.end_profiling()).read_bytes(), strict=False)
     if sum(x["name"] == "model_run" for x in recorded) < warmup + runs:
         raise ModelError(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from headrace._errors import ArgumentError
+from headrace.model._core import progress
 from headrace.model._core.document import Document
 from headrace.model._core.errors import ModelError
 from headrace.model._core.reports import Report
@@ -117,6 +118,7 @@ def feed_for(other: Document, first: Document, feed: Feed) -> Feed:
 
 
 def drift(before: Document, after: Document, inputs: InputsRef, runtime: Runtime) -> Drift:
+    progress.tell("Comparing the outputs")
     sessions = Session(before, runtime), Session(after, runtime)
     names = paired(list(before.graph._output_names), list(after.graph._output_names))
     worst: dict[str, Difference] = {}

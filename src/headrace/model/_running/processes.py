@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Sequence
 
 from headrace._files import FilePath
+from headrace.model._core import progress
 from headrace.model._core.errors import ModelError
 
 _TAIL = 4000
@@ -19,6 +20,7 @@ def run(
     command: Sequence[FilePath], what: str, timeout: float, folder: FilePath | None = None
 ) -> tuple[int, str]:
     """Return the exit status, and the end of what it printed."""
+    progress.tell(f"{what} is running")
     with tempfile.TemporaryFile() as log:
         try:
             process = subprocess.Popen(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headrace.model._core import tensors, types
+from headrace.model._core import progress, tensors, types
 from headrace.model._core.document import Document
 from headrace.model._core.graph import Graph, Node
 from headrace.model._core.inference import Inference
@@ -86,7 +86,9 @@ class Tracer:
             self._stages[graph] = list(self._plan(graph))
         stages = self._stages[graph]
         left = Counter(x for stage in stages for node in stage for x in node._reads())
-        for stage in stages:
+        for done, stage in enumerate(stages):
+            if not graph._owner:
+                progress.tell("Following the values", done / len(stages))
             made = None
             if stage[0]._is("If", "Loop", "Scan"):
                 made = yield from self._control(stage[0], values)

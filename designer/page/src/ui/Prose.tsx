@@ -1,0 +1,14 @@
+import Markdown from "react-markdown";
+
+const ALLOWED = ["p", "code", "pre", "ul", "ol", "li", "em", "strong", "br"];
+
+/** An operator's documentation. Never for what a model says of itself, which stays plain text. */
+export function Prose({ text }: { text: string }) {
+  return (
+    <div className="prose">
+      <Markdown allowedElements={ALLOWED} unwrapDisallowed>
+        {text}
+      </Markdown>
+    </div>
+  );
+}

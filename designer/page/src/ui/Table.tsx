@@ -1,0 +1,85 @@
+import { ArrowDown, ArrowUp } from "lucide-react";
+import { type ReactNode, useMemo, useState } from "react";
+import { List } from "./List";
+
+export interface Column<T> {
+  title: string;
+  /** What it is sorted by, and what it shows unless it has a `cell`. */
+  value(row: T): number | string | null;
+  cell?(row: T): ReactNode;
+  /** In pixels. Columns with none are text, and share what is left. */
+  width?: number;
+}
+
+interface Props<T> {
+  label: string;
+  rows: T[];
+  columns: Column<T>[];
+  /** The title of the column that it is first sorted by, from the largest down. */
+  sortedBy?: string;
+  isSelected?(row: T): boolean;
+  pick?(row: T): void;
+}
+
+export function Table<T>({ label, rows, columns, sortedBy, isSelected, pick }: Props<T>) {
+  const [order, setOrder] = useState({ title: sortedBy, isFalling: true });
+  const [picked, setPicked] = useState<T>();
+  // biome-ignore lint/correctness/useExhaustiveDependencies: columns are made anew at every render
+  const sorted = useMemo(() => {
+    const column = columns.find(({ title }) => title === order.title);
+    if (!column) return rows;
+    const keyed = rows.map((row) => ({ row, key: column.value(row) ?? Number.NEGATIVE_INFINITY }));
+    keyed.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0) * (order.isFalling ? -1 : 1));
+    return keyed.map(({ row }) => row);
+  }, [rows, order]);
+  const isPicked = picked !== undefined && (isSelected?.(picked) ?? true);
+  const style = {
+    gridTemplateColumns: columns
+      .map(({ width }) => (width ? `${width}px` : "minmax(90px, 1fr)"))
+      .join(" "),
+  };
+  const Arrow = order.isFalling ? ArrowDown : ArrowUp;
+
+  return (
+    <div className="table">
+      <div className="cells titles" style={style}>
+        {columns.map(({ title, width }) => (
+          <button
+            key={title}
+            type="button"
+            className={width ? "number" : ""}
+            aria-label={`Sort by ${title}`}
+            onClick={() =>
+              setOrder({ title, isFalling: order.title === title ? !order.isFalling : !!width })
+            }
+          >
+            {title}
+            {order.title === title && <Arrow className="small" />}
+          </button>
+        ))}
+      </div>
+      <List
+        label={label}
+        items={sorted}
+        height={27}
+        current={isPicked ? sorted.indexOf(picked) : isSelected ? sorted.findIndex(isSelected) : -1}
+        isSelected={isSelected}
+        pick={(row) => [setPicked(row), pick?.(row)]}
+      >
+        {(row) => (
+          <div className="cells" style={style}>
+            {columns.map(({ title, width, value, cell }) => (
+              <span
+                key={title}
+                className={width ? "number" : ""}
+                title={width ? undefined : `${value(row) ?? ""}`}
+              >
+                {cell ? cell(row) : value(row)}
+              </span>
+            ))}
+          </div>
+        )}
+      </List>
+    </div>
+  );
+}

@@ -1,0 +1,1 @@
+"""The server and the page behind `headrace design`. That command is its whole interface."""

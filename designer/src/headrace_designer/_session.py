@@ -1,0 +1,95 @@
+"""All that one server holds: what the user declared, the open model, and the results so far."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import functools
+import secrets
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import headrace.model as hm
+from headrace.model._viewing import details
+from headrace_designer import _drafts
+from headrace_designer._drafts import Draft
+from headrace_designer._errors import Data
+from headrace_designer._folder import Folder
+from headrace_designer._runner import Runner
+from headrace_designer._workspace import Workspace
+
+T = TypeVar("T")
+_LAYERS, _TIMES = ".graph.json", ".profile.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class Declared:
+    """From the command line. It names all the code that the page can have run."""
+
+    runtime: hm.Runtime
+    pipeline: str | None
+    arguments: list[str]
+    torch: list[str]
+    python: str | None
+    settings: Path | None
+
+
+class Session:
+    def __init__(self, root: Path, declared: Declared) -> None:
+        home = _drafts.home()
+        self._scratch = Draft.new(home)
+        self.declared, self.folder = declared, Folder(root, self._scratch.folder)
+        self.workspace = Workspace(self.folder, home)
+        self.runner, self.checker = Runner(), Runner()
+        self.seed = secrets.randbelow(2**31)  # for a pipeline that has none
+        self.first_inputs: Data = {"files": [], "labels": None}
+        self.starts_on_pipeline = False
+        self.profiles: list[hm.Profile] = []
+        self.comparison: Data | None = None
+        self.clipboard: Path | None = None
+        self._thread = ThreadPoolExecutor(1, "model")
+
+    async def in_turn(self, work: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        """The model is touched on one thread alone."""
+        call = functools.partial(work, *arguments, **options)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, call)
+
+    async def close(self) -> None:
+        await asyncio.gather(self.runner.close(), self.checker.close())
+        self._thread.shutdown()
+        self.workspace.close()
+        self._scratch.close()
+
+    def open(self, path: Path | None, times: Path | None = None) -> None:
+        """A model, or a TensorRT engine's layers with their `times`, by default from beside it."""
+        if path and path.suffix.lower() == ".json":
+            beside = path.with_name(path.name.removesuffix(_LAYERS) + _TIMES)
+            times = times or (beside if beside.is_file() and self.folder.holds(beside) else None)
+            engine = hm.read_engine(path, times)
+            self.workspace.start(None, engine.model, path.name)
+            self.profiles += [engine.profile] if engine.profile else []
+        elif path and self.folder.is_temporary(path):
+            self.workspace.start(None, hm.load(path), path.name)
+        else:
+            self.workspace.open(path)
+        self.comparison = None
+
+    def runs(self, first: int | None = None, second: int | None = None) -> Data:
+        """One profile, by default the last, or two with their comparison."""
+        profiles, model = self.profiles, self.workspace.model
+        data: Data = {"titles": [f"{x.model}, {x.time.median:.3g} ms" for x in profiles]}
+        indexes = [len(profiles) - 1 if first is None else first, second] if profiles else []
+        chosen = [x for x in indexes if x is not None]
+        data["shown"] = [
+            {
+                "index": i,
+                "profile": profiles[i].to_dict(),
+                "places": details.places(model, (x.name for x in profiles[i].nodes)),
+            }
+            for i in chosen
+        ]
+        if len(chosen) == 2:
+            data["comparison"] = hm.compare_profiles(*(profiles[i] for i in chosen)).to_dict()
+        return data

@@ -1,0 +1,1 @@
+"""A pipeline as plain data for the Designer's page: its graph, its samples and its costs."""

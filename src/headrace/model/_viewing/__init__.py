@@ -1,0 +1,1 @@
+"""Models as plain data for the Designer's page, and its requests as edits."""
