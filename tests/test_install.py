@@ -21,7 +21,8 @@ def run(*command, cwd):
 
 
 def test_the_version_is_the_packages():
-    assert headrace.__version__ == PROJECT["version"]
+    designer = tomllib.loads((ROOT / "designer/pyproject.toml").read_text())["project"]
+    assert headrace.__version__ == PROJECT["version"] == designer["version"]
 
 
 def test_all_is_every_extra_but_the_frameworks_and_the_gpu():
@@ -78,4 +79,8 @@ def test_an_installed_package_works_outside_the_checkout(tmp_path, monkeypatch):
     exported = ROOT / "tests/stored/export-v1/net.onnx"
     assert "0 errors" in run(python, "-m", "headrace", "model", "check", exported, cwd=tmp_path)
     run(python, "-c", "import headrace.serve._server.running", cwd=tmp_path)
+
+    run(python, "-m", "pip", "install", f"{url}#subdirectory=designer", cwd=tmp_path)
+    run(python, "-m", "headrace", "design", exported, "--report", "report.html", cwd=tmp_path)
+    assert "headrace-report" in (tmp_path / "report.html").read_text()
     shutil.rmtree(tmp_path / "env")

@@ -4,9 +4,8 @@ import os
 import subprocess
 import sys
 
-import nanobind
 import pytest
-from support.native import ROOT, build
+from support.native import ROOT, build, build_extension
 
 pytestmark = pytest.mark.native
 
@@ -37,8 +36,7 @@ def library(name):
     ids=["cpu", "gpu"],
 )
 def test_operators_under_the_sanitizers(tests):
-    python = f"-DPython_EXECUTABLE={sys.executable}", f"-Dnanobind_DIR={nanobind.cmake_dir()}"
-    (extension,) = build("_native", "address", *python).glob("_native*.so")
+    extension = build_extension()
     environment = {
         "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
         # Python frees little at exit, and some tests ask for more memory than there is.

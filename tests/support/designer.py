@@ -1,5 +1,6 @@
 """A running Designer, and a user at its page."""
 
+import base64
 import contextlib
 import json
 import os
@@ -10,6 +11,7 @@ import urllib.error
 import urllib.request
 
 _QUIET = "--disable-background-networking", "--disable-component-update", "--disable-quic"
+_PATIENCE = int(os.environ.get("HEADRACE_PATIENCE_MS", 90_000))
 _LOCATE = """(canvas, [kind, name, part]) => {
   const { viewport } = canvas;
   const { scene, camera } = viewport;
@@ -26,12 +28,26 @@ _LOCATE = """(canvas, [kind, name, part]) => {
 }"""
 
 
+_DROP = """([name, data]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([Uint8Array.from(atob(data), (x) => x.charCodeAt(0))], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def expect(locator):
+    from playwright import sync_api
+
+    sync_api.expect.set_options(timeout=_PATIENCE)
+    return sync_api.expect(locator)
+
+
 class Server:
-    def __init__(self, folder, *arguments, state=None):
-        command = sys.executable, "-m", "headrace", "design", "--port", "0", "--no-browser", "--json"
-        environment = {"XDG_STATE_HOME": str(state or folder / ".state"), "XDG_CONFIG_HOME": str(folder / ".config")}
+    def __init__(self, folder, *arguments):
+        command = sys.executable, "-P", "-m", "headrace", "design", "--port", "0", "--json"
+        environment = {f"XDG_{x.upper()}_HOME": str(folder / f".{x}") for x in ("state", "config")}
         self.process = subprocess.Popen(
-            [*command, *map(str, arguments)],
+            [*command, "--no-browser", *map(str, arguments)],
             cwd=folder,
             env=os.environ | environment,
             stdout=subprocess.PIPE,
@@ -85,13 +101,14 @@ def chromium():
 class User:
     """Does everything with the pointer and the keys. Only finding a card asks the page."""
 
-    def __init__(self, browser, address, width=1440, height=900, **options):
+    def __init__(self, browser, address, width=1440, height=900, script="", **options):
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
         self.page = page = self.context.new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(_PATIENCE)
         self.errors, self.requests = [], []
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("request", lambda request: self.requests.append(request.url))
+        page.add_init_script(script)
         page.goto(address)
         self.settle()
 
@@ -106,7 +123,7 @@ class User:
     def locate(self, name, kind="card", part=""):
         self.settle()
         point = self.canvas().evaluate(_LOCATE, [kind, name, part])
-        assert point, f"There is no {kind} {name!r} among {self.cards()}."
+        assert point, f"There is no {kind} {name!r} among {self.cards()[:40]}."
         return point
 
     def cards(self, which=0):
@@ -146,7 +163,9 @@ class User:
 
     def press(self, name):
         dialogs = self.role("dialog")
-        (dialogs.last if dialogs.count() else self.page).get_by_role("button", name=name, exact=True).click()
+        (dialogs.last if dialogs.count() else self.page).get_by_role(
+            "button", name=name, exact=True
+        ).click()
 
     def tab(self, name):
         self.role("tab", name).first.click()
@@ -168,6 +187,20 @@ class User:
         self.settle()
         self.field(label).fill(text)
         self.field(label).press("Enter")
+
+    def drop(self, path):
+        """No pointer reaches outside the browser, so this makes the event itself."""
+        self.page.evaluate(_DROP, [path.name, base64.b64encode(path.read_bytes()).decode()])
+
+    def save(self):
+        expect(self.role("dialog")).to_have_count(0)
+        self.settle()
+        self.press("Save")
+        self.saved()
+
+    def saved(self):
+        expect(self.page.get_by_text("unsaved", exact=True)).to_have_count(0)
+        expect(self.role("dialog")).to_have_count(0)
 
     def download(self, start):
         with self.page.expect_download() as waiting:

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import onnx
 import onnx.reference
+import onnxruntime
 from onnx import numpy_helper
 
 
@@ -28,6 +29,12 @@ def proto_of(model):
 def evaluate(model, **feed):
     onnx.checker.check_model(proto := proto_of(model), full_check=True)
     return onnx.reference.ReferenceEvaluator(proto).run(None, feed)
+
+
+def outputs_of(model, **feed):
+    """By stock ONNX Runtime, from a file or a proto."""
+    source = model.SerializeToString() if hasattr(model, "graph") else model
+    return onnxruntime.InferenceSession(source).run(None, feed)
 
 
 def assert_same_outputs(first, second, tolerance=1e-5, **feed):

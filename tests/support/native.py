@@ -59,3 +59,23 @@ def run_program(name, *args, flavour="address"):
         # Older sanitizer runtimes cannot cope with newer kernels' address randomisation.
         launcher = ["setarch", platform.machine(), "-R"]
     return _run(*launcher, program, *args)
+
+
+def build_extension():
+    """With the address sanitizer."""
+    import nanobind
+
+    python = f"-DPython_EXECUTABLE={sys.executable}", f"-Dnanobind_DIR={nanobind.cmake_dir()}"
+    (extension,) = build("_native", "address", *python).glob("_native*.so")
+    return extension
+
+
+if __name__ == "__main__":  # builds ahead of the tests
+    build_extension()
+    for flavour, targets in {
+        "address": ("jpeg_check", "kernels_check", "runtime_check"),
+        "thread": ("runtime_check",),
+        "arm": ("primitives", "jpeg_check", "kernels_check"),
+    }.items():
+        for target in targets:
+            build(target, flavour)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import headrace
 from headrace.cli._arguments import existing, folder, port
@@ -40,19 +41,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where FILE is a pipeline: the model it feeds",
     )
     add("--pipeline", metavar="PIPELINE", help="where FILE is a model: the pipeline that feeds it")
-    many = {"action": "append", "default": []}
-    add("--arg", **many, metavar="NAME=VALUE", help="for the pipeline's function (repeatable)")  # type: ignore[arg-type]
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add("--arg", **many, metavar="NAME=VALUE", help="for the pipeline's function (repeatable)")
     add(
         "--input",
         **many,
         metavar="[NAME=]FILE",
         help="a picture or an array to run on (repeatable)",
-    )  # type: ignore[arg-type]
+    )
     add("--labels", type=existing, metavar="FILE", help="the classes' names, as lines or JSON")
     add("--compare", type=existing, metavar="ONNX", help="a second model")
     add(
         "--profile",
-        **many,  # type: ignore[arg-type]
+        **many,
         nargs="?",
         type=existing,
         metavar="JSON",
@@ -60,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("code that the page may run").add_argument
-    add("--torch", **many, metavar="MODULE", help="to import: FILE.py:NAME or a .pt2 (repeatable)")  # type: ignore[arg-type]
+    add("--torch", **many, metavar="MODULE", help="to import: FILE.py:NAME or a .pt2 (repeatable)")
     add("--python", metavar="PATH", help="the interpreter that has PyTorch (default: this one)")
     add("--settings", type=existing, metavar="TOML", help="that declares your own tools")
     options.runtime(parser)

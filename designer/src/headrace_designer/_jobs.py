@@ -88,14 +88,14 @@ class Job:
         settings, source = self._settings, self._settings.get("source")
         if source == "pipeline":
             self._need_pipeline()
-        inputs = {
+        inputs: Data = {
             "files": files if source == "files" else {},
             "batch": int(settings.get("batch", 0)) if source == "pipeline" else None,
             "shapes": {
                 k: x if len(x) > 1 else x[0] for k, x in _sizes(settings.get("shapes", "")).items()
             },
         }
-        paths = (x for group in inputs["files"].values() for x in group)  # type: ignore[union-attr]
+        paths = (x for group in inputs["files"].values() for x in group)
         if any(not x.lower().endswith(_ARRAYS) for x in paths):
             inputs["bgr"] = bool(settings.get("bgr"))
             for name in ("mean", "std"):
@@ -192,11 +192,11 @@ class Job:
         return await self._call("inspect", labels=self._labels())
 
     async def tensor(self, value: Data, sample: int, page: int, scale: Any) -> Any:
-        return await self._call("tensor", **value, sample=sample, page=page, scale=scale)
+        return await self._call("tensor", value=value, sample=sample, page=page, scale=scale)
 
     async def save_tensor(self, value: Data) -> Data:
         target = self._folder.new_file("tensor.npy")
-        await self._call("save_tensor", **value | {"target": str(target)})
+        await self._call("save_tensor", value=value, target=str(target))
         return self._folder.grant(target)
 
     async def weights(self) -> Any:
@@ -207,7 +207,7 @@ class Job:
 
     async def inject(self, value: Data, options: Data) -> Any:
         options = _only("inject", options) | {"labels": self._labels()}
-        return await self._call("inject", **value | {"options": options})
+        return await self._call("inject", value=value, options=options)
 
     async def pipeline(self, page: int) -> Any:
         self._need_pipeline()

@@ -140,6 +140,7 @@ async def _serve(args: Namespace, session: Session) -> None:
         await runner.setup()
         await web.SockSite(runner, listener).start()
         _announce(args, listener.getsockname()[1], token)
+        await session.in_turn(session.warm_up)
         await stopped.wait()
         await runner.cleanup()
     if session.workspace.draft.has_work and not args.json:

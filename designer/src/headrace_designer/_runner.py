@@ -17,7 +17,8 @@ _LONGEST_LINE = 1 << 31
 
 
 class Runner:
-    def __init__(self) -> None:
+    def __init__(self, niceness: int = 0) -> None:
+        self._niceness = niceness
         self._process: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
         self._ending: set[asyncio.Task[None]] = set()
@@ -40,7 +41,7 @@ class Runner:
         if self._process is None or self._process.returncode is not None:
             self._process = await asyncio.create_subprocess_exec(
                 # Without -P, a file in the user's folder could pose as a library.
-                *(sys.executable, "-P", "-m", "headrace_designer._worker"),
+                *(sys.executable, "-P", "-m", "headrace_designer._worker", str(self._niceness)),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 limit=_LONGEST_LINE,

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import headrace.model as hm
+from headrace.model._running.runtime import library
 from headrace.model._viewing import details
 from headrace_designer import _drafts
 from headrace_designer._drafts import Draft
@@ -42,7 +43,7 @@ class Session:
         self._scratch = Draft.new(home)
         self.declared, self.folder = declared, Folder(root, self._scratch.folder)
         self.workspace = Workspace(self.folder, home)
-        self.runner, self.checker = Runner(), Runner()
+        self.runner, self.checker = Runner(), Runner(niceness=15)  # it must not slow the page
         self.seed = secrets.randbelow(2**31)  # for a pipeline that has none
         self.first_inputs: Data = {"files": [], "labels": None}
         self.starts_on_pipeline = False
@@ -62,10 +63,15 @@ class Session:
         self.workspace.close()
         self._scratch.close()
 
+    def warm_up(self) -> None:
+        """What the page will need first, done while the browser starts."""
+        library()
+        self.workspace.model._inference.refresh()
+
     def open(self, path: Path | None, times: Path | None = None) -> None:
         """A model, or a TensorRT engine's layers with their `times`, by default from beside it."""
         if path and path.suffix.lower() == ".json":
-            beside = path.with_name(path.name.removesuffix(_LAYERS) + _TIMES)
+            beside = path.resolve().with_name(path.name.removesuffix(_LAYERS) + _TIMES)
             times = times or (beside if beside.is_file() and self.folder.holds(beside) else None)
             engine = hm.read_engine(path, times)
             self.workspace.start(None, engine.model, path.name)
@@ -79,7 +85,7 @@ class Session:
     def runs(self, first: int | None = None, second: int | None = None) -> Data:
         """One profile, by default the last, or two with their comparison."""
         profiles, model = self.profiles, self.workspace.model
-        data: Data = {"titles": [f"{x.model}, {x.time.median:.3g} ms" for x in profiles]}
+        data: Data = {"titles": [f"{x.time.median:.4g} ms, {x.model}" for x in profiles]}
         indexes = [len(profiles) - 1 if first is None else first, second] if profiles else []
         chosen = [x for x in indexes if x is not None]
         data["shown"] = [

@@ -83,7 +83,7 @@ class Tasks:
         return _kept(hm.from_torch(**options, runtime=self._runtime), target)
 
     def to_torch(self, target: str, compare: bool, python: str | None) -> Data:
-        extra = self._running() | {"python": python} if compare else {}
+        extra: Data = self._running() | {"python": python} if compare else {}
         return hm.to_torch(self._model, target, compare=compare, **extra).to_dict()
 
     def engine(self, target: str, ranges: Data) -> Data:
@@ -106,7 +106,7 @@ class Tasks:
         except Error as error:
             data["notes"].append(f"The tensors inside were not compared. {error}")
         nodes = [x for x in diff.structure if x.part == "node"]
-        here = [*(x.first for x in nodes), parted and parted.node]
+        here = [*(x.first for x in nodes), parted.node if parted else None]
         return {
             "name": name,
             "tolerance": tolerance,
@@ -141,11 +141,11 @@ class Tasks:
         weight = activations.stored(self._model, name, scope)
         return weight or self._activations().get(name, scope, path)
 
-    def tensor(self, name: str, scope: str, path: list[int], **shown: Any) -> Data:
-        return tiles.view(name, self._seen(name, scope, path), **shown)
+    def tensor(self, value: Data, **shown: Any) -> Data:
+        return tiles.view(value["name"], self._seen(**value), **shown)
 
-    def save_tensor(self, name: str, scope: str, path: list[int], target: str) -> None:
-        arrays = list(leaves(self._seen(name, scope, path).value))
+    def save_tensor(self, value: Data, target: str) -> None:
+        name, arrays = value["name"], list(leaves(self._seen(**value).value))
         if len(arrays) != 1:
             raise Error(f"{name!r} is no single tensor. Use `headrace model inspect -o FOLDER`.")
         np.save(target, portable(arrays[0]), allow_pickle=False)
@@ -164,9 +164,9 @@ class Tasks:
             }
         return found.to_dict() | {"picture": samples.as_url(found.overlay())}
 
-    def inject(self, name: str, scope: str, path: list[int], options: Data) -> Data:
+    def inject(self, value: Data, options: Data) -> Data:
         run = self._activations()
-        traced = run.traced(name, scope, path)
+        traced = run.traced(**value)
         return hm.inject(self._model, traced, run.feed, **options, runtime=self._runtime).to_dict()
 
     def pipeline(self, page: int) -> Data:

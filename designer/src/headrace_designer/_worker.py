@@ -32,6 +32,7 @@ def _listen(lines: TextIO, jobs: queue.Queue[Data]) -> None:
 
 
 def main() -> None:
+    os.nice(int(sys.argv[1]))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Users' code may print and read, which must not get in between.
     lines, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")

@@ -60,7 +60,7 @@ class Workspace:
 
     def open(self, path: Path | None, recover: bool = True) -> None:
         """With its unsaved work, if it has any. None is the model that has no file yet."""
-        source = path and os.path.abspath(path)
+        source = os.path.abspath(path) if path else None
         if recover and self._draft and self.draft.has_work and self.draft.data["source"] == source:
             return
         notice = self._recover(source) if recover else ""

@@ -69,9 +69,11 @@ export class Camera {
     const wasSmall = this.scale < 0.5;
     if (wasSmall) this.scale = 0.9;
     const { x, y, width, height } = this.toScreen(area);
-    const isSeen = x > 0 && y > MARGIN && x + width < this.width && y + height + 30 < this.height;
-    if (wasSmall || !isSeen)
-      this.centre(area.x + area.width / 2, area.y + Math.min(area.height / 2, 60));
+    const isSeen =
+      x > 0 && y >= MARGIN - 1 && x + width < this.width && y + height + 30 < this.height;
+    if (isSeen && !wasSmall) return;
+    this.centre(area.x + area.width / 2, area.y + Math.min(area.height / 2, 60));
+    this.y = Math.max(this.y, -MARGIN / this.scale);
   }
 
   /** Some of the drawing always stays in sight. */

@@ -24,6 +24,9 @@ export interface NodeRow {
   frame?: string;
   constant?: boolean;
   template?: boolean;
+  /** The page's own notes, which spare an edit 100,000 look-ups by name. */
+  scopes?: string[];
+  sources?: (NodeRow | undefined)[];
 }
 
 export interface Outline {

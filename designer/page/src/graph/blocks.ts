@@ -30,22 +30,18 @@ const startOf = (part: Part) => (typeof part === "number" ? part : part.start);
 const endOf = (part: Part) => (typeof part === "number" ? part + 1 : part.end);
 const mix = (hash: number, value: number) => (Math.imul(hash ^ value, 0x9e3779b1) >>> 3) ^ hash;
 
-const paths = new WeakMap<NodeRow, string[]>();
-
 function pathOf(node: NodeRow): string[] {
-  let path = paths.get(node);
-  if (!path) {
+  if (!node.scopes) {
     const name = node.name.includes("/") ? node.name : (node.outputs[0] ?? "");
     const scopes = node.path ?? name.split("/").slice(0, -1).filter(Boolean);
-    path = node.frame ? [node.frame, ...scopes] : scopes;
-    paths.set(node, path);
+    node.scopes = node.frame ? [node.frame, ...scopes] : scopes;
   }
-  return path;
+  return node.scopes;
 }
 
 export function findBlocks(nodes: NodeRow[], byRepetition: boolean): Part[] {
   const codes = new Map<string, number>();
-  const ops = Int32Array.from(nodes, ({ op }) => {
+  const ops = nodes.map(({ op }) => {
     if (!codes.has(op)) codes.set(op, mix(codes.size + 1, 77));
     return codes.get(op) as number;
   });

@@ -37,6 +37,7 @@ export interface Stub {
 }
 
 const NONE: never[] = [];
+const WHOLE = new Intl.NumberFormat("en");
 
 export class Card {
   note = "";
@@ -123,8 +124,9 @@ export function blockCard(block: Block, isOpen: boolean): Card {
   const count = block.end - block.start;
   card.block = block;
   card.toggle = isOpen ? "close" : "open";
-  card.note = block.repeats ? `×${block.repeats.toLocaleString("en")}` : "";
-  if (!isOpen) card.note = `${card.note}${card.note && " · "}${count.toLocaleString("en")} nodes`;
+  card.note = block.repeats ? `×${WHOLE.format(block.repeats)}` : "";
+  if (!isOpen)
+    card.note = `${card.note}${card.note && " · "}${count < 1000 ? count : WHOLE.format(count)} nodes`;
   card.fitted();
   card.height = HEAD + 6;
   if (isOpen) card.width = card.titleEnd;

@@ -16,10 +16,11 @@ export class Graph {
 
   static of(outline: Outline): Graph {
     const { nodes, types, stored, ports, ...rest } = outline;
+    const rows = nodes.map(own);
     return new Graph(
       rest,
-      nodes.toSorted((a, b) => a.rank - b.rank),
-      new Map(nodes.map((node) => [node.id, node])),
+      rows.toSorted((a, b) => a.rank - b.rank),
+      new Map(rows.map((node) => [node.id, node])),
       new Map(Object.entries(types)),
       new Map(Object.entries(stored)),
       new Map(Object.entries(ports)),
@@ -28,7 +29,8 @@ export class Graph {
 
   /** Takes this one's tables over, since copying them would cost more than all else in an edit. */
   with(changes: Changes): Graph {
-    const { nodes, types, stored, ports, removed, unstored, ...rest } = changes;
+    const { nodes: given, types, stored, ports, removed, unstored, ...rest } = changes;
+    const nodes = given.map(own);
     const gone = new Set([...removed, ...nodes.map((node) => node.id)]);
     const before = [...gone].flatMap((id) => this.byId.get(id) ?? []);
     for (const id of removed) this.byId.delete(id);
@@ -41,6 +43,10 @@ export class Graph {
     all.sort((a, b) => a.rank - b.rank);
     const next = new Graph(rest, all, this.byId, this.types, this.stored, this.ports);
     if (this.index && gone.size < 100) next.index = reindexed(this.index, before, nodes);
+    const values = [...before, ...nodes].flatMap((node) => node.outputs);
+    for (const node of next.index ? values.flatMap((value) => next.consumers(value)) : all) {
+      node.sources = undefined;
+    }
     return next;
   }
 
@@ -57,6 +63,12 @@ export class Graph {
     return this.tables.consumers.get(value) ?? [];
   }
 
+  /** The producer of each value that `node` reads. */
+  sources(node: NodeRow): (NodeRow | undefined)[] {
+    node.sources ??= reads(node).map((value) => this.producer(value));
+    return node.sources;
+  }
+
   has(value: string): boolean {
     const { inputs, outputs, outer } = this.outline;
     if (this.producer(value) || this.stored.has(value)) return true;
@@ -70,10 +82,9 @@ export class Graph {
 
   /** Constants are shown on the cards of the nodes that read them. */
   isFolded(node: NodeRow): boolean {
+    if (!node.constant) return false;
     const [value] = node.outputs;
-    return (
-      !!node.constant && this.consumers(value).length > 0 && !this.outline.outputs.includes(value)
-    );
+    return this.consumers(value).length > 0 && !this.outline.outputs.includes(value);
   }
 
   /** All nodes that `values` come from, or lead to. */
@@ -89,6 +100,42 @@ export class Graph {
     }
     return found;
   }
+}
+
+/** With every field, since code that meets objects of one shape runs several times as fast. */
+function own(node: NodeRow): NodeRow {
+  const {
+    id,
+    rank,
+    name,
+    op,
+    inputs,
+    outputs,
+    attributes,
+    inner,
+    captures,
+    path,
+    frame,
+    constant,
+    template,
+  } = node;
+  return {
+    id,
+    rank,
+    name,
+    op,
+    inputs,
+    outputs,
+    attributes,
+    inner,
+    captures,
+    path,
+    frame,
+    constant,
+    template,
+    scopes: undefined,
+    sources: undefined,
+  };
 }
 
 export function reads(node: NodeRow): string[] {

@@ -86,8 +86,7 @@ export function plan(graph: Graph, folding: Folding, wanted?: number): Plan {
     card.outlets = [...card.outlets, { value, label, offset: 0 }];
     return card.outlets.length - 1;
   }
-  function link(value: string, to: number, since: number) {
-    const producer = graph.producer(value);
+  function link(value: string, producer: NodeRow | undefined, to: number, since: number) {
     const from = producer ? homes[producer.id] : given.get(value);
     if (from === undefined) {
       const isStored = graph.stored.has(value);
@@ -105,11 +104,13 @@ export function plan(graph: Graph, folding: Folding, wanted?: number): Plan {
   let [current, since] = [-1, 0];
   for (const node of nodes) {
     if (homes[node.id] !== current) [current, since] = [homes[node.id], links.length];
-    for (const value of reads(node)) if (value) link(value, current, since);
+    const [values, sources] = [reads(node), graph.sources(node)];
+    for (let i = 0; i < values.length; i++)
+      if (values[i]) link(values[i], sources[i], current, since);
   }
   for (const value of new Set(outputs)) {
     cards.push(portCard("output", value));
-    link(value, cards.length - 1, links.length);
+    link(value, graph.producer(value), cards.length - 1, links.length);
   }
   return { cards, links: withoutLongLinks(cards, links), nodes, homes };
 }
@@ -185,6 +186,6 @@ export function problemOf({ cards, links }: Plan): Problem {
     bundle[i] = firstOutlet[link.from] + link.outlet;
     offset[i] = cards[link.from].outlets[link.outlet].offset;
   });
-  const parent = Int32Array.from(cards, (card) => card.parent);
+  const parent = new Int32Array(cards.map((card) => card.parent));
   return { left, right, height, reach, parent, from, to, bundle, offset };
 }

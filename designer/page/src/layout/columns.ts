@@ -6,6 +6,8 @@ import { sortRun } from "./order";
 const GAP = 22;
 const LINK_GAP = 13;
 const ROUNDS = 6;
+// By the bends at a segment's ends. A long link is kept straight first, and then a chain of items.
+const PRIORITY = [-1e9, 0, -2e9];
 
 /** A vertex's column is named by its top vertex, and it lies `shift` from that one. */
 function align(level: Level, layers: Layers, place: Float64Array) {
@@ -29,10 +31,10 @@ function align(level: Level, layers: Layers, place: Float64Array) {
   for (let s = 0; s < upper.length; s++) {
     const bends = (upper[s] < items ? 0 : 1) + (lower[s] < items ? 0 : 1);
     const slant = Math.abs(place[upper[s]] - place[lower[s]]);
-    keys[s] = [-1e9, 0, -2e9][bends] - above[upper[s]] - below[lower[s]] + slant / (slant + 1);
+    keys[s] = PRIORITY[bends] - above[upper[s]] - below[lower[s]] + slant / (slant + 1);
   }
 
-  const column = Int32Array.from(layer, (_, v) => v);
+  const column = new Int32Array(layer.length).map((_, v) => v);
   const shift = new Float64Array(layer.length);
   const taken: number[] = []; // in one gap, from left to right
   for (let l = 0; l < count; l++) {
@@ -120,5 +122,5 @@ export function columnsOf(level: Level, layers: Layers, place: Float64Array): Fl
       x[c] = next;
     }
   }
-  return Float64Array.from(column, (c, v) => x[c] + shift[v]);
+  return shift.map((own, v) => x[column[v]] + own);
 }

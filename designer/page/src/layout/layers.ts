@@ -59,7 +59,7 @@ function assign({ pin, from, to }: Level): number[] {
   for (let v = 0; v < pin.length; v++) if (pin[v] === BOTTOM) layer[v] = last + 1;
 
   // A side branch with no source in the main flow moves down to its reader.
-  const isHeld = Uint8Array.from(pin);
+  const isHeld = new Uint8Array(pin);
   for (let e = 0; e < from.length; e++)
     if (isHeld[from[e]] || readers[from[e]] > 1) isHeld[to[e]] = 1;
   const latest = new Int32Array(pin.length).fill(2 ** 30);

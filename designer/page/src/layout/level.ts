@@ -48,7 +48,7 @@ export function layOut(level: Level): Placed {
 
   return {
     x,
-    y: Float64Array.from(level.pin, (_, v) => top[layer[v]]),
+    y: new Float64Array(items).map((_, v) => top[layer[v]]),
     width: high - low,
     height: count ? top[count - 1] + tall[count - 1] : 0,
     follow(link, visit) {

@@ -148,7 +148,10 @@ export function solve(problem: Problem): Solution {
     // No link enters through the heading's text.
     const title = left[box] + right[box];
     const { x: entries, width: inner } = frame.placed;
-    const clear = frame.level.pin.reduce((most, pin, v) => Math.max(most, pin === TOP ? title - entries[v] : 0), 0);
+    const clear = frame.level.pin.reduce(
+      (most, pin, v) => Math.max(most, pin === TOP ? title - entries[v] : 0),
+      0,
+    );
     [frame.x, frame.y] = [Math.max((title - inner) / 2, SIDE, clear), HEADING];
     const width = Math.max(frame.x + inner + SIDE, title);
     const outer = around(box).level;
@@ -180,7 +183,7 @@ export function solve(problem: Problem): Solution {
     }
     firstPoint[e + 1] = start = points.length;
   }
-  const routes = Float64Array.from(points);
+  const routes = new Float64Array(points);
   spreadArrivals(problem, routes, firstPoint);
   return { ...solution, points: routes, firstPoint, size: [root.placed.width, root.placed.height] };
 }

@@ -26,7 +26,9 @@ function found(entries: Entry[], query: string): Entry[] {
     const tests = [name === text, name.startsWith(text), entry.op.toLowerCase().includes(text)];
     return [...tests, entry.summary.toLowerCase().includes(text)].indexOf(true);
   };
-  return entries.filter((entry) => rank(entry) >= 0).sort((a, b) => rank(a) - rank(b));
+  return entries
+    .filter((entry) => rank(entry) >= 0)
+    .sort((a, b) => rank(a) - rank(b) || Number(!!a.needs) - Number(!!b.needs));
 }
 
 export const draggable = (op: string) => ({

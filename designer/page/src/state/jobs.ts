@@ -47,7 +47,6 @@ export function useLoaded<T>(load: () => Promise<T> | undefined, keys: Dependenc
     return () => {
       isCurrent = false;
     };
-    // biome-ignore lint/correctness/useExhaustiveDependencies: the caller lists them
   }, keys);
   return state;
 }

@@ -26,7 +26,10 @@ export function inTurn<T>(
   });
   // Programs that drive the page wait for this.
   const { dataset } = document.getElementById("page") as HTMLElement;
-  const last = done.catch(() => {}).then(() => void (dataset.idle = `${queue === last}`));
+  const finish = () => {
+    dataset.idle = `${queue === last}`;
+  };
+  const last: Promise<void> = done.then(finish, finish);
   [queue, dataset.idle] = [last, "false"];
   return done;
 }

@@ -17,7 +17,7 @@ interface Props<T> {
   isSelected?(item: T): boolean;
   pick(item: NoInfer<T>, isAdded: boolean): void;
   /** A double click, or Enter. */
-  use?(item: T): void;
+  use?(item: NoInfer<T>): void;
   onKey?(event: KeyboardEvent): void;
   attributes?(item: T): HTMLAttributes<HTMLDivElement>;
   children(item: T): ReactNode;

@@ -24,7 +24,6 @@ interface Props<T> {
 export function Table<T>({ label, rows, columns, sortedBy, isSelected, pick }: Props<T>) {
   const [order, setOrder] = useState({ title: sortedBy, isFalling: true });
   const [picked, setPicked] = useState<T>();
-  // biome-ignore lint/correctness/useExhaustiveDependencies: columns are made anew at every render
   const sorted = useMemo(() => {
     const column = columns.find(({ title }) => title === order.title);
     if (!column) return rows;

@@ -124,7 +124,12 @@ def _ordered(nodes: list[Node], passes: list[Data]) -> tuple[dict[Node, int], di
         return list(graphlib.TopologicalSorter(graph).static_order())
 
     for step in passes:
-        members = {x for number in step["nodes"] for x in runs[nodes[number]]}
+        own = [nodes[number] for number in step["nodes"]]
+        if step["primitives"].endswith("decode") and step["rules"]:  # its readers steer it
+            own += [
+                x for x in nodes if any(y._node in own for y in x.inputs) and not is_plumbing(x)
+            ]
+        members = {x for node in own for x in runs[node]}
         run = tuple(sorted(members, key=lambda x: x.serial))
         try:
             in_order(joined := runs | dict.fromkeys(run, run))

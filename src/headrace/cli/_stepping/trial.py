@@ -17,6 +17,7 @@ from headrace import Pipeline, types
 from headrace._engine.explain import Stage
 from headrace._enums import to_dali_type
 from headrace._errors import ArgumentError
+from headrace._graph.external import Source
 from headrace._graph.nodes import DataNode, Node
 from headrace._operators.schema import REQUIRED, Operator
 from headrace.cli import _programs
@@ -94,10 +95,11 @@ class Trial:
     @property
     def fed(self) -> list[Node]:
         """The external sources that wait for a caller."""
-        sources = (x for x in self.nodes if not isinstance(x.operation, Operator))
-        return (
-            [] if self.pipe._before_draw() else [x for x in sources if x.operation.source is None]
-        )  # type: ignore[union-attr]
+        if self.pipe._before_draw():
+            return []
+        return [
+            x for x in self.nodes if isinstance(x.operation, Source) and x.operation.source is None
+        ]
 
     def results(self, node: Node) -> list[DataNode]:
         operation = node.operation

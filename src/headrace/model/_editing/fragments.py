@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import onnx
 
@@ -19,7 +20,7 @@ def copy(document: Document, chosen: Sequence[Node]) -> onnx.ModelProto:
     for name in templates.boundary(document, chosen)[0]:
         if (tensor := document.constant(graph, name)) is not None:
             dense = isinstance(tensor, onnx.TensorProto)
-            held = part.initializer if dense else part.sparse_initializer
+            held: Any = part.initializer if dense else part.sparse_initializer
             held.add().CopyFrom(tensors.renamed(tensor, name))
     part.node.extend(map(surgery.whole_node, templates.in_order(graph, chosen)))
     for tensor in filter(tensors.is_external, tensors.everywhere(part)):

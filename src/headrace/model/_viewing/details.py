@@ -11,6 +11,7 @@ from headrace.model._core import surgery, tensors
 from headrace.model._core.graph import Node
 from headrace.model._editing.model import Model
 from headrace.model._info import info
+from headrace.model._tensorrt import reading
 from headrace.model._viewing import forms
 
 Data = dict[str, Any]
@@ -20,12 +21,14 @@ _MOST_PROBLEMS = 2000
 def summary(model: Model) -> Data:
     """`info`, and the problems with the ids of their nodes."""
     found = check(model)
-    listed = [*found.errors, *found.warnings][:_MOST_PROBLEMS]
+    # That an engine's layers are no operators of ONNX is nothing to mend.
+    warnings = [] if reading.DOMAIN in model.opsets else found.warnings
+    listed = [*found.errors, *warnings][:_MOST_PROBLEMS]
     header = model._document.header
     return {
         "info": info(model).to_dict() | {"doc": str(header.doc_string)},
         "errors": len(found.errors),
-        "warnings": len(found.warnings),
+        "warnings": len(warnings),
         "problems": [
             x.to_dict() | {"id": model.node(x.node).id if x.node else None} for x in listed
         ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import zlib
 from collections.abc import Callable
@@ -93,7 +94,7 @@ def random_array(type_text: str, name: str) -> Array:
     if shape is None or "float" not in dtype.name:
         raise ArgumentError(f"Random values need a float type with a shape, not {type_text}.")
     drawn = np.random.default_rng(zlib.crc32(name.encode())).standard_normal(shape, np.float32)
-    return np.asarray(drawn * (2 / max(np.prod(shape[1:]), 1)) ** 0.5).astype(dtype)
+    return np.asarray(drawn * (2 / max(math.prod(shape[1:]), 1)) ** 0.5).astype(dtype)
 
 
 def brief(attribute: onnx.AttributeProto) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import operator
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 import onnx
 
@@ -17,6 +19,7 @@ from headrace.model._editing.model import Model
 from headrace.model._viewing import forms
 
 Data = dict[str, Any]
+Key = TypeVar("Key")
 _LONGEST = 48  # characters of a value on a card
 _text = functools.lru_cache(4096)(lambda type_: str(type_) if type_ else "")
 
@@ -51,7 +54,7 @@ class Outline:
         ranks = inference.ranks() if graph is self._document.graph else {}
         if not ranks or any(x.kind == "model" and self._opset_moved(x) for x in changes):
             return None
-        ids, names = {x for x, y in ranks.items() if self._ranks.get(x) != y}, set[str]()
+        ids, names = set(_renewed(self._ranks, ranks)), set[str]()
         for change in changes:
             if change.kind == "functions":
                 keys = {x._key for x in {*change.old} ^ {*change.new}}
@@ -68,8 +71,8 @@ class Outline:
                 names.add(change.key)
             elif change.kind == "inputs":
                 names.update(x.name for x in (*change.old, *change.new))
-        facts, before = inference.scope(graph).facts, self._facts
-        retyped = [x for x, fact in facts.items() if before.get(x) is not fact]
+        facts = inference.scope(graph).facts
+        retyped = list(_renewed(self._facts, facts))
         self._ranks = dict(ranks)
         nodes = [graph._nodes[x] for x in ids if x in graph._nodes]
         data = self._part(nodes, [*names, *retyped], names)
@@ -128,6 +131,11 @@ class Outline:
         elif body := document.functions.get(node._key):
             row["inner"], row["template"] = [(body._key[1], body.name)], True
         return row
+
+
+def _renewed(old: dict[Key, Any], new: dict[Key, Any]) -> Iterator[Key]:
+    """The keys that have another object now. A loop in Python would be most of an edit's time."""
+    return itertools.compress(new, map(operator.is_not, new.values(), map(old.get, new)))
 
 
 def _glimpse(document: Document, tensor: tensors.Tensor) -> str:

@@ -170,7 +170,6 @@ export function CompareView() {
     showNamed(comparison.first, [first]);
     setSight({ node: idIn(comparison.second, second, "") });
   }
-  // biome-ignore lint/correctness/useExhaustiveDependencies: once for each comparison
   useEffect(showDivergence, [comparison]);
 
   async function pickOther() {

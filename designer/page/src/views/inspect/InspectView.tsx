@@ -214,7 +214,6 @@ export function InspectView() {
     error,
     isLoading,
   } = useLoaded(() => job<Inspection>("Run the model", "inspect"), [revision, settings]);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: both belong to one run
   useEffect(
     () => () => void [useInjection.setState({ injection: null }), setSample(0)],
     [revision, settings],

@@ -1,7 +1,7 @@
 /** A few samples, each in a row, after every step that gives something to look at. */
 
 import { useEffect, useRef } from "react";
-import type { Pipeline } from "../../data/pipelines";
+import type { Pipeline, Step } from "../../data/pipelines";
 import { shortType } from "../../graph/text";
 import { showNodes } from "../../state/store";
 
@@ -20,8 +20,9 @@ export function Samples({
       outline.outputs.includes(value) ||
       cells.some((cell) => cell?.picture),
   );
+  const place = ({ cells }: Step) => (cells.some((cell) => cell?.picture) ? 0 : 1);
+  shown.sort((a, b) => place(a) - place(b));
   const table = useRef<HTMLTableElement>(null);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: it follows the selection
   useEffect(() => {
     table.current
       ?.querySelector("th.chosen")
@@ -31,10 +32,14 @@ export function Samples({
     <table ref={table} className="strip" aria-label="Samples">
       <thead>
         <tr>
-          {shown.map(({ node, value, type }) => (
+          {shown.map(({ node, value, type, cells }) => (
             <th key={value} className={node === selected ? "chosen" : ""}>
               <button type="button" onClick={() => showNodes([node])}>
-                <b>{outline.nodes[node].op}</b>
+                <b>
+                  {outline.outputs.includes(value) && hasPictures && !cells[0]?.picture
+                    ? value
+                    : outline.nodes[node].op}
+                </b>
                 <code>{shortType(type)}</code>
               </button>
             </th>

@@ -27,7 +27,7 @@ function Verdict({ verdict }: { verdict: NonNullable<Pace["verdict"]> }) {
     ],
     model: [
       "The model is the bottleneck",
-      `The loader is ${figure(Number((loader / model).toPrecision(2)))} times as fast as it needs.`,
+      `The loader is ${figure(Number((loader / model).toPrecision(2)))} times as fast.`,
     ],
     both: ["The loader and the model are level", "A faster model would wait for data."],
   }[bottleneck];
@@ -103,7 +103,7 @@ export function Speed({ pipeline, pace: { value: pace, error, isLoading }, step,
         ))}
       </Section>
       {pace && (
-        <Section title={`CPU time a sample: ${duration(total)}`}>
+        <Section title="CPU time a sample" action={<code>{duration(total)}</code>}>
           <Facts
             rows={stages.map(([stage, ms]) => [
               stage,
@@ -112,9 +112,9 @@ export function Speed({ pipeline, pace: { value: pace, error, isLoading }, step,
               </Bar>,
             ])}
           />
-          {pace.advice.map((line) => (
-            <small key={line}>{line}</small>
-          ))}
+          {pace.verdict?.bottleneck !== "model" && (
+            <small>Within the loader: {pace.advice.join(" ")}</small>
+          )}
         </Section>
       )}
     </div>

@@ -11,7 +11,7 @@ import { ModelCanvas } from "../../panels/ModelCanvas";
 import { Workbench } from "../../panels/Workbench";
 import { useLoaded } from "../../state/jobs";
 import { configure, getState, useStore } from "../../state/store";
-import { Button, Empty, Facts, Heading, Note, Section, Select, Tabs } from "../../ui/controls";
+import { Bar, Button, Empty, Facts, Heading, Note, Section, Select, Tabs } from "../../ui/controls";
 import { amount, bytes, duration, percent, stem } from "../../ui/format";
 import { Menu } from "../../ui/Menu";
 import { idIn, showNamed } from "../places";
@@ -73,10 +73,8 @@ function setOptions() {
 function Controls({ runs }: { runs?: Runs }) {
   const [first, second] = runs?.shown ?? [];
   const titles = (letter: string) =>
-    runs?.titles.map((title, i): [string, string] => [
-      `${i}`,
-      `${letter}: run ${i + 1}, ${title}`,
-    ]) ?? [];
+    runs?.titles.map((title, i): [string, string] => [`${i}`, `${letter}: #${i + 1}, ${title}`]) ??
+    [];
   const save = (suffix: string) => async () =>
     download(
       await ask("save_profile", { index: first.index, suffix }),
@@ -162,6 +160,18 @@ function Overview({ runs: { shown, comparison } }: { runs: Runs }) {
           ))}
         </Section>
       ))}
+      {!comparison && (
+        <Section title="Time by operator">
+          <Facts
+            rows={shown[0].profile.operators.slice(0, 14).map((total) => [
+              total.name.replace(/^tensorrt\./, ""),
+              <Bar key={total.name} share={total.percent / 100} tone="hot">
+                {duration(total.ms)}
+              </Bar>,
+            ])}
+          />
+        </Section>
+      )}
       {comparison?.notes.map((note) => (
         <Note key={note} tone="warning">
           {note}
@@ -214,7 +224,7 @@ export function ProfileView() {
     "Nodes",
     ...(runs?.comparison ? [] : (["Kernels"] as const)),
     "Operators",
-    "Templates",
+    ...(run?.profile.templates.length ? (["Templates"] as const) : []),
   ];
   const [wanted, setGrouping] = useState<Grouping>("Nodes");
   const grouping = groupings.includes(wanted) ? wanted : "Nodes";
