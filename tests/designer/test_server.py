@@ -220,6 +220,21 @@ def test_a_worker_that_dies_costs_one_job_and_none_outlives_the_server(serve, fo
     connection.close()
 
 
+def test_it_stops_cleanly_while_a_large_model_is_being_checked(serve, folder, capfd):
+    nodes = " ".join(f"v{i + 1} = Neg(v{i})" for i in range(2000))
+    models.save(
+        models.parse(f"g (float[2] v0) => (float[2] v2000) {{ {nodes} }}"), folder / "a.onnx"
+    )
+    server = serve("a.onnx")
+    connection = http.client.HTTPConnection(server.origin.removeprefix("http://"))
+    connection.request("POST", "/_/ask/summary", "{}", {"Authorization": f"Bearer {server.token}"})
+    assert "error" not in server.edit(RENAME)
+
+    assert (server.stop(), capfd.readouterr().err) == (0, "")
+    connection.close()
+    assert serve("a.onnx").ask("summary")["info"]["nodes"] == 2000
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [

@@ -17,8 +17,7 @@ _LONGEST_LINE = 1 << 31
 
 
 class Runner:
-    def __init__(self, niceness: int = 0) -> None:
-        self._niceness = niceness
+    def __init__(self) -> None:
         self._process: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
         self._ending: set[asyncio.Task[None]] = set()
@@ -41,7 +40,7 @@ class Runner:
         if self._process is None or self._process.returncode is not None:
             self._process = await asyncio.create_subprocess_exec(
                 # Without -P, a file in the user's folder could pose as a library.
-                *(sys.executable, "-P", "-m", "headrace_designer._worker", str(self._niceness)),
+                *(sys.executable, "-P", "-m", "headrace_designer._worker"),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 limit=_LONGEST_LINE,
@@ -62,6 +61,11 @@ class Runner:
             "lack of memory. Your model and edits are unharmed. The terminal may say more."
         )
 
+    def give_way(self) -> None:
+        """Have a running job rest for a moment. A lower priority does not free a shared core."""
+        if self._turn.locked() and self._process and self._process.stdin:
+            self._process.stdin.write(b"\n")
+
     def _stop(self) -> None:
         process, self._process = self._process, None
         if process:
@@ -78,7 +82,7 @@ async def _end(process: asyncio.subprocess.Process) -> None:
     assert process.stdin
     process.stdin.close()
     try:
-        await asyncio.wait_for(process.communicate(), 3)
+        await asyncio.wait_for(process.wait(), 3)
     except TimeoutError:
         with contextlib.suppress(ProcessLookupError):
             process.kill()

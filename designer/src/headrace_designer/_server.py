@@ -99,9 +99,13 @@ class _Routes:
 
     async def ask(self, request: web.Request) -> web.StreamResponse:
         name, arguments, session = request.match_info["name"], await _body(request), self._session
+        if name in ("edit", "move"):
+            session.checker.give_way()
         if name == "summary" and len(session.workspace.model._document.nodes) > _CHECKED_AT_ONCE:
             # Shielded, so that a page that has gone does not cost the worker its model.
-            result = await asyncio.shield(Job(session, {}).summary())
+            checking = asyncio.ensure_future(Job(session, {}).summary())
+            checking.add_done_callback(lambda done: done.cancelled() or done.exception())
+            result = await asyncio.shield(checking)
         else:
             result = await session.in_turn(_method(self._requests, name, arguments), **arguments)
         return web.Response(body=_encoded(result), content_type="application/json")

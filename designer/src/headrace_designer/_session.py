@@ -43,7 +43,7 @@ class Session:
         self._scratch = Draft.new(home)
         self.declared, self.folder = declared, Folder(root, self._scratch.folder)
         self.workspace = Workspace(self.folder, home)
-        self.runner, self.checker = Runner(), Runner(niceness=15)  # it must not slow the page
+        self.runner, self.checker = Runner(), Runner()
         self.seed = secrets.randbelow(2**31)  # for a pipeline that has none
         self.first_inputs: Data = {"files": [], "labels": None}
         self.starts_on_pipeline = False

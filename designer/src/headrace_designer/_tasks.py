@@ -185,9 +185,12 @@ class Tasks:
         data = speed.measure(self._trial(), _SECONDS)
         size, engine = data["batch_size"], "your figure"
         if step_ms is None and (model := self._model).graph.nodes:
-            given = speed.batch_for(model, self._trial(), 0)
-            size, feed = len(next(iter(given.values()))), first_feed(model._document, given)
-            step_ms, engine = usual_time(model._document, feed, self._runtime, _SECONDS)
+            try:
+                given, document = speed.batch_for(model, self._trial(), 0), model._document
+                size, feed = max(map(len, given.values()), default=1), first_feed(document, given)
+                step_ms, engine = usual_time(document, feed, self._runtime, _SECONDS)
+            except Error as error:
+                data["unfit"] = f"The open model does not run on these batches. {error}"
         if step_ms is not None:
             found = speed.verdict(data["samples_per_second"], size / step_ms * 1000)
             data["verdict"] = found | {"engine": engine, "batch": size}

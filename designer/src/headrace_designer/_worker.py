@@ -19,20 +19,25 @@ from headrace.model._core import progress
 from headrace_designer._errors import Data
 from headrace_designer._tasks import Tasks
 
+_REST = 0.6  # seconds, in which the page draws an edit
 _GRACE = 2  # seconds, to stop a tool and remove temporary files
 
 
 def _listen(lines: TextIO, jobs: queue.Queue[Data]) -> None:
-    """The input ends when a job is cancelled, and when the server dies."""
+    """An empty line asks for a rest. The input ends when a job is cancelled or the server dies."""
+    main_thread = threading.main_thread().ident or 0
     for line in lines:
-        jobs.put(json.loads(line))
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+        if line.strip():
+            jobs.put(json.loads(line))
+        else:
+            signal.pthread_kill(main_thread, signal.SIGUSR1)
+    signal.pthread_kill(main_thread, signal.SIGINT)
     time.sleep(_GRACE)
     os._exit(1)
 
 
 def main() -> None:
-    os.nice(int(sys.argv[1]))
+    signal.signal(signal.SIGUSR1, lambda *_: time.sleep(_REST))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Users' code may print and read, which must not get in between.
     lines, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")

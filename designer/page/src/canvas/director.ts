@@ -124,6 +124,7 @@ export class Director {
     if (sight) {
       const card = sight.node === undefined ? undefined : scene.cardOf(sight.node);
       const area = viewport.areaOf({ card, value: sight.value });
+      viewport.resize(); // a panel may have come with it
       if (area) viewport.camera.reveal(area);
       seenSights.add(sight);
     }

@@ -142,12 +142,12 @@ export class Drawing {
     if (card.note)
       pen.text(card.note, start + width + 9, middle, "code", faint, "left", codeWidth(card.note));
     if (card.toggle) this.chevron(card.x + card.width - 12, middle, card.toggle, faint);
-    if (card.rows.length) this.rows(card, own.edge, ink, faint);
+    if (card.rows.length) this.rows(card, ink, isFaded ? ink : colours.faint);
     this.labels(card, isFaded);
     if (badge) {
       const size = codeWidth(badge.text) + 9;
       const area = {
-        x: card.x + card.width - Math.min(size - 6, 22),
+        x: card.x + card.width + Math.min(size / 2, 18) - size,
         y: card.y - 10,
         width: size,
         height: 15,
@@ -157,10 +157,14 @@ export class Drawing {
     }
   }
 
-  private rows(card: Card, edge: string, ink: string, faint: string) {
+  private rows(card: Card, ink: string, faint: string) {
     const { pen, look, colours } = this;
     const [left, right, top] = [card.x, card.x + card.width, card.y + HEAD];
-    pen.lines([[left, top, right, top]], edge, 0.6, false);
+    pen.box(
+      { x: left + 2, y: top, width: card.width - 4, height: card.height - HEAD - 2 },
+      5,
+      colours.card,
+    );
     card.rows.forEach(({ name, text, value }, i) => {
       const y = top + 4 + (i + 0.5) * ROW;
       const colour = value === look.value ? colours.accent : ink;
@@ -183,8 +187,7 @@ export class Drawing {
     const plain = isFaded ? colours.link : colours.faint;
     card.outlets.forEach(({ value, label: text, offset }, i) => {
       const [x, y] = [card.x + card.width / 2, card.y + card.height];
-      const inside = Math.min(Math.max(offset, 8 - card.width / 2), card.width / 2 - 8);
-      pen.lines([[x + inside, y, x + offset, y + 6]], marked(value) || colours.link, 1.2, true);
+      pen.lines([[x + offset, y, x + offset, y + 6]], marked(value) || colours.link, 1.2, true);
       label(text, labelArea(card, i), marked(value) || plain, marked(value));
     });
     card.stubs.forEach(({ value, label: text, isMissing }, i) => {

@@ -37,8 +37,9 @@ export class Viewport {
     this.observer.disconnect();
   }
 
-  private resize() {
+  resize() {
     const { canvas, camera } = this;
+    if (camera.width === canvas.clientWidth && camera.height === canvas.clientHeight) return;
     camera.pan((camera.width - canvas.clientWidth) / 2, 0);
     [camera.width, camera.height] = [canvas.clientWidth, canvas.clientHeight];
     canvas.width = Math.round(camera.width * devicePixelRatio);

@@ -40,6 +40,8 @@ export interface Pace {
   advice: string[];
   operators: Record<string, number>;
   passes: { primitives: string; nodes: number[]; rules: string[]; ms: number }[];
+  /** Why the open model could not be timed. */
+  unfit?: string;
   verdict?: {
     bottleneck: "loader" | "model" | "both";
     loader: number;

@@ -169,6 +169,8 @@ export function problemOf({ cards, links }: Plan): Problem {
       outlet.offset = x + labelWidth(outlet.label) / 2;
       x += labelWidth(outlet.label) + 6;
     }
+    for (const { offset } of card.outlets)
+      card.width = Math.max(card.width, 2 * Math.abs(offset) + 28);
     let stubs = 0;
     for (const stub of card.stubs) stubs = Math.max(stubs, labelWidth(stub.label) + STUB_GAP);
     card.height = Math.max(card.height, card.stubs.length * STUB_HEIGHT);

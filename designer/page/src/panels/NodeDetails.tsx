@@ -1,7 +1,7 @@
 /** A node's form, made from its operator's schema. */
 
 import { ArrowUpRight, CornerDownRight, Plus, Trash2 } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { report } from "../data/report";
 import { ask } from "../data/server";
 import type { NodeRow, Operator } from "../data/types";
@@ -204,6 +204,7 @@ function Attributes({ node, operator, canEdit, details }: Props & { details?: De
 
 export function NodeDetails({ node, graph, canEdit, children }: Props & { children?: ReactNode }) {
   const operator = useOperator(node.op);
+  const [isReading, setReading] = useState(false);
   const { value: details } = useLoaded(() => ask<Details | null>("node", { id: node.id }), [node]);
   const problems = useStore((state) => state.summary?.problems)?.filter(({ id }) => id === node.id);
   const props = { node, graph, operator, canEdit };
@@ -273,9 +274,9 @@ export function NodeDetails({ node, graph, canEdit, children }: Props & { childr
       <Attributes {...props} details={report ? null : details} />
       <Outputs {...props} />
       {operator?.doc && (
-        <details className="section">
+        <details className="section" onToggle={({ newState }) => setReading(newState === "open")}>
           <summary>Documentation</summary>
-          <Documentation operator={operator} />
+          {isReading && <Documentation operator={operator} />}
         </details>
       )}
     </>

@@ -1,9 +1,10 @@
+import { memo } from "react";
 import Markdown from "react-markdown";
 
 const ALLOWED = ["p", "code", "pre", "ul", "ol", "li", "em", "strong", "br"];
 
 /** An operator's documentation. Never for what a model says of itself, which stays plain text. */
-export function Prose({ text }: { text: string }) {
+export const Prose = memo(({ text }: { text: string }) => {
   return (
     <div className="prose">
       <Markdown allowedElements={ALLOWED} unwrapDisallowed>
@@ -11,4 +12,4 @@ export function Prose({ text }: { text: string }) {
       </Markdown>
     </div>
   );
-}
+});

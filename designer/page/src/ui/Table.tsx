@@ -9,6 +9,8 @@ export interface Column<T> {
   cell?(row: T): ReactNode;
   /** In pixels. Columns with none are text, and share what is left. */
   width?: number;
+  /** A path, of which the end is kept where it does not fit. */
+  isName?: boolean;
 }
 
 interface Props<T> {
@@ -34,7 +36,7 @@ export function Table<T>({ label, rows, columns, sortedBy, isSelected, pick }: P
   const isPicked = picked !== undefined && (isSelected?.(picked) ?? true);
   const style = {
     gridTemplateColumns: columns
-      .map(({ width }) => (width ? `${width}px` : "minmax(90px, 1fr)"))
+      .map(({ width, isName }) => (width ? `${width}px` : `minmax(90px, ${isName ? 2 : 1}fr)`))
       .join(" "),
   };
   const Arrow = order.isFalling ? ArrowDown : ArrowUp;
@@ -67,13 +69,13 @@ export function Table<T>({ label, rows, columns, sortedBy, isSelected, pick }: P
       >
         {(row) => (
           <div className="cells" style={style}>
-            {columns.map(({ title, width, value, cell }) => (
+            {columns.map(({ title, width, value, cell, isName }) => (
               <span
                 key={title}
-                className={width ? "number" : ""}
+                className={width ? "number" : isName ? "name" : ""}
                 title={width ? undefined : `${value(row) ?? ""}`}
               >
-                {cell ? cell(row) : value(row)}
+                {cell ? cell(row) : <bdi>{value(row)}</bdi>}
               </span>
             ))}
           </div>

@@ -32,10 +32,10 @@ const CHANGES: Column<Change>[] = [
     value: (row) => row.kind,
     cell: (row) => <span className={`chip ${TONES[row.kind]}`}>{row.kind}</span>,
   },
-  { title: "Part", width: 70, value: (row) => row.part },
   {
     title: "Name",
-    value: (row) => [...new Set([row.first, row.second])].filter(Boolean).join(" → "),
+    value: (row) =>
+      `${row.part} ${[...new Set([row.first, row.second])].filter(Boolean).join(" → ")}`,
   },
   { title: "Detail", value: (row) => row.detail.replaceAll(" -> ", " → ") },
 ];

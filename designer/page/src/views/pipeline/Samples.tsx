@@ -14,11 +14,11 @@ export function Samples({
 }) {
   const hasPictures = steps.some(({ cells }) => cells.some((cell) => cell?.picture));
   const shown = steps.filter(
-    ({ cells, node, value }) =>
+    ({ cells, node, value, role }) =>
       !hasPictures ||
       node === selected ||
       outline.outputs.includes(value) ||
-      cells.some((cell) => cell?.picture),
+      (role !== "mask" && cells.some((cell) => cell?.picture)),
   );
   const place = ({ cells }: Step) => (cells.some((cell) => cell?.picture) ? 0 : 1);
   shown.sort((a, b) => place(a) - place(b));

@@ -15,6 +15,7 @@ interface Props {
   measure(step: number | null): void;
 }
 
+const MOST_PASSES = 8;
 const rate = (samples: number) => `${figure(Number(samples.toPrecision(3)))} a second`;
 
 function Verdict({ verdict }: { verdict: NonNullable<Pace["verdict"]> }) {
@@ -59,7 +60,7 @@ export function Speed({ pipeline, pace: { value: pace, error, isLoading }, step,
   const stages = Object.entries(pace?.stages ?? {});
   const total = stages.reduce((sum, [, ms]) => sum + ms, 0);
   const passes: (Pace["passes"][number] | Pipeline["outline"]["passes"][number])[] =
-    pace?.passes ?? pipeline?.outline.passes ?? [];
+    pace?.passes.toSorted((a, b) => b.ms - a.ms) ?? pipeline?.outline.passes ?? [];
   return (
     <div aria-busy={isLoading}>
       <Heading
@@ -70,6 +71,7 @@ export function Speed({ pipeline, pace: { value: pace, error, isLoading }, step,
       </Heading>
       {error && <Note tone="error">{error}</Note>}
       <Section title="Bottleneck">
+        {pace?.unfit && <Note tone="warning">{pace.unfit}</Note>}
         {pace?.verdict && <Verdict verdict={pace.verdict} />}
         {pace && !pace.verdict && (
           <>
@@ -89,8 +91,10 @@ export function Speed({ pipeline, pace: { value: pace, error, isLoading }, step,
           commit={(text) => measure(optionalNumber(text, "A step's time"))}
         />
       </Section>
-      <Section title="Passes over each sample">
-        {[...passes.entries()].map(([place, pass]) => (
+      <Section
+        title={passes.length > MOST_PASSES ? "The longest passes" : "Passes over each sample"}
+      >
+        {[...passes.slice(0, MOST_PASSES).entries()].map(([place, pass]) => (
           <div key={place} className="pass">
             <Link onClick={() => showNodes(pass.nodes)}>
               <b>{pass.primitives}</b> <code>{"ms" in pass && duration(pass.ms)}</code>

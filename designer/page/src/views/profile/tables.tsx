@@ -34,6 +34,7 @@ function share<T extends { percent: number }>(rows: T[]): Column<T> {
 }
 
 const named = <T extends { name: string }>(title: string): Column<T> => ({
+  isName: true,
   title,
   value: (row) => row.name,
 });
