@@ -28,6 +28,8 @@ _LOCATE = """(canvas, [kind, name, part]) => {
 }"""
 
 
+_AT_REST = """() => ![...document.querySelectorAll("dialog")].at(-1)
+  ?.querySelector("[type=submit]:disabled")"""
 _DROP = """([name, data]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([Uint8Array.from(atob(data), (x) => x.charCodeAt(0))], name));
@@ -121,6 +123,7 @@ class User:
         self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
     def locate(self, name, kind="card", part=""):
+        self.front()
         self.settle()
         point = self.canvas().evaluate(_LOCATE, [kind, name, part])
         assert point, f"There is no {kind} {name!r} among {self.cards()[:40]}."
@@ -161,11 +164,14 @@ class User:
     def role(self, role, name=None):
         return self.page.get_by_role(role, name=name, exact=isinstance(name, str))
 
-    def press(self, name):
+    def front(self):
+        """The dialog in front, once it has had its answer; or else the page."""
+        self.page.wait_for_function(_AT_REST)
         dialogs = self.role("dialog")
-        (dialogs.last if dialogs.count() else self.page).get_by_role(
-            "button", name=name, exact=True
-        ).click()
+        return dialogs.last if dialogs.count() else self.page
+
+    def press(self, name):
+        self.front().get_by_role("button", name=name, exact=True).click()
 
     def tab(self, name):
         self.role("tab", name).first.click()
@@ -175,12 +181,12 @@ class User:
         self.role("menuitem", item).click()
 
     def keys(self, keys):
+        self.front()
         self.settle()
         self.page.keyboard.press(keys)
 
     def field(self, label):
-        dialogs = self.role("dialog")
-        return (dialogs.last if dialogs.count() else self.page).get_by_label(label, exact=True)
+        return self.front().get_by_label(label, exact=True)
 
     def type(self, label, text):
         """In a dialog's last field, Enter also sends it."""
