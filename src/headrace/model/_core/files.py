@@ -7,6 +7,8 @@ import itertools
 import os
 import shutil
 import stat
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -72,6 +74,30 @@ def read(path: FilePath, copy: FilePath | None = None) -> Document:
     del data
     store = Store(Path(os.path.abspath(path)).parent, Path(os.path.realpath(path)).parent)
     return open_proto(proto, store, Path(path))
+
+
+class Scratch:
+    """A temporary folder for another program to write a model into. An error removes it at once."""
+
+    def __init__(self) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="headrace-")
+        self.folder = self._temporary.name
+
+    def __enter__(self) -> Scratch:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            self._temporary.cleanup()
+
+    def read(self, path: FilePath, made_from: Document | None = None) -> Document:
+        """The folder lasts as long as the model, whose external weights are still in there."""
+        document = read(path)
+        weakref.finalize(document.store, self._temporary.cleanup)
+        if made_from is not None:  # saving must not replace its files by accident
+            document.store.spare(made_from.store.files())
+            document.path, document.real_path = made_from.path, made_from.real_path
+        return document
 
 
 def open_proto(proto: onnx.ModelProto, store: Store, path: Path | None = None) -> Document:

@@ -6,9 +6,7 @@ import dataclasses
 import os
 import re
 import sys
-import tempfile
 import tomllib
-import weakref
 from pathlib import Path
 from typing import Any
 
@@ -111,9 +109,8 @@ def run_tool(
     if name not in known:
         raise no_such("tool", name, known)
     tool, before = known[name], as_model(model)._document
-    scratch = tempfile.TemporaryDirectory(prefix="headrace-")
-    try:
-        places = {x: os.path.join(scratch.name, f"{x}.onnx") for x in ("input", "output")}
+    with files.Scratch() as scratch:
+        places = {x: os.path.join(scratch.folder, f"{x}.onnx") for x in ("input", "output")}
         files.save(before, places["input"])
         places["python"] = sys.executable
         command = [
@@ -124,11 +121,5 @@ def run_tool(
         if status or not os.path.exists(result):
             ending = f"ended with status {status}" if status else "wrote no {output}"
             raise ModelError(f"The tool {name!r} {ending}.\n{printed}".strip())
-        after = files.read(result)
-    except BaseException:
-        scratch.cleanup()
-        raise
-    weakref.finalize(after.store, scratch.cleanup)  # its external weights are still in there
-    after.store.spare(before.store.files())
-    after.path, after.real_path = before.path, before.real_path
+        after = scratch.read(result, before)
     return conclude(before, after, {}, printed.splitlines(), compare, inputs, runtime)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
-import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -63,7 +61,6 @@ def from_torch(
         else [inputs]
     )
     examples, axes = _examples(listed)
-    scratch = tempfile.TemporaryDirectory(prefix="headrace-")
     job = {
         "source": os.fspath(module) if is_named else None,
         "arguments": dict(arguments or {}),
@@ -71,17 +68,13 @@ def from_torch(
         "names": list(inputs) if isinstance(inputs, Mapping) else None,
         "axes": axes,
         "opset": opset,
-        "model": os.path.join(scratch.name, "model.onnx"),
     }
-    try:
+    with files.Scratch() as scratch:
+        job["model"] = path = os.path.join(scratch.folder, "model.onnx")
         report, expected = jobs.run(
-            job, examples, scratch.name, python, None if is_named else module
+            job, examples, scratch.folder, python, None if is_named else module
         )
-        document = files.read(str(job["model"]))
-    except BaseException:
-        scratch.cleanup()
-        raise
-    weakref.finalize(document.store, scratch.cleanup)  # its external weights are still in there
+        document = scratch.read(path)
     stored = [x[0][1] for x in document.graph._weights.values()]
     document.path, document.external_data = None, files.too_large(stored)
     if opset is not None and document.opset() != opset:  # the exporter may quietly keep its own

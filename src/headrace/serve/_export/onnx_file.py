@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import tempfile
-import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ import headrace.model as tools
 from headrace._backends.portable import to_onnx
 from headrace._errors import ArgumentError
 from headrace.model import Model, Type
-from headrace.model._core import opsets, types
+from headrace.model._core import files, opsets, types
 from headrace.model._core.graph import Graph
 from headrace.model._running.runtime import Runtime, Session, library
 from headrace.serve._export.tracing import Trace
@@ -90,11 +88,7 @@ def _outline(model: Model, graph: Graph, units: dict[str, tuple[Any, ...]]) -> N
 
 def optimised(model: Model) -> Model:
     """Only in ways that leave standard operators, which suit any machine."""
-    clean, scratch = (
-        tools.sanitize(model, compare=False).model,
-        tempfile.TemporaryDirectory(prefix="headrace-"),
-    )
-    path = Path(scratch.name, "model.onnx")
+    clean = tools.sanitize(model, compare=False).model
 
     def configure(options: Any) -> None:
         options.graph_optimization_level = library().GraphOptimizationLevel.ORT_ENABLE_BASIC
@@ -103,12 +97,11 @@ def optimised(model: Model) -> Model:
             "session.optimized_model_external_initializers_file_name", "weights"
         )
 
-    Session(clean._document, Runtime(), configure=configure)
-    result, before = tools.load(path), model._document
-    weakref.finalize(result._document.store, scratch.cleanup)
-    after = result._document
-    after.store.spare(before.store.files())
-    after.path, after.real_path = before.path, before.real_path
+    with files.Scratch() as scratch:
+        path = Path(scratch.folder, "model.onnx")
+        Session(clean._document, Runtime(), configure=configure)
+        after = scratch.read(path, model._document)
+    result = Model(after)
     used = {"", *(x.domain for x in after.nodes.values())}
     imports = [x for x in after.header.opset_import if x.domain in used]
     after.header.ClearField("opset_import")
