@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -212,6 +213,16 @@ def declare(folder, program, extra=""):
         f"\ufeff[tools.mine]\r\ncommand = {command}\r\n{extra}", "utf-8"
     )
     return folder / "tools.toml"
+
+
+def test_settings_of_version_1_still_open():
+    folder = Path(__file__).parents[1] / "stored/tools-v1"
+
+    found = hm.tools(folder / "tools.toml")
+
+    assert found["simplify"].command == ["{python}", "-m", "onnxsim", "{input}", "{output}"]
+    assert (found["simplify"].description, found["simplify"].timeout) == ("onnx-simplifier", 60)
+    assert found["in-place"].command == [f"{folder}/tool", "{input}"]
 
 
 def test_a_users_tool_runs_like_a_verb(tmp_path):
