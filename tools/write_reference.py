@@ -64,13 +64,19 @@ def _link(name: str) -> str:
     return f"[{name}](#{name.replace('.', '')})"
 
 
+def _successor(operator: Operator) -> str:
+    name = operator.replaced_by.removeprefix("fn.")
+    known = all_operators().get(name)
+    return _link(name) if known and not known.replaced_by else f"`{name}`"
+
+
 def page() -> str:
     public = [operator for name, operator in sorted(all_operators().items()) if name[0] != "_"]
     current = [operator for operator in public if not operator.replaced_by]
     first: dict[object, Operator] = {}
     for operator in sorted(current, key=lambda operator: "experimental" in operator.name):
         first.setdefault(operator.function, operator)
-    deprecated = [f"| `{x.name}` | {_link(x.replaced_by)} |" for x in public if x.replaced_by]
+    deprecated = [f"| `{x.name}` | {_successor(x)} |" for x in public if x.replaced_by]
     return "\n".join(
         [
             HEADER,
