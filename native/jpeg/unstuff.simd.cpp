@@ -31,6 +31,7 @@ void unstuff(const uint8_t* raw, size_t size, CleanScan& scan) {
       if (in == end) break;
     }
 
+    const uint8_t* const fill = in;
     do ++in;  // any number of fill bytes may follow
     while (in < end && HR_RARELY(*in == 0xFF));
     if (in == end) {
@@ -38,7 +39,9 @@ void unstuff(const uint8_t* raw, size_t size, CleanScan& scan) {
       break;
     }
     const uint8_t marker = *in++;
-    if (marker == 0) {
+    // Fill before a stuffed zero is damage, of which libjpeg-turbo's two loops make different
+    // pixels.
+    if (marker == 0 && in == fill + 2) {
       *out++ = 0xFF;
     } else if ((marker & 0xF8) == 0xD0 && scan.restart_count < scan.max_restarts) {
       scan.restarts_in_order +=

@@ -214,6 +214,7 @@ def test_faults_are_told_apart(tmp_path):
         "half": (file[:middle], "truncated", "of 131"),
         "zero_filled": (file[:middle] + bytes(50_000), "truncated", "no end marker"),
         "early_end": (file[:middle] + END, "damaged", "cuts its pixel data short"),
+        "stray_fill": (file[:middle] + b"\xff\xff\x00" + file[middle:], "damaged", "a marker cuts"),
         "taller": (jpegs.with_frame(file, size=(140, 203)), "damaged", "at row 136 of 140"),
         "ones": (file[:middle] + b"\xff\x00" * 8 + file[middle:], "damaged", "invalid code"),
         "run_past_block": (

@@ -1,29 +1,20 @@
 """The operators' own tests, on a build of the extension with sanitizers."""
 
-import os
 import subprocess
 import sys
 
 import pytest
-from support.native import ROOT, build, build_extension
+from support.native import ROOT, build, sanitized_environment
 
 pytestmark = pytest.mark.native
 
-# The editable installation would find its own build, so this one is loaded first.
 START = """
-import importlib.util, sys, pytest
-spec = importlib.util.spec_from_file_location("headrace._native", sys.argv[1])
-native = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(native)
-import headrace
-headrace._native = native
-sys.exit(pytest.main(sys.argv[2:]))
+import sys, pytest
+sys.path.append("tests")
+from support.native import load_sanitized
+load_sanitized()
+sys.exit(pytest.main(sys.argv[1:]))
 """
-
-
-def library(name):
-    command = [os.environ.get("CXX", "c++"), f"-print-file-name={name}"]
-    return subprocess.check_output(command, text=True).strip()
 
 
 @pytest.mark.timeout(1200)
@@ -36,17 +27,10 @@ def library(name):
     ids=["cpu", "gpu"],
 )
 def test_operators_under_the_sanitizers(tests):
-    extension = build_extension()
-    environment = {
-        "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
-        # Python frees little at exit, and some tests ask for more memory than there is.
-        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
-    }
-
     done = subprocess.run(
-        [sys.executable, "-c", START, extension, "-x", "-q", "--capture=sys", *tests],
+        [sys.executable, "-c", START, "-x", "-q", "--capture=sys", *tests],
         cwd=ROOT,
-        env=os.environ | environment,
+        env=sanitized_environment(),
         capture_output=True,
         text=True,
         errors="replace",

@@ -1,6 +1,7 @@
 """Builds and runs the C++ test programs."""
 
 import fcntl
+import importlib.util
 import os
 import platform
 import subprocess
@@ -68,6 +69,27 @@ def build_extension():
     python = f"-DPython_EXECUTABLE={sys.executable}", f"-Dnanobind_DIR={nanobind.cmake_dir()}"
     (extension,) = build("_native", "address", *python).glob("_native*.so")
     return extension
+
+
+def sanitized_environment():
+    """For a Python that calls `load_sanitized` before it imports headrace."""
+    compiler = os.environ.get("CXX", "c++")
+    calls = ([compiler, f"-print-file-name={x}"] for x in ("libasan.so", "libstdc++.so"))
+    return os.environ | {
+        "LD_PRELOAD": " ".join(_run(*call).strip() for call in calls),
+        # Python frees little at exit, and some tests ask for more memory than there is.
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        "SANITIZED_EXTENSION": str(build_extension()),
+    }
+
+
+def load_sanitized():
+    """The editable installation would find its own build."""
+    path = os.environ["SANITIZED_EXTENSION"]
+    spec = importlib.util.spec_from_file_location("headrace._native", path)
+    native = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(native)
+    importlib.import_module("headrace")._native = native
 
 
 if __name__ == "__main__":  # builds ahead of the tests

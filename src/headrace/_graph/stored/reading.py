@@ -43,9 +43,9 @@ def blamed(source: str = "") -> Iterator[None]:
     """Puts what no graph from `fn` could raise down to damage."""
     try:
         yield
-    except Error:
+    except (Error, OSError, MemoryError, Warning):
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except Exception as error:
         raise _refusal(source, f"is damaged ({error!r:.200}). Serialize it again.") from None
 
 
