@@ -41,6 +41,7 @@ def pytest_addoption(parser):
         help="the GPU that tests/gpu uses, by default a simulated one; given this option, all "
         "other tests run every operator on it too",
     )
+    parser.addoption("--thorough", action="store_true", help="test_survival.py's full counts")
     parser.addoption(
         "--offline",
         action="store_true",

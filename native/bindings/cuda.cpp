@@ -2,6 +2,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "bindings/casts.h"
+#include "bindings/gil.h"
 #include "cuda/gpu.h"
 
 namespace headrace::bindings {
@@ -22,7 +23,7 @@ uintptr_t number(const void* address) { return reinterpret_cast<uintptr_t>(addre
 
 std::unique_ptr<Block> allocate(Gpu& gpu, size_t bytes) {
   if (auto block = gpu.memory.acquire(bytes, false)) return block;
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   return gpu.memory.acquire(bytes);
 }
 
@@ -32,7 +33,7 @@ void copy(const Gpu& gpu, const std::vector<std::tuple<uintptr_t, uintptr_t, siz
   for (const auto& [to, from, size] : listed) {
     pieces.push_back({pointer<uint8_t*>(to), pointer<const uint8_t*>(from), size});
   }
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   gpu.copy(pieces, after ? std::optional(pointer<cuda::Stream>(*after)) : std::nullopt);
 }
 

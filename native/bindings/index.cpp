@@ -2,6 +2,7 @@
 #include <system_error>
 
 #include "bindings/casts.h"
+#include "bindings/gil.h"
 
 namespace headrace::bindings {
 namespace {
@@ -22,7 +23,7 @@ nb::tuple add(IndexFileWriter& writer, nb::handle data) {
   bool stored = false;
   Status status;
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     thread_local Arena arena;
     arena.reset();
     status = writer.add(file.bytes(), arena, stored);
@@ -66,7 +67,7 @@ void bind_index(nb::module_& module) {
   nb::class_<IndexFileWriter>(module, "IndexFileWriter")
       .def(nb::init<int>())
       .def("add", add)
-      .def("finish", &IndexFileWriter::finish, nb::call_guard<nb::gil_scoped_release>());
+      .def("finish", &IndexFileWriter::finish, nb::call_guard<WithoutGil>());
 
   module.def("hash_of", [](nb::handle data) {
     const Hash hash = hash_of(Borrowed(data).bytes());

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "bindings/casts.h"
+#include "bindings/gil.h"
 #include "cuda/offload.h"
 #include "runtime/reader.h"
 #include "runtime/workers.h"
@@ -20,6 +21,7 @@ struct FileTable {
   nb::bytes names;
   Numbers offsets;
   std::shared_ptr<const records::Parser> parser{};  // for all that is read from them
+  std::vector<int64_t> versions{};                  // of the first files, as in `Range`
 
   std::string path(int64_t index) const {
     if (index < 0 || index + 1 >= std::ssize(offsets)) throw nb::index_error("no such file");
@@ -74,7 +76,7 @@ struct JobHandle {
       std::copy_n(images[step]->shape_ptr(), 3, tensor.shape.begin());
       tensor.pack();
     }
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     thread_local Arena arena;
     task->run(row, tensors, arena);
   }
@@ -156,7 +158,11 @@ class Runtime {
       if (offsets.size() != paths.size() || sizes.size() != paths.size()) {
         throw nb::value_error("each file needs one offset and one size");
       }
-      for (size_t row = 0; row < paths.size(); ++row) ranges.push_back({offsets(row), sizes(row)});
+      for (size_t row = 0; row < paths.size(); ++row) {
+        const int64_t index = indices(row);
+        const int64_t version = index < std::ssize(files.versions) ? files.versions[index] : 0;
+        ranges.push_back({offsets(row), sizes(row), version});
+      }
     }
     auto task =
         std::make_shared<Read>(std::move(paths), pool, events, std::move(ranges), files.parser);
@@ -253,6 +259,7 @@ void bind_runtime(nb::module_& module) {
              new (self)
                  FileTable{{root.c_str(), root.size()}, std::move(names), std::move(offsets)};
            })
+      .def_rw("versions", &FileTable::versions)
       .def("parse_with",
            [](FileTable& self, const records::Parser& parser) {
              self.parser = parser.shared_from_this();
@@ -298,7 +305,7 @@ void bind_runtime(nb::module_& module) {
       .def(
           "wait",
           [](Runtime& self, uint64_t seen, double seconds) { self.events->wait(seen, seconds); },
-          nb::call_guard<nb::gil_scoped_release>())
+          nb::call_guard<WithoutGil>())
       .def_prop_ro("forked", &Runtime::forked)
       .def("close", &Runtime::close);
 }

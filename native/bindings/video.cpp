@@ -1,5 +1,6 @@
 // The colour conversion of decoded video, which Python threads call without the GIL.
 #include "kernels/video.h"
+#include "bindings/gil.h"
 
 #include <nanobind/stl/array.h>
 
@@ -28,7 +29,7 @@ void interleave(nb::handle luma, nb::handle blue, nb::handle red, std::array<int
     planes.data[c] = held[c].bytes().data();
     for (const float weight : matrix[c]) require(std::abs(weight) < 1024, "a colour matrix");
   }
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   std::vector<float> room(3 * width + 8);
   HR_DISPATCH(interleave_video)(planes, matrix, room.data(), out.data());
 }

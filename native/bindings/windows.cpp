@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "bindings/casts.h"
+#include "bindings/gil.h"
 
 namespace headrace::bindings {
 namespace {
@@ -32,7 +33,7 @@ int read_rows(int file, const Offsets& pieces, const Offsets& rows, nb::handle o
   }
   const size_t row_bytes = memory.bytes().size() / pieces.size() / starts.size();
   uint8_t* to = memory.bytes().data();
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil released;
   std::vector<uint8_t> scratch(starts.size() > 1 ? starts.back() + row_bytes : 0);
   for (const int64_t piece : std::span(pieces.data(), pieces.size())) {
     const std::span<uint8_t> into = scratch.empty() ? std::span(to, row_bytes) : scratch;

@@ -17,6 +17,16 @@ constexpr size_t kMostAtOnce = 16;  // files that a thread takes, while none has
 // A read that spent longer than this off the processor shows that more at a time would help.
 constexpr int64_t kWaitedNs = 50'000;
 
+int64_t version_of(const struct stat& info) {
+#ifdef __APPLE__
+  const timespec time = info.st_mtimespec;
+#else
+  const timespec time = info.st_mtim;
+#endif
+  const uint64_t changed = static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+  return static_cast<int64_t>((changed + info.st_size) & INT64_MAX);
+}
+
 Status from_errno() {
   const int code = errno;
   if (code == ENOENT || code == ENOTDIR) return {Fault::missing, ""};
@@ -54,8 +64,12 @@ Status Read::read_file(size_t row) {
   if (file.number < 0 || fstat(file.number, &info) != 0) return from_errno();
   if (S_ISDIR(info.st_mode)) return {Fault::unreadable, "it is a folder"};
   if (!S_ISREG(info.st_mode)) return {Fault::unreadable, "it is not a regular file"};
-  if (info.st_size == 0) return {Fault::empty, ""};
   const Range range = ranges_.empty() ? Range{0, info.st_size} : ranges_[row];
+  if (range.version != 0 && range.version != version_of(info)) {
+    return {Fault::unreadable,
+            "it changed after this reader indexed it, which a new pipeline mends"};
+  }
+  if (info.st_size == 0) return {Fault::empty, ""};
   if (range.offset < 0 || range.size < 0) return {Fault::damaged, "its index is wrong"};
   if (range.size > info.st_size - range.offset) {
     return {Fault::truncated, "it ends before this sample does"};

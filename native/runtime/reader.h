@@ -20,6 +20,7 @@ inline constexpr int64_t kMaxFileBytes = int64_t{4} << 30;
 struct Range {
   int64_t offset;
   int64_t size;
+  int64_t version = 0;  // the file's size plus its time of change in nanoseconds, or 0 for any
 };
 
 // Owns all that it touches, so a read that never returns can be left behind.

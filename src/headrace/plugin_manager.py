@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import mmap
 import os
 from pathlib import Path
 
@@ -45,17 +44,16 @@ def load_directory(plugin_dir_path: str | os.PathLike[str], global_symbols: bool
 
 def _objection(path: Path) -> str:
     """Looks before loading, since loading runs a library's code."""
-    with path.open("rb") as file:
-        if not os.fstat(file.fileno()).st_size:
-            return "the file is empty."
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            if content.find(_SYMBOL.encode()) >= 0:
-                return ""
-            if content.find(b"libdali.so") >= 0 or content.find(b"_ZN4dali") >= 0:
-                return (
-                    "it was built for NVIDIA DALI, whose C++ interface headrace does not have. "
-                    "Port it to headrace/operator.h, in headrace.sysconfig.get_include_dir()."
-                )
+    content = path.read_bytes()
+    if not content:
+        return "the file is empty."
+    if _SYMBOL.encode() in content:
+        return ""
+    if b"libdali.so" in content or b"_ZN4dali" in content:
+        return (
+            "it was built for NVIDIA DALI, whose C++ interface headrace does not have. "
+            "Port it to headrace/operator.h, in headrace.sysconfig.get_include_dir()."
+        )
     return _NOT_OURS
 
 

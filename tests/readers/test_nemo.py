@@ -254,3 +254,11 @@ def test_as_dali_reads_it(folder, monkeypatch, arguments):
     for our_output, their_output in zip(read(paths, 5, **arguments), theirs, strict=True):
         for got, expected in zip(our_output, their_output, strict=True):
             np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance, strict=True)
+
+
+def test_a_long_array_on_one_line_is_read(tmp_path):
+    (tmp_path / "a.wav").touch()
+    entries = [{"audio_filepath": "a.wav", "duration": 1, "text": "x" * 999}] * 5000
+    (tmp_path / "all.json").write_text(json.dumps(entries))
+
+    assert len(manifest.Manifests([str(tmp_path / "all.json")], 0, 0).durations()) == 5000

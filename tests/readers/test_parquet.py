@@ -249,3 +249,11 @@ def test_without_pyarrow(tmp_path, monkeypatch):
 
     with pytest.raises(Error, match="pip install"):
         read(parquet, 1, paths=path, columns="x")
+
+
+def test_a_circle_of_links_is_refused_and_repeats_no_sample(tmp_path):
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "a.parquet")
+    (tmp_path / "again").symlink_to(tmp_path)
+
+    with pytest.raises(DataError, match="a link leads in a circle"):
+        reader_pipeline(parquet, 1, paths=tmp_path, columns="x").build()

@@ -52,12 +52,12 @@ def take(pipe, batches, output=0):
     return np.concatenate([pipe.run()[output].as_array() for _ in range(batches)])
 
 
-def run_python(code, *args, **environment):
+def run_python(code, *args, timeout=120, **environment):
     """Run `code` in a new interpreter, which can import `support`."""
     return subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code), *map(str, args)],
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=timeout,
         env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 import warnings
 import weakref
@@ -305,9 +306,15 @@ class Pipeline(Configuration):
 
     def _step(self) -> tuple[Any, ...]:
         """Like `run()`, but a batch whose samples were all skipped gives no outputs."""
-        scheduler, listener = self._built(), self._listener
-        depth, start = (scheduler.ready, time.perf_counter()) if listener else (0, 0.0)
-        if not (batches := scheduler.next(self._before_draw())):
+        try:
+            scheduler, listener = self._built(), self._listener
+            depth, start = (scheduler.ready, time.perf_counter()) if listener else (0, 0.0)
+            batches = scheduler.next(self._before_draw())
+        except Exception:
+            if threading.current_thread().daemon and not threading.main_thread().is_alive():
+                raise SystemExit from None  # the program is ending, and has closed the pipeline
+            raise
+        if not batches:
             return ()
         settings.check_outputs(batches, self._promises)
         outputs = tuple(map(tensor_list, batches, scheduler.program.devices))

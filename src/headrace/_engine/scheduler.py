@@ -239,8 +239,9 @@ class Scheduler:
         self.closed = True
         self._help_wanted.set()
         self._runtime.signal()
-        if self._helper and self._helper is not threading.current_thread():
-            self._helper.join(timeout=5)
+        helper = self._helper  # which may be about to start
+        if helper and helper.is_alive() and helper is not threading.current_thread():
+            helper.join(timeout=5)
         self.backend.close()
         self._queue = deque()
         self._meter.tasks.clear()

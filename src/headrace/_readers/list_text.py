@@ -17,6 +17,7 @@ from headrace._readers.table import under
 # Small enough for a block and its index arrays to stay in the CPU's cache.
 BLOCK_BYTES = 1 << 18
 MAX_LINE_BYTES = 1 << 22
+_MAX_ARRAY_BYTES = 1 << 28
 
 _LEGACY = (
     *(f"cp{page}" for page in (1252, 1250, 1251, 932, 936, 949, 950, *range(1253, 1258), 874)),
@@ -64,8 +65,11 @@ def _open(path: bytes) -> io.BufferedReader:
     return open(path, "rb")
 
 
-def read_blocks(path: bytes) -> Iterator[bytes]:
-    """Yield runs of whole lines, each ended by a line feed. UTF-16 and UTF-32 become UTF-8."""
+def read_blocks(path: bytes, arrays: bool = False) -> Iterator[bytes]:
+    """Yield runs of whole lines, each ended by a line feed. UTF-16 and UTF-32 become UTF-8.
+
+    With `arrays`, a line that is a JSON array may be far longer.
+    """
     try:
         with _open(path) as file:
             start = file.peek(512)
@@ -75,9 +79,9 @@ def read_blocks(path: bytes) -> Iterator[bytes]:
                     raise list_error(path, None, f"it is {kind}, not text", fix)
             if encoding := _wide_encoding(start):
                 with io.TextIOWrapper(file, encoding, newline="") as text:
-                    yield from _whole_lines(path, lambda size: text.read(size).encode())
+                    yield from _whole_lines(path, lambda size: text.read(size).encode(), arrays)
             else:
-                yield from _whole_lines(path, file.read)
+                yield from _whole_lines(path, file.read, arrays)
     except UnicodeError:
         reason = f"it starts as {str(encoding).upper()}, but is cut short or damaged"
         raise list_error(path, None, reason, "Save it again as UTF-8.") from None
@@ -90,20 +94,21 @@ def read_blocks(path: bytes) -> Iterator[bytes]:
         raise list_error(path, None, reason, "Check the path and its permissions.") from None
 
 
-def _whole_lines(path: bytes, read: Callable[[int], bytes]) -> Iterator[bytes]:
-    rest = b""
+def _whole_lines(path: bytes, read: Callable[[int], bytes], arrays: bool) -> Iterator[bytes]:
+    rest = bytearray()
     while piece := read(BLOCK_BYTES):
         # A carriage return at the very end may be half of a CRLF.
         end = (piece.rfind(b"\n") + 1) or (piece.rfind(b"\r", 0, -1) + 1)
         if end:
             yield _line_feeds(b"".join((rest, memoryview(piece)[:end])))
-            rest = b""
+            rest.clear()
         rest += piece[end:]
-        if len(rest) > MAX_LINE_BYTES:
-            reason = f"a line is longer than {MAX_LINE_BYTES >> 20} MiB"
+        most = _MAX_ARRAY_BYTES if arrays and b"[" in rest[:8] else MAX_LINE_BYTES
+        if len(rest) > most:
+            reason = f"a line is longer than {most >> 20} MiB"
             raise list_error(path, None, reason, "Put each file on a line of its own.")
     if rest:
-        yield _line_feeds(rest + b"\n")
+        yield _line_feeds(b"".join((rest, b"\n")))
 
 
 def _line_feeds(block: bytes) -> bytes:

@@ -34,7 +34,7 @@ def manifest_error(path: str, line: int | None, reason: str, fix: str = FORM) ->
 def _blocks(path: str) -> Iterator[bytes]:
     unpacked = os.fsencode(storage.unpacked(path))
     try:
-        yield from read_blocks(unpacked)
+        yield from read_blocks(unpacked, arrays=True)
     except DataError as error:
         raise manifest_error(path, None, error.reason) from None
 
@@ -92,6 +92,9 @@ def _entry(path: str, text: str, at: int, line: int) -> tuple[dict[str, Any], in
         unfinished = error.pos >= len(text) - 1 or error.msg.startswith("Unterminated string")
         if unfinished and len(text) - at < _LONGEST_ENTRY:
             return None
+        if unfinished:
+            reason = f"an entry is longer than the limit of {_LONGEST_ENTRY:,} characters"
+            raise manifest_error(path, line, reason) from None
         shown = text[error.pos : error.pos + 30].partition("\n")[0]
         cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
         raise manifest_error(path, line, f"it is not JSON ({cause} at {shown!r})") from None

@@ -22,8 +22,15 @@ from headrace._tape.batch import Array
 Step = Callable[[], object]
 
 _SUFFIXES = ".parquet", ".parq", ".pq"
-_MOST_DEPTH = 16  # of folders, which a link may join in a circle
+_MOST_DEPTH = 32
 _IS_PATTERN = re.compile(r"[*?[]").search
+
+
+def _deeper(folder: str, depth: int) -> int:
+    if depth == _MOST_DEPTH:
+        reason = f"it is over {_MOST_DEPTH} folders deep, or a link leads in a circle"
+        raise DataError(f"{folder!r} is not searched: {reason}. Name the files.", folder, reason)
+    return depth + 1
 
 
 def _under(folder: str, depth: int = 0) -> Iterator[str]:
@@ -32,16 +39,16 @@ def _under(folder: str, depth: int = 0) -> Iterator[str]:
         if name.startswith("_"):  # Spark's bookkeeping and unfinished parts
             continue
         if storage.is_folder(path):
-            yield from _under(path, depth + 1) if depth < _MOST_DEPTH else ()
+            yield from _under(path, _deeper(path, depth))
         elif name.lower().endswith(_SUFFIXES):
             yield path
 
 
 def _folders(folder: str, depth: int = 0) -> Iterator[str]:
     yield folder
-    for name in storage.names_in(folder) if depth < _MOST_DEPTH else ():
+    for name in storage.names_in(folder):
         if storage.is_folder(path := storage.locate(name, folder)):
-            yield from _folders(path, depth + 1)
+            yield from _folders(path, _deeper(path, depth))
 
 
 def _matches(pattern: str) -> list[str]:
@@ -157,6 +164,7 @@ class Column:
         for header, part in zip(headers, parts, strict=True):
             paths += _links(part, root or storage.folder_of(header.path))
         self.files = storage.Files.of(paths)
+        self.files.pin(2 * len(headers))
         # Whole files need no size. Among parts of files, they do.
         self.whole_files = bool((self.where >= Where.LINKED).all())
         if not self.whole_files:

@@ -223,6 +223,7 @@ class Records:
         self.offsets, self.sizes = offsets.finish(), sizes.finish()
         self.owners = np.arange(len(paths), dtype=np.min_scalar_type(len(paths))).repeat(counts)
         self.files = storage.Files.of(self.plain)
+        self.files.pin(len(self.plain))
         if not len(self.sizes):
             reason = "there are no samples"
             others = " or the other files" * (len(paths) > 1)

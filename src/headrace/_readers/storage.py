@@ -50,6 +50,10 @@ class Files:
         listing = names.finish(b"", None)
         return cls(listing.root, listing.names, listing.offsets)
 
+    def pin(self, count: int) -> None:
+        """Reading a part of one of the first `count` files fails once that file has changed."""
+        self.table.versions = [_version(self.path(index)) for index in range(count)]
+
     def path(self, index: int) -> str:
         return path_at(*self._listing, index) if self.remote else self.table.path(index)
 
@@ -60,6 +64,15 @@ class Files:
         from headrace._readers import fetches
 
         return fetches.plan(self, indices, ranges)
+
+
+def _version(path: str) -> int:
+    """As in native/runtime/reader.h. A URL has its version checked where it is fetched."""
+    with contextlib.suppress(OSError):
+        if not is_url(path):
+            info = os.stat(path)
+            return (info.st_mtime_ns + info.st_size) % 2**63
+    return 0
 
 
 def locate(path: str, folder: str = "") -> str:
@@ -160,18 +173,6 @@ def open_file(path: str) -> BinaryIO:
         return open(path, "rb")
     except OSError as error:
         raise _unreadable(path, error) from None
-
-
-def local_path(path: str) -> str:
-    """For a library that opens only files on this machine. A URL is copied into the cache."""
-    if not is_url(path):
-        return path
-
-    def copy(target: BinaryIO) -> None:
-        with open_file(path) as file:
-            shutil.copyfileobj(file, target, 64 << 20)
-
-    return cache.file("fetched", path, stamp(path), copy)
 
 
 def unpacked(path: str) -> str:

@@ -96,11 +96,10 @@ def test_urls_answer_as_the_folder_does(store):
         paths = [storage.locate(x, top) for x in ("set", "set/", "set/a b.bin", "set/empty", "se")]
         kinds = [(storage.exists(x), storage.is_file(x), storage.is_folder(x)) for x in paths]
         sizes = [stamp.size for stamp in storage.each(storage.stamp, paths[2:4])]
-        copies = [Path(storage.local_path(x)).read_bytes() for x in paths[2:4]]
         for function in (storage.stamp, storage.open_file, storage.names_in):
             with pytest.raises(DataError, match="/se' cannot be read"):
                 function(paths[4])
-        return kinds, sizes, copies, storage.names_in(paths[0]), storage.is_folder(top)
+        return kinds, sizes, storage.names_in(paths[0]), storage.is_folder(top)
 
     assert answers(store.url) == answers(str(store.folder))
 
@@ -171,14 +170,13 @@ def test_a_reader_sees_only_the_version_that_it_indexed(store, url):
     assert read(storage.Files.of([url]), [(0, 0, 10)]) == [DATA[::-1][:10]]
 
 
-def test_copies_and_unpacked_streams_follow_their_source(store, cache_folder):
+def test_unpacked_streams_follow_their_source(store, cache_folder):
     path = store.folder / "data.gz"
     for data in (DATA, b"new"):
-        replace(path, packed := gzip.compress(data))
+        replace(path, gzip.compress(data))
         for name in (f"{store.url}/data.gz", str(path)):
             assert Path(storage.unpacked(name)).read_bytes() == data
-            assert Path(storage.local_path(name)).read_bytes() == packed
-    assert sum(x.is_file() for x in cache_folder.rglob("*")) == 3
+    assert sum(x.is_file() for x in cache_folder.rglob("*")) == 2
     replace(path, gzip.compress(DATA)[:-100])
     with pytest.raises(DataError, match="truncated or damaged gzip"):
         storage.unpacked(f"{store.url}/data.gz")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import multiprocessing
 import os
 import select
 import signal
+import threading
 import warnings
 from collections import deque
+from collections.abc import Iterator
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -32,6 +35,26 @@ def _disown() -> None:
 
 
 os.register_at_fork(after_in_child=_disown)
+
+
+@contextlib.contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """A worker must not see it before it can ignore it, and Python's fork hooks would lose it."""
+    caught: list[int] = []
+    handler = signal.getsignal(signal.SIGINT)
+    # The mask is this thread's alone, and Python runs the handler here whichever thread is hit.
+    defers = callable(handler) and threading.current_thread() is threading.main_thread()
+    if defers:
+        signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if defers:
+            signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
 
 
 class Worker:
@@ -74,16 +97,13 @@ class Pool:
         pickled = [_pickle(pickler, *one) for one in sources] if method == "spawn" else None
         if pickled:
             resource_tracker.ensure_running()  # since starting it unblocks signals
-        # A worker must not see Ctrl-C before it can ignore it.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            for number in range(count):
-                self._add(method, number, None if pickled else sources, batch_size)
+            with _ctrl_c_deferred():
+                for number in range(count):
+                    self._add(method, number, None if pickled else sources, batch_size)
         except BaseException:
             self.close()
             raise
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         for worker in self.workers if pickled else ():
             self._send(worker, pickled)
 

@@ -69,6 +69,10 @@ def _unpack(ctx: Context, members: _native.Samples, packed: Array) -> _native.Sa
                     content += more
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise DataError(f"its gzip stream is damaged: {error}. Fetch it again.") from None
+        except MemoryError:
+            raise DataError(
+                'it does not fit in memory. Put ".gz" in `ext` to get it packed.'
+            ) from None
         if len(content) > _MOST_UNPACKED_BYTES:
             raise DataError('it unpacks to over 1 GiB. Put ".gz" in `ext` to get it packed.')
         return np.frombuffer(content, BYTES)
