@@ -14,6 +14,8 @@ from support import models
 from support.models import outputs_of
 from support.serving import eventually
 
+import headrace.model as hm
+
 pytestmark = pytest.mark.designer
 RENAME = {"do": "rename_node", "node": 1, "name": "mine"}
 X = models.random(1, 3, 16, 16)
@@ -147,7 +149,7 @@ def test_drafts_are_kept_until_they_are_saved_or_discarded(serve, folder):
     server = serve("net.onnx")
     server.edit(RENAME)
     server.ask("open", file={"path": "nested.onnx"})
-    assert server.ask("unsaved") == ["net.onnx"]
+    assert server.ask("unsaved") == [{"name": "net.onnx", "path": "net.onnx"}]
     server.edit(RENAME)
     server.ask("revert")
     assert server.stop() == 0
@@ -162,6 +164,50 @@ def test_drafts_are_kept_until_they_are_saved_or_discarded(serve, folder):
     np.testing.assert_array_equal(
         outputs_of(folder / "net.onnx", x=X), outputs_of(models.convnet(), x=X)
     )
+
+
+def test_work_on_models_with_no_file_is_listed_and_new_means_empty(serve, folder):
+    server = serve()
+    for name in ("a.onnx", "b.onnx"):
+        upload = server.request(f"/_/upload?name={name}", (folder / "net.onnx").read_bytes())[1]
+        server.ask("open", file=json.loads(upload))
+        server.edit(RENAME | {"name": f"in {name}"})
+    server.ask("open", file=None)
+
+    assert names(server) == []
+    listed = {x["name"]: x["draft"] for x in server.ask("unsaved")}
+    assert listed.keys() == {"a.onnx", "b.onnx"}
+    for name, draft in listed.items():
+        server.ask("resume", draft=draft)
+        assert f"in {name}" in names(server)
+    upload = json.loads(server.request("/_/upload?name=bad.onnx", b"<html>")[1])
+    assert server.ask("open", file=upload)["error"].startswith("'bad.onnx' is not an ONNX model")
+
+
+def test_a_tool_is_undone_after_its_result_replaced_the_data_file(serve, folder):
+    hm.load(folder / "net.onnx").save(folder / "net.onnx", overwrite=True, external_data=True)
+    assert (folder / "net.onnx.data").exists()
+    server = serve("net.onnx")
+    assert "result" in server.job("change", verb="fp16", options={}, compare=False)
+    save(server)
+
+    assert "error" not in server.ask(
+        "move", revision=server.ask("status")["revision"], scope="", by=-1
+    )
+    save(server)
+    np.testing.assert_array_equal(
+        outputs_of(folder / "net.onnx", x=X), outputs_of(models.convnet(), x=X)
+    )
+
+
+def test_a_profile_is_not_shown_on_the_next_model(serve):
+    server = serve("net.onnx")
+    server.job("profile", options={"runs": 2})
+    assert len(server.ask("profiles", first=None, second=None)["shown"]) == 1
+
+    server.ask("open", file={"path": "nested.onnx"})
+    runs = server.ask("profiles", first=None, second=None)
+    assert (runs["shown"], len(runs["titles"])) == ([], 1)
 
 
 def test_a_draft_is_not_put_over_other_weights(serve, folder):

@@ -54,6 +54,13 @@ def test_fused_kernels_lead_back_to_their_nodes():
     assert sorted(y for x in groups for y in x) == sorted(x.name for x in convnet().graph.node)
 
 
+def test_float16_kernels_lead_back_to_their_nodes_though_the_cpu_widens_them():
+    report = hm.profile(hm.fp16(convnet(), compare=False).model, runs=2)
+
+    convolutions = [set(x.nodes) for x in report.kernels if "Conv" in x.op]
+    assert [x & {"conv1", "conv2"} for x in convolutions] == [{"conv1"}, {"conv2"}]
+
+
 def test_what_a_provider_compiles_stands_for_the_nodes_without_a_kernel(monkeypatch):
     def unsaved(path):
         raise RunError("it contains compiled nodes")

@@ -48,6 +48,10 @@ class Folder:
     def is_temporary(self, path: Path) -> bool:
         return path.is_relative_to(self._scratch)
 
+    def without_scratch(self, message: str) -> str:
+        """The user knows an uploaded file by its name alone."""
+        return re.sub(re.escape(str(self._scratch)) + "/[0-9a-f]+/", "", message)
+
     def inside(self, relative: str) -> Path:
         """Hidden files stay out of reach, since a home folder has its keys there."""
         path = Path(os.path.abspath(self.root / relative.replace("\0", "")))

@@ -156,6 +156,7 @@ class Job:
         def adopt() -> None:
             hm.load(made).save(self._folder.target(path, ".onnx", before))
             self._workspace.open(target, recover=False)
+            self._session.set_results_aside()
 
         await self._session.in_turn(adopt)
         return outcome

@@ -107,11 +107,16 @@ class Requests:
     def files(self, path: str, suffixes: list[str]) -> Data:
         return self._folder.listing(path, suffixes)
 
-    def unsaved(self) -> list[str | None]:
+    def unsaved(self) -> list[Data]:
         return self._workspace.unsaved()
 
     def open(self, file: Data | None, times: Data | None = None) -> Data:
         self._session.open(file and self._folder.source(file), times and self._folder.source(times))  # type: ignore[arg-type]
+        return self.graph("")
+
+    def resume(self, draft: str) -> Data:
+        self._workspace.resume(draft)
+        self._session.set_results_aside()
         return self.graph("")
 
     def revert(self) -> Data:

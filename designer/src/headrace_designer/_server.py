@@ -59,11 +59,11 @@ def _guard(token: str) -> Any:
     return guard
 
 
-def _failure(error: Exception) -> tuple[int, Data]:
+def _failure(error: Exception, session: Session) -> tuple[int, Data]:
     if isinstance(error, Conflict):
         return 409, {"error": str(error), **error.facts}
     if isinstance(error, Error | UsageError | OSError):
-        return 400, {"error": str(error)}
+        return 400, {"error": session.folder.without_scratch(str(error))}
     traceback.print_exception(error)
     return 500, {"error": f"{type(error).__name__}: {error}. The terminal has its traceback."}
 
@@ -125,7 +125,7 @@ class _Routes:
             try:
                 outcome = {"result": await method(**arguments)}
             except Exception as error:
-                outcome = _failure(error)[1]
+                outcome = _failure(error, self._session)[1]
             await send(outcome)
         return response
 
@@ -151,16 +151,15 @@ class _Routes:
             raise Error("That file is not for downloading.")
         return web.FileResponse(path, headers={"Content-Type": "application/octet-stream"})
 
-
-@web.middleware
-async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except web.HTTPException:
-        raise
-    except Exception as error:
-        status, data = _failure(error)
-        return web.json_response(data, status=status)
+    @web.middleware
+    async def errors(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except web.HTTPException:
+            raise
+        except Exception as error:
+            status, data = _failure(error, self._session)
+            return web.json_response(data, status=status)
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
@@ -169,7 +168,7 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 def runner(session: Session, token: str) -> web.AppRunner:
     routes = _Routes(session)
-    app = web.Application(middlewares=[_guard(token), _errors], client_max_size=_MOST_ASKED)
+    app = web.Application(middlewares=[_guard(token), routes.errors], client_max_size=_MOST_ASKED)
     app.on_response_prepare.append(_add_headers)
     app.add_routes(
         [

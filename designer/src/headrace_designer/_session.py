@@ -48,6 +48,7 @@ class Session:
         self.first_inputs: Data = {"files": [], "labels": None}
         self.starts_on_pipeline = False
         self.profiles: list[hm.Profile] = []
+        self._earlier_profiles = 0  # how many are of models that were open before this one
         self.comparison: Data | None = None
         self.clipboard: Path | None = None
         self._thread = ThreadPoolExecutor(1, "model")
@@ -75,19 +76,26 @@ class Session:
             times = times or (beside if beside.is_file() and self.folder.holds(beside) else None)
             engine = hm.read_engine(path, times)
             self.workspace.start(None, engine.model, path.name)
+            self.set_results_aside()
             self.profiles += [engine.profile] if engine.profile else []
-        elif path and self.folder.is_temporary(path):
+            return
+        if path and self.folder.is_temporary(path):
             self.workspace.start(None, hm.load(path), path.name)
         else:
-            self.workspace.open(path)
-        self.comparison = None
+            self.workspace.open(path, recover=path is not None)
+        self.set_results_aside()
+
+    def set_results_aside(self) -> None:
+        """For another model. The profiles stay, to be compared with its own."""
+        self.comparison, self._earlier_profiles = None, len(self.profiles)
 
     def runs(self, first: int | None = None, second: int | None = None) -> Data:
-        """One profile, by default the last, or two with their comparison."""
+        """One profile, by default the open model's last, or two with their comparison."""
         profiles, model = self.profiles, self.workspace.model
         data: Data = {"titles": [f"{x.time.median:.4g} ms, {x.model}" for x in profiles]}
-        indexes = [len(profiles) - 1 if first is None else first, second] if profiles else []
-        chosen = [x for x in indexes if x is not None]
+        if first is None and len(profiles) > self._earlier_profiles:
+            first = len(profiles) - 1
+        chosen = [] if first is None else [x for x in (first, second) if x is not None]
         data["shown"] = [
             {
                 "index": i,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from headrace import Error
@@ -15,7 +16,7 @@ from headrace_designer import _drafts
 from headrace_designer._drafts import Draft
 from headrace_designer._errors import Conflict, Data
 from headrace_designer._folder import Folder, check_unseen, signature
-from headrace_designer._replica import Replica
+from headrace_designer._replica import Replica, load
 
 
 class Workspace:
@@ -63,11 +64,17 @@ class Workspace:
         source = os.path.abspath(path) if path else None
         if recover and self._draft and self.draft.has_work and self.draft.data["source"] == source:
             return
-        notice = self._recover(source) if recover else ""
+        notice = self._recover(lambda x: self._is_ours(x, source)) if recover else ""
         if notice is None:
             return
         self.start(path, None if path else Model.new(), "Untitled")
         self.notice = notice
+
+    def resume(self, name: str) -> None:
+        """The work on a model that has no file, by its draft's name."""
+        notice = self._recover(lambda x: x.folder.name == name and self._is_ours(x, None))
+        if notice is not None:
+            raise Error(notice or "That work is open in another Designer, or has been saved.")
 
     def start(self, source: Path | None, model: Model | None, title: str) -> None:
         """From a file, or else from a model that has none."""
@@ -102,11 +109,11 @@ class Workspace:
             return False
         return bool(source) or draft.data["folder"] == str(self._folder.root)
 
-    def _recover(self, source: str | None) -> str | None:
+    def _recover(self, is_wanted: Callable[[Draft], bool]) -> str | None:
         """None if it did, and else what the user should know."""
         notice = ""
         for draft in _drafts.left(self._home):
-            if self._is_ours(draft, source):
+            if is_wanted(draft):
                 replica = Replica()
                 try:
                     replica.follow(draft.folder, draft.data["steps"][: draft.data["position"]])
@@ -119,15 +126,18 @@ class Workspace:
             draft.close()
         return notice
 
-    def unsaved(self) -> list[str | None]:
-        """The other models in the folder that have a draft."""
-        found: list[str | None] = []
+    def unsaved(self) -> list[Data]:
+        """The folder's other drafts. Each has a `name`, and a `path` or else a `draft`."""
+        found: dict[str, Data] = {}
         for draft in _drafts.left(self._home):
-            source = draft.data.get("source")
-            if self._is_ours(draft, source) and (not source or self._folder.holds(Path(source))):
-                found.append(source and self._folder.name_of(Path(source)))
+            source, id = draft.data.get("source"), draft.folder.name
+            if self._is_ours(draft, None):
+                found[id] = {"name": draft.data["steps"][0]["title"], "draft": id}
+            elif self._is_ours(draft, source) and self._folder.holds(Path(source or "")):
+                name = self._folder.name_of(Path(source or ""))
+                found[name] = {"name": name, "path": name}
             draft.close()
-        return list(dict.fromkeys(found))
+        return list(found.values())
 
     def revert(self) -> None:
         """Give up the unsaved work."""
@@ -171,11 +181,27 @@ class Workspace:
             raise Error(f"{path.name!r} lies outside the Designer's folder. Use Save as.")
         elif signature(path) != self.draft.data["signature"]:
             check_unseen(path, seen, "was changed by another program since it was opened")
+        self._keep_first_weights(path)
         self.model.save(path, overwrite=True)
         self.draft.write(
             source=str(path), signature=signature(path), saved=self.draft.data["position"]
         )
         self.notice = ""
+
+    def _keep_first_weights(self, target: Path) -> None:
+        """Saving after a tool replaces the data files that undoing it needs."""
+        first, *rest = self.draft.data["steps"]
+        data = first.get("signatures", {})
+        if self.lineage == first["model"] or not files.same_file(first.get("origin"), target):
+            return
+        if not data or any(signature(Path(x)) != known for x, known in data.items()):
+            return
+        folder = self.draft.folder / self.draft.new_name("")
+        for location, path in load(self.draft.folder, first)._document.store.locations().items():
+            (folder / location).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, folder / location)
+        moved = first | {"origin": str(folder / target.name), "signatures": {}}
+        self.draft.write(steps=[moved, *rest])
 
     def state(self) -> Data:
         data, source = self.draft.data, self.source

@@ -18,26 +18,32 @@ export function proposed(ending: string): string {
   return stem(path ?? name) + ending;
 }
 
-/** Null is the model that has no file yet. The one that was open keeps its unsaved work. */
-export async function open(file: FileRef | null, times?: FileRef) {
-  const wasUnsaved = getState().status.unsaved && getState().status.name;
-  await inTurn(async () => receive(await ask<GraphReply>("open", { file, times })));
-  if (file && nameOf(file).endsWith(".json")) showLatestRun();
-  else if (getState().mode !== "Pipeline") setMode("Edit");
-  if (wasUnsaved && wasUnsaved !== getState().status.name) {
-    tell(`Your unsaved work on ${wasUnsaved} is kept. Open it to go on.`);
+/** The model that was open keeps its unsaved work. */
+async function switchModel(request: string, given: Record<string, unknown>) {
+  const before = getState().status;
+  await inTurn(async () => receive(await ask<GraphReply>(request, given)));
+  useProfiles.setState({ first: null, second: null });
+  if (getState().mode !== "Pipeline") setMode("Edit");
+  if (before.unsaved && before.lineage !== getState().status.lineage) {
+    tell(`Your unsaved work on ${before.name} is kept. File, Open lists it.`);
   }
 }
 
+/** Null is a new model. */
+export async function open(file: FileRef | null, times?: FileRef) {
+  await switchModel("open", { file, times });
+  if (file && nameOf(file).endsWith(".json")) showLatestRun();
+}
+
+type Draft = { name: string } & ({ path: string } | { draft: string });
+
 function Unsaved({ close }: { close(): void }) {
-  const { value } = useLoaded(() => ask<(string | null)[]>("unsaved"), []);
-  return value?.map((path) => (
-    <Note key={path} tone="warning">
-      There is unsaved work on{" "}
-      <Link onClick={() => [close(), open(path === null ? null : { path })]}>
-        {path ?? "a model with no file"}
-      </Link>
-      .
+  const { value } = useLoaded(() => ask<Draft[]>("unsaved"), []);
+  const resume = (one: Draft) =>
+    "path" in one ? open({ path: one.path }) : switchModel("resume", { draft: one.draft });
+  return value?.map((one) => (
+    <Note key={"path" in one ? one.path : one.draft} tone="warning">
+      There is unsaved work on <Link onClick={() => [close(), resume(one)][1]}>{one.name}</Link>.
     </Note>
   ));
 }
@@ -58,6 +64,8 @@ export async function pickModel() {
 }
 
 export async function takeDropped(dropped: File[]) {
+  const weights = dropped.find(({ name }) => /\.(pt|pth|ckpt|safetensors)$/i.test(name));
+  if (weights) throw new Error(`${weights.name} is no ONNX model. Use Tools, Import from PyTorch.`);
   const files = await Promise.all(dropped.map(upload));
   const [{ name }, { mode }] = [files[0], getState()];
   if (/\.onnx$/i.test(name) && mode === "Compare") await compareWith(files[0]);

@@ -1,5 +1,5 @@
 import { Plus } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useMemo, useRef, useState } from "react";
 import { OPERATOR_TYPE } from "../canvas/gestures";
 import { ask } from "../data/server";
 import { addAfterSelection } from "../state/editing";
@@ -38,13 +38,20 @@ export const draggable = (op: string) => ({
 
 export function Palette() {
   const lineage = useStore((state) => state.status.lineage);
-  const { value, error } = useLoaded(() => ask<Entry[]>("operators"), [lineage]);
+  const loading = useRef<Promise<Entry[]>>(undefined);
+  const { value, error } = useLoaded(() => {
+    loading.current = ask<Entry[]>("operators");
+    return loading.current;
+  }, [lineage]);
   const [query, setQuery] = useState("");
   const [picked, setPicked] = useState<Entry>();
   const entries = useMemo(() => found(value ?? [], query), [value, query]);
   const chosen = picked ?? (query ? entries[0] : undefined);
   const operator = useOperator(chosen?.op);
   const add = (entry?: Entry) => entry && attempt(() => addAfterSelection(entry.op));
+  // A quick typist's Enter comes before the list.
+  const addTyped = async () =>
+    add(chosen ?? (query ? found((await loading.current) ?? [], query)[0] : undefined));
   return (
     <>
       <input
@@ -53,7 +60,7 @@ export function Palette() {
         placeholder={`Search ${value?.length ?? ""} operators`}
         value={query}
         onChange={({ target }) => [setQuery(target.value), setPicked(undefined)]}
-        onKeyDown={({ key }) => key === "Enter" && add(chosen)}
+        onKeyDown={({ key }) => key === "Enter" && attempt(addTyped)}
       />
       {error && <Note tone="error">{error}</Note>}
       <List

@@ -12,11 +12,11 @@ export function editItems(mode: Mode, { nodes, value }: Selection): Item[] {
   const isLocked = mode !== "Edit" || !!report;
   const hasNoNodes = !nodes.size || mode === "Pipeline" || !!report;
   const selectAll = () => select({ nodes: new Set(getState().graph.byId.keys()), value: null });
-  const cut = () => copySelection().then(() => removeSelection(true));
+  const cut = () => copySelection("Cut").then(() => removeSelection(true));
   return [
     { text: "Select all", keys: "Ctrl A", run: selectAll, disabled: mode === "Pipeline" },
     { text: "Cut", keys: "Ctrl X", run: cut, disabled: isLocked || hasNoNodes, isApart: true },
-    { text: "Copy", keys: "Ctrl C", run: copySelection, disabled: hasNoNodes },
+    { text: "Copy", keys: "Ctrl C", run: () => copySelection(), disabled: hasNoNodes },
     { text: "Paste", keys: "Ctrl V", run: paste, disabled: isLocked },
     {
       text: "Delete",

@@ -90,11 +90,11 @@ export async function removeSelection(reconnect: boolean) {
   await edit("Disconnect", ...cuts);
 }
 
-export async function copySelection() {
+export async function copySelection(deed = "Copied") {
   const nodes = selectedIds();
   if (!nodes.length) return;
   await inTurn(({ revision }) => ask("copy", { revision, nodes }));
-  tell(`Copied ${counted(nodes.length, "node")}.`);
+  tell(`${deed} ${counted(nodes.length, "node")}.`);
 }
 
 export const paste = () => edit("Paste", { do: "paste", graph: scope() });

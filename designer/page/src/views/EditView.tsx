@@ -74,6 +74,7 @@ export function EditView() {
   const { outline, nodes } = useStore((state) => state.graph);
   const marks = useMemo(() => marksOf(summary, outline.scope), [summary, outline.scope]);
   const canEdit = !report;
+  const isEmpty = !nodes.length && !outline.inputs.length;
   const size = 40 + Math.min(summary?.problems.length ?? 0, 4) * 27;
   return (
     <Workbench
@@ -82,7 +83,12 @@ export function EditView() {
       dock={{ label: "Problems", size, content: <Problems summary={summary} /> }}
     >
       <ModelCanvas marks={marks} canEdit={canEdit}>
-        {canEdit && !nodes.length && !outline.inputs.length && (
+        {canEdit && isEmpty && outline.scope && (
+          <Empty icon={Workflow} title="An empty graph">
+            Add operators, and make a result an output. A subgraph can read the values around it.
+          </Empty>
+        )}
+        {canEdit && isEmpty && !outline.scope && (
           <Empty icon={Workflow} title="An empty graph">
             Start with an input, and then add operators after it. Or drop a model here.
             <div className="actions">

@@ -90,7 +90,9 @@ class _GraphCheck:
         if not graph._is_function and not graph._header.name:
             self._add("name", "The graph has no name.", _SANITIZE, graph._owner, None, "warning")
         if not graph._outputs:
-            self._add("outputs", "The graph has no outputs.", "Add one.", graph._owner)
+            which = "The graph" if is_main else f"The graph {self._place!r}"
+            remedy = "Make one of the values in it an output."
+            self._add("outputs", f"{which} has no outputs.", remedy, graph._owner)
         for side in ("inputs", "outputs"):
             if "" in (names := getattr(graph, side)):
                 self._add("name", f"One of the {side} has no name.", "Remove it.")
@@ -215,8 +217,9 @@ class _GraphCheck:
     def _unused(self) -> None:
         document, graph = self._document, self._graph
         for id in sorted(graph._nodes.keys() - surgery.live_nodes(document, graph)):
+            remedy = "Connect it, make it an output, or remove it with `headrace model sanitize`."
             self._add(
-                "unused", "No output depends on it.", _SANITIZE, graph._nodes[id], None, "warning"
+                "unused", "No output depends on it.", remedy, graph._nodes[id], None, "warning"
             )
         for name in surgery.unused_weights(document, graph):
             self._add(

@@ -162,6 +162,10 @@ class Store:
         """The data files that have been looked up so far, which saving must not replace."""
         return {path for path, _ in self._files.values()} | self._spared
 
+    def locations(self) -> dict[str, Path]:
+        """Those files by the relative paths that the model has for them."""
+        return {name.replace("\\", "/"): path for name, (path, _) in self._files.items()}
+
     def has_files(self) -> bool:
         return bool(self._files.keys() - {self._scratch})
 

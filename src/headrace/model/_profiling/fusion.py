@@ -13,6 +13,8 @@ from headrace.model._core.graph import Graph, Node
 from headrace.model._profiling import events
 
 _LAYOUT = "ReorderInput", "ReorderOutput", "MemcpyFromHost", "MemcpyToHost"
+# What ONNX Runtime puts before the names of float16 tensors that it widens, and of their casts.
+WIDENED = "InsertedPrecisionFreeCast_"
 
 
 def sources(source: Document, optimised: Document, varying: set[int]) -> dict[str, list[Node]]:
@@ -30,7 +32,7 @@ def sources(source: Document, optimised: Document, varying: set[int]) -> dict[st
 
 def _graph(graph: Graph, fast: Graph, varying: set[int], found: dict[str, list[Node]]) -> None:
     named, kernels = {x.name: x for x in graph._nodes.values()}, fast.nodes
-    ends = {x.id: _ends(graph, x, named.get(x.name)) for x in kernels if x.op not in _LAYOUT}
+    ends = {x.id: _ends(graph, x, named.get(x.name)) for x in kernels if not _is_glue(x)}
     survivors = {x for names in ends.values() for x in names} | fast._weights.keys()
     taken, behind = set[int](), dict[int, list[Node]]()
     for kernel in kernels:
@@ -44,7 +46,7 @@ def _graph(graph: Graph, fast: Graph, varying: set[int], found: dict[str, list[N
                 pending += (x for x in node._reads() if x not in survivors)
         nodes.sort(key=lambda x: x._place)
     for kernel in reversed(kernels):  # one node may have become several kernels
-        if not behind[kernel.id] and kernel.op not in _LAYOUT:
+        if not behind[kernel.id] and kernel.id in ends:
             readers = (x for name in kernel.outputs for x in fast.consumers(name))
             writers = (graph.producer(x) for x in ends[kernel.id])
             later = next((behind[x.id] for x in readers if behind[x.id]), [])
@@ -54,15 +56,20 @@ def _graph(graph: Graph, fast: Graph, varying: set[int], found: dict[str, list[N
         found[key] = list({x.id: x for x in (*found.get(key, ()), *behind[kernel.id])}.values())
 
 
+def _is_glue(kernel: Node) -> bool:
+    return kernel.op in _LAYOUT or (kernel.op == "Cast" and kernel.name.startswith(WIDENED))
+
+
 def _ends(graph: Graph, kernel: Node, twin: Node | None) -> list[str]:
     """The source's names for the kernel's outputs."""
-    if kept := [x for x in kernel.outputs if x in graph._writers]:
+    outputs = (x.removeprefix(WIDENED) for x in kernel.outputs)
+    if kept := [x for x in outputs if x in graph._writers]:
         return kept
     if twin is not None:
         return [x for x in twin.outputs if x]
     # The pass that blocks channels renames tensors, and names each kernel after its first output.
     name = re.sub(r"(_bn|_mul)?_nchwc(_token_\d+)?$", "", kernel.name)
-    if name == kernel.name or name not in graph._writers:
+    if name == kernel.name or (name := name.removeprefix(WIDENED)) not in graph._writers:
         return []
     fused = [("Add", "Sum")] * bool(kernel._input(3)) + [(kernel._get("activation"),)]
     for ops in fused:

@@ -63,6 +63,8 @@ def profile(
     kernels, behind = _profiled(document, runtime, feed, warmup, runs, optimise, varying)
     if any(x.provider != _CPU for x in kernels.values()):
         notes.append("A device works on after a kernel returns, so a later one may bear its time.")
+    if any(x.startswith(fusion.WIDENED) for x in kernels):
+        notes.append("The CPU ran float16 nodes in float32, so this says little of a GPU's gain.")
 
     total = sum(float(np.median(x.own)) for x in kernels.values()) / 100 or 1
     own, inner, ran_in = _shares(kernels, behind, spent, runs)
