@@ -35,6 +35,27 @@ def test_deletion_ends_all_threads_and_closes_all_files(photos, tmp_path):
     wait_until(lambda: open_things()[0] <= threads and open_things()[1] <= files)
 
 
+def allow_python_threads(monkeypatch, count):
+    start, left = threading.Thread.start, iter(range(count))
+
+    def limited(thread):
+        if thread.name == "headrace-plan" or next(left, None) is None:
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", limited)
+
+
+def test_a_pipeline_makes_do_with_one_python_thread_and_explains_none(tmp_path, monkeypatch):
+    (tmp_path / "a.png").write_bytes(encode(picture(0, 50, 50), "PNG"))
+    expected = take(train(tmp_path), 4)
+
+    allow_python_threads(monkeypatch, 1)
+    np.testing.assert_array_equal(take(train(tmp_path), 4), expected)
+    with pytest.raises(headrace.Error, match=r"refused to start the thread.*ulimit -u"):
+        train(tmp_path).run()
+
+
 def test_a_closed_pipeline_says_so(photos):
     pipe = train(photos)
     pipe.run()

@@ -7,6 +7,7 @@ were still waiting for storage or a demanded value when the caller left.
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
 from collections import deque
@@ -386,7 +387,8 @@ class Scheduler:
                 self._helper = threading.Thread(
                     target=self._help, name="headrace-plan", daemon=True
                 )
-                self._helper.start()
+                with contextlib.suppress(RuntimeError):  # with no thread, the caller plans alone
+                    self._helper.start()
 
     def _help(self) -> None:
         while self._help_wanted.wait() and not self.closed:

@@ -18,7 +18,7 @@ from headrace._backends.cpu.index import open_index
 from headrace._backends.cpu.library import LibraryLog, LibraryThreads, Mapped, decode_row
 from headrace._backends.cpu.lowering import Program
 from headrace._backends.cpu.memory import Rows, from_native
-from headrace._backends.failures import Failed, Failure
+from headrace._backends.failures import Failed, Failure, no_threads
 from headrace._errors import ArgumentError, Error
 from headrace._tape.batch import Array, Batch, HostData
 from headrace._tape.fusion import Plan
@@ -97,7 +97,10 @@ class Backend:
         self._max_pixels = pixel_limit()
         self.index = open_index()
         self.threads = threads
-        self.runtime = _native.Runtime(threads, cpus)
+        try:
+            self.runtime = _native.Runtime(threads, cpus)
+        except OSError as error:
+            raise no_threads(f"{threads:,} worker threads", error) from None
         # These spend part of their time waiting for the GIL, so it takes more to fill the cores.
         self._library = LibraryThreads(2 * threads)
         self._single = LibraryThreads(1)  # users' functions may be tied to their thread

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from headrace import _native
 from headrace._backends.cpu.library import LibraryThreads
+from headrace._backends.failures import no_threads
 from headrace._errors import Error
 from headrace._tape.batch import Array
 
@@ -40,7 +41,10 @@ class Fetchers:
     ) -> _native.Read:
         """The runtime reads the other rows. `errors` gets those that are no sample's fault."""
         elsewhere = [row for fetch in fetches for row in fetch.rows]
-        read = self._runtime.read(files, indices, ranges, elsewhere)
+        try:
+            read = self._runtime.read(files, indices, ranges, elsewhere)
+        except BlockingIOError as error:
+            raise no_threads("a thread that reads files", error) from None
         if fetches:
             wanted = weakref.ref(read)
             self._threads.submit(lambda at: _run(fetches[at], wanted, errors), range(len(fetches)))

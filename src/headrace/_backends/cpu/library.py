@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from headrace import _native
-from headrace._backends.failures import Failure
+from headrace._backends.failures import Failure, no_threads
 from headrace._codecs import images
 from headrace._tape import xp
 from headrace._tape.batch import Array, Batch
@@ -127,7 +127,12 @@ class LibraryThreads:
             self._queue.put((function, row))
         while len(self._threads) < min(self._count, self._queue.qsize()) and not self._stopped:
             thread = threading.Thread(target=self._work, name=self._name, daemon=True)
-            thread.start()
+            try:
+                thread.start()
+            except RuntimeError as error:
+                if self._threads:  # those that there are get through the queue
+                    return
+                raise no_threads(f"the thread {self._name}", error) from None
             self._threads.append(thread)
 
     def _work(self) -> None:
