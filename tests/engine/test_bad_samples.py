@@ -52,6 +52,21 @@ FAULTS = {
 }
 
 
+def test_the_error_names_the_way_out_only_where_there_is_one(tmp_path):
+    (path := tmp_path / "a.jpg").write_text("<html>Not found</html>")
+    junk = np.fromfile(path, np.uint8)
+
+    def decoding(encoded):
+        return pipeline_def(lambda: fn.decoders.image(encoded()))(batch_size=1)
+
+    with pytest.raises(headrace.DataError, match=r'on_error="skip".*`headrace check`'):
+        decoding(lambda: fn.readers.file(files=[str(path)])[0]).run()
+    with pytest.raises(headrace.DataError, match=r"goes on with the next\.$"):
+        decoding(lambda: junk).run()
+    with pytest.raises(headrace.DataError, match=r"HTML.*data set\.$"):
+        headrace.experimental.eager.decoders.image(headrace.tensors.TensorListCPU([junk]))
+
+
 @pytest.fixture(scope="session")
 def clean(tmp_path_factory):
     root = tmp_path_factory.mktemp("clean")

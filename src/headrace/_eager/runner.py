@@ -98,7 +98,7 @@ class Runner:
         program.readers, program.devices = list(readers), list(places)
         asked = "gpu" in places or any(call.node.device != "cpu" for call in calls)
         backend = self._backend_for(list(values.values()), asked, device_id)
-        setup = Setup(program, backend, self._rules, Meter(program.batch_size))
+        setup = Setup(program, backend, self._rules, Meter(program.batch_size), in_pipeline=False)
         iteration = (_Planning if lazy else Iteration)(setup, positions, dict(values), lent)
         iteration.run_to_end()
         setup.backend.runtime.tick()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from headrace._backends.failures import Failure
-from headrace._errors import DataError, Error, without_secrets
+from headrace._errors import DataError, Error, ShapeError, without_secrets
 
 _AGAIN = "Fetch it again, or take it out of the data set."
 # The cause, and a way out.
@@ -22,6 +22,7 @@ _WORDING = {
     "internal": ("headrace made a mistake", "Please report this, with the file."),
 }
 _LISTED = 5
+_WAY_OUT = 'To get past bad samples, use on_error="skip" or "replace"; `headrace check` lists them.'
 
 
 class Fault(NamedTuple):
@@ -70,7 +71,7 @@ def fault_of(failure: Failure, first: int, label: str | None = None) -> Fault:
     return Fault(label, place, source_at(batch.source, row), reason, advice and f". {advice}")
 
 
-def error_of(faults: Sequence[Fault]) -> Error:
+def error_of(faults: Sequence[Fault], in_pipeline: bool) -> Error:
     """The first sample's error, which mentions the others."""
     first, *others = sorted(faults, key=lambda fault: fault.row)
     lines = [f"{first.label}: {first.sample}: {first.reason}{first.advice}"]
@@ -78,5 +79,9 @@ def error_of(faults: Sequence[Fault]) -> Error:
         names = [fault.sample for fault in others[:_LISTED]]
         more = f" and {len(others) - _LISTED} more" if len(others) > _LISTED else ""
         lines.append(f"Also bad in this batch: {', '.join(names)}{more}.")
-    lines.append("This batch is lost; the pipeline goes on with the next.")
+    if in_pipeline:
+        lines.append("This batch is lost; the pipeline goes on with the next.")
+        # A server's client has no data set to check, and a shape is more often the graph's fault.
+        if first.source and first.error is not ShapeError:
+            lines.append(_WAY_OUT)
     return first.error("\n".join(lines), first.source, first.reason)

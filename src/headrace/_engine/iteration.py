@@ -42,6 +42,7 @@ class Setup:
     meter: Meter
     sizes: OutputSizes | None = None
     on_error: str = "raise"
+    in_pipeline: bool = True  # else there is no next batch, and no `on_error` to choose
     stages: dict[object, Stage] = field(default_factory=dict)  # so that each is described once
 
 
@@ -115,7 +116,7 @@ class Iteration:
         try:
             while faults := self._attempt(readers_only, behind):
                 if not self.lenient:
-                    self.fail(error_of(faults))
+                    self.fail(error_of(faults, self._setup.in_pipeline))
                     return
                 self._recover(faults)
         except Exception as error:
