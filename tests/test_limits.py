@@ -120,6 +120,17 @@ def axes_of_a_source():
     on(fn.copy, np.zeros((1,) * 9))
 
 
+@refused("axes, and the limit is 8")
+def as_many_axes_as_numpy_allows():
+    on(fn.copy, np.zeros((1,) * (32 if np.__version__ < "2" else 64)))
+
+
+@refused("10,001 bytes, and the limit is 10,000")
+def header_of_a_numpy_file():
+    head = b"\x93NUMPY\1\0" + struct.pack("<H", 10_001)
+    read(fn.readers.numpy, files=[sparse("header.npy", 11_000, head)])
+
+
 @refused("9 axes, and the limit is 8")
 def axes_of_a_numpy_file():
     np.save("axes.npy", np.zeros((1,) * 9))
@@ -225,6 +236,11 @@ def side_of_a_progressive_jpeg():
     decode(jpeg(8, 65_501, progressive=True))
 
 
+@refused("4,097 tags, and the limit is 4,096")
+def tags_of_a_tiff():
+    decode(b"II*\0" + struct.pack("<IH", 8, 4097) + bytes(12 * 4097 + 4))
+
+
 @refused("more than 1,073,741,824 values")
 def values_of_a_sound():
     path = sparse("long.wav", 2**30 + 54, wav(48_000, 2**30 + 10))
@@ -235,6 +251,21 @@ def values_of_a_sound():
 def values_of_a_resampled_sound():
     data = wav(1, 2**15 + 2) + bytes(2**15 + 2)
     decode(data, lambda x: fn.decoders.audio(x, sample_rate=2**15)[0])
+
+
+@refused("8193x16384, and the limit is 134,217,728 pixels")
+def pixels_of_a_raw_frame():
+    path = sparse("large.y4m", 2**28, b"YUV4MPEG2 W16384 H8193 F25:1 Cmono\nFRAME\n")
+    read(fn.experimental.readers.video, filenames=[path], sequence_length=1)
+
+
+@refused("the limit of 134,217,728 pixels")
+def pixels_of_a_coded_frame():
+    data = Path(video()).read_bytes()
+    for layout, size in (">HH", (480, 640)), ("<II", (640, 480)):  # in the JPEGs, and in the AVI
+        data = data.replace(struct.pack(layout, *size), struct.pack(layout, 12_000, 12_000))
+    Path("large.avi").write_bytes(data)
+    read(fn.experimental.readers.video, filenames=["large.avi"], sequence_length=1)
 
 
 @refused("from 1 to 16777216")
@@ -272,6 +303,16 @@ def operators_of_a_serialized_pipeline():
     stored["functions"] = [{"name": "nothing", "nodes": [], "outputs": []}]
     stored["nodes"] += [{"function": 0}] * 100_000
     Pipeline.deserialize(json.dumps(stored))
+
+
+@refused("more than 16 MiB")
+def a_checkpoint():
+    Pipeline(1, 1, checkpoint=b"headrace checkpoint 1\n" + zlib.compress(b" " * (2**24 + 1)))
+
+
+@refused(("refused to start 4,096 worker threads", "`num_threads`"))
+def threads_whose_stacks_do_not_fit():
+    setting(num_threads=4096)
 
 
 def setting(**settings):

@@ -1,4 +1,4 @@
-"""What the image formats share: headers, errors and the library."""
+"""What the formats share: headers, errors and the library."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 
 RGB, BGR, GRAY, YCBCR, ANY_DATA = range(5)
+MAX_RANK = 8  # as in native/core/tensor.h
 
 
 class CodecError(Exception):
-    """An image cannot be read.
+    """A file cannot be read.
 
     `fault` is "empty", "truncated", "damaged", "unsupported" or "too_large", and `detail`
     completes "the file is truncated: ...".
@@ -53,11 +54,14 @@ def library() -> Any:
     return imagecodecs
 
 
+def too_short(size: int, end: int, part: str) -> CodecError:
+    return CodecError("truncated", f"it has {size:,} bytes, but needs {end:,} for {part}")
+
+
 def require(data: memoryview, end: int, part: str) -> None:
     """Refuse data that is too short for a part that ends at `end`."""
     if end > len(data):
-        detail = f"it has {len(data):,} bytes, but needs {end:,} for {part}"
-        raise CodecError("truncated", detail)
+        raise too_short(len(data), end, part)
 
 
 def cannot_hold(size: int, height: int, width: int) -> CodecError:

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._codecs.base import CodecError, require
+from headrace._codecs.base import MAX_RANK, CodecError, require
 from headrace._extras import need
 
 _BLOCK = 2880
 _MAX_BYTES = 4 << 30
-_MAX_RANK = 8
 _TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _TO_END = re.compile(rb"(?:.{80})*?END {77}", re.DOTALL).match
 _CARD = re.compile(rb"(.{8})(?:= (.{70})|.{72})", re.DOTALL).findall
@@ -116,8 +115,9 @@ def _image(data: memoryview, unit: _Unit, number: int) -> NDArray[Any]:
     plain = header.text("XTENSION") in ("", "IMAGE") and header.text("GROUPS") != "T"
     if not (shape and (plain or compressed)):
         raise CodecError("unsupported", f"its HDU {number} is not an image")
-    if len(shape) > _MAX_RANK or math.prod(filter(None, shape)) * dtype.itemsize > _MAX_BYTES:
-        raise CodecError("too_large", f"its HDU {number} claims the shape {shape}")
+    if len(shape) > MAX_RANK or math.prod(filter(None, shape)) * dtype.itemsize > _MAX_BYTES:
+        limits = f"the limits are {MAX_RANK} axes and 4 GiB"
+        raise CodecError("too_large", f"its HDU {number} claims the shape {shape}, and {limits}")
     _verify(data[unit.start : unit.end], header.text("DATASUM"), number)
     if compressed:
         stored = _decompress(data[unit.begin : unit.end], number)

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._codecs.base import CodecError, require
+from headrace._codecs.base import MAX_RANK, CodecError, require, too_short
 
 _MAGIC = b"\x93NUMPY"
 _LENGTH_BYTES = {1: 2, 2: 4, 3: 4}  # by the format's major version
 _MAX_HEADER = 10_000  # as in NumPy
 LEAD_BYTES = 12 + _MAX_HEADER
-_MAX_RANK = 8
 _KEY = rb"""['"]%s['"]\s*:\s*"""
 _TYPE = re.compile(_KEY % b"descr" + rb"""(?:['"]([^'"]*)['"]|\[)""").search
 _ORDER = re.compile(_KEY % b"fortran_order" + rb"(True|False)").search
@@ -45,13 +44,13 @@ def read_header(data: memoryview, size: int = 0) -> ArrayHeader:
         raise CodecError("unsupported", f"it is in version {lead[6]} of the .npy format")
     length = int.from_bytes(lead[8 : 8 + width], "little")
     if length > _MAX_HEADER:
-        raise CodecError("unsupported", f"its header has {length:,} bytes")
+        detail = f"its header has {length:,} bytes, and the limit is {_MAX_HEADER:,}"
+        raise CodecError("unsupported", detail)
     start = 8 + width + length
     require(data, start, "its header")
     header = _parse(bytes(data[:start]))
     if header.end > (size := size or len(data)):
-        detail = f"it has {size:,} bytes, but needs {header.end:,} for its values"
-        raise CodecError("truncated", detail)
+        raise too_short(size, header.end, "its values")
     return header
 
 
@@ -65,8 +64,8 @@ def _parse(text: bytes) -> ArrayHeader:
         raise CodecError("unsupported", f"it holds {held}, not integers, floats or booleans")
     dtype = np.dtype(kind[1].decode())
     shape = tuple(map(int, re.findall(rb"\d+", extents[1])))
-    if len(shape) > _MAX_RANK:
-        raise CodecError("unsupported", f"it has {len(shape)} axes, and the limit is {_MAX_RANK}")
+    if len(shape) > MAX_RANK:
+        raise CodecError("unsupported", f"it has {len(shape)} axes, and the limit is {MAX_RANK}")
     if math.prod(filter(None, shape)) >= 2**56:
         raise CodecError("too_large", f"its header claims the shape {shape}")
     end = len(text) + math.prod(shape) * dtype.itemsize

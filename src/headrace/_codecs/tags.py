@@ -24,8 +24,11 @@ class Directory:
         first, entry = (start + 8, "HHQ8x") if big else (start + 2, "HHI4x")
         require(data, first, "its tags")
         (count,) = struct.unpack_from(order + ("Q" if big else "H"), data, start)
-        if start < 8 or count > _MAX_TAGS:
+        if start < 8:
             raise CodecError("damaged", "its list of tags is invalid")
+        if count > _MAX_TAGS:
+            detail = f"it claims {count:,} tags, and the limit is {_MAX_TAGS:,}"
+            raise CodecError("damaged", detail)
         size = 4 + 2 * self._inline
         require(data, first + count * size, "its tags")
         self._entries: dict[int, tuple[str, int, int]] = {}

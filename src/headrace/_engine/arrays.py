@@ -42,7 +42,7 @@ def as_batch(value: Any, *, copy: bool) -> HostData:
 
 def _from_samples(samples: list[Any] | tuple[Any, ...], copy: bool) -> HostData:
     alike = {(x.dtype, x.shape) if type(x) is np.ndarray else None for x in samples}
-    if copy and len(alike) == 1 and None not in alike:
+    if copy and len(alike) == 1 and None not in alike and samples[0].ndim <= MAX_RANK:
         return as_array(np.array(samples), copy=False)  # one copy instead of many
     arrays = [as_array(sample, copy=copy) for sample in samples]
     for row, array in enumerate(arrays):

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable
 from typing import BinaryIO
 
-from headrace._codecs.base import CodecError
+from headrace._codecs.base import CodecError, too_short
 
 HEAD_BYTES = 4096
 # The second of each pair is FFmpeg's name for the container.
@@ -68,8 +68,7 @@ class Window:
 
     def require(self, end: int, part: str) -> None:
         if end > self.size:
-            detail = f"it has {self.size:,} bytes, but needs {end:,} for {part}"
-            raise CodecError("truncated", detail)
+            raise too_short(self.size, end, part)
 
 
 def identify(file: Window) -> tuple[str, int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TypeAlias
 
@@ -16,6 +17,7 @@ MOST_PIXELS = 1 << 27  # twice a frame of 8K
 _MOST_BOXES = 1 << 16
 # A playlist names other files and addresses, which data must not make us open.
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MOST_PIXELS)}
+_Y4M_SIZE = re.compile(rb"YUV4MPEG2(?=.*? W(\d+))(?=.*? H(\d+))").match
 
 
 def library() -> Any:
@@ -69,6 +71,7 @@ class Container:
                 raise CodecError("empty", "it has no bytes")
             if check_length:
                 _require_whole(file, self.size)
+                _require_small_frames(file)
             file.seek(0)
             self._file = _Unnamed(file, self.size)
             try:
@@ -124,6 +127,16 @@ def _require_whole(file: BinaryIO, size: int) -> None:
     end = _stated_end(file, size)
     if end > size:
         raise CodecError("truncated", f"it has {size:,} bytes, but states {end:,}")
+
+
+def _require_small_frames(file: BinaryIO) -> None:
+    """FFmpeg refuses a y4m file with huge frames as "Device or resource busy"."""
+    file.seek(0)
+    if size := _Y4M_SIZE(file.read(128)):
+        width, height = map(int, size.groups())
+        if height * width > MOST_PIXELS:
+            detail = f"its frames are {height}x{width}, and the limit is {MOST_PIXELS:,} pixels"
+            raise CodecError("too_large", detail)
 
 
 def _stated_end(file: BinaryIO, size: int) -> int:

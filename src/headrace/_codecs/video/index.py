@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._codecs.base import CodecError
-from headrace._codecs.video.container import Container, Opener, faults
+from headrace._codecs.video.container import MOST_PIXELS, Container, Opener, faults
 
 Numbers = NDArray[np.int64]
 
@@ -95,7 +95,10 @@ def build(opener: Opener) -> Index:
         listed = _listed(video, rows)
         first = next(_decoded(video, listed), None)
         if first is None:
-            raise CodecError("damaged", "none of its frames can be decoded")
+            detail = "none of its frames can be decoded"
+            if not video.codec.width:  # FFmpeg forgets a size that it refuses
+                detail += f", or they are above the limit of {MOST_PIXELS:,} pixels"
+            raise CodecError("damaged", detail)
         for _ in listed:
             pass
         packets = _Packets(*np.array(rows, np.int64).T)

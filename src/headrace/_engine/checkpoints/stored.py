@@ -90,10 +90,15 @@ def _load(data: Any, name: str) -> Checkpoint:
     try:
         stream = zlib.decompressobj()
         text = stream.decompress(data[header.end() :], _MOST_BYTES)
-        _require(stream.eof and not stream.unused_data)
-        return _checkpoint(**json.loads(text))
+        if stream.eof or len(text) < _MOST_BYTES:
+            _require(stream.eof and not stream.unused_data)
+            return _checkpoint(**json.loads(text))
     except (zlib.error, ValueError, TypeError, AttributeError, RecursionError):
         raise ArgumentError(f"{name} is truncated or damaged. Use an earlier one.") from None
+    raise ArgumentError(
+        f"{name} unpacks to more than {_MOST_BYTES >> 20} MiB, which is the limit for a "
+        "checkpoint. Use an earlier one."
+    )
 
 
 def _is_dalis(data: bytes) -> bool:
