@@ -79,7 +79,6 @@ class Format:
 
     name: ClassVar[str]  # for people
     version: ClassVar[str]  # for the cache
-    advice: ClassVar[str] = "Check the path and the reader."
 
     def scan(self, file: BinaryIO, size: int) -> Arrays:
         raise NotImplementedError
@@ -101,6 +100,11 @@ class Format:
         """What `given` looks at, besides the two files."""
         return None
 
+    def refusal(self, path: str) -> tuple[str, str]:
+        """The reason and the fix, for a file in which a scan found nothing but damage."""
+        reason = f"it is not {self.name}, or is cut short or damaged from its first record on"
+        return reason, "Check the path and the reader."
+
     def index(self, path: str, index_path: str | None = None) -> tuple[str, Arrays]:
         """The file to read, which differs for a gzip stream, and its index, perhaps with a note."""
         plain = storage.unpacked(path)
@@ -111,10 +115,8 @@ class Format:
             with storage.open_file(plain) as file:
                 found = self.scan(file, size)
             if len(found["sizes"]) and found["sizes"].max() < 0:
-                reason = (
-                    f"it is not {self.name}, or is cut short or damaged from its first record on"
-                )
-                raise DataError(f"{path!r} cannot be read: {reason}. {self.advice}", path, reason)
+                reason, fix = self.refusal(plain)
+                raise DataError(f"{path!r} cannot be read: {reason}. {fix}", path, reason)
             return found
 
         def scanned() -> Arrays:
@@ -234,6 +236,10 @@ class Records:
 
     def name(self, index: int) -> str:
         return f"{self.paths[self.owners[index]]} at index {self.offsets[index]}"
+
+    def why_broken(self, index: int) -> str:
+        """For a record whose size is `BROKEN`."""
+        return "the file is truncated or damaged where this sample is. Fetch it again."
 
     def identity(self) -> list[bytes | NDArray[Any]]:
         names = b"/".join(os.fsencode(os.path.basename(path)) for path in self.paths)

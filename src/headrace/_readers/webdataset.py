@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import re
+import tarfile
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
@@ -22,6 +24,9 @@ BLOCK = 512
 _HEADING = re.compile(rb"\s*v1\.([12])[ \t]+(\d{1,18})[ \t]*\n")
 _MOST_BETWEEN = 3 * BLOCK  # a member's header, after an extended one
 _NO_MEMBER = -2
+_EXTENDED = tarfile.GNUTYPE_LONGNAME, tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE
+_MOST_EXTENDED_BYTES = 1 << 20  # as in native/records/tar.cpp
+_REPACK = "Pack it again without such large attributes."
 
 
 def _members(firsts: Any, keys: bytes, ends: Any, kinds: Any, extensions: list[bytes]) -> Arrays:
@@ -39,6 +44,17 @@ def _extensions(index: Arrays) -> list[str]:
     return os.fsdecode(index["extensions"].tobytes()).split("\0")[:-1]
 
 
+def _oversized(path: str, offset: int) -> str:
+    """The cause, if what the scan took for damage at `offset` is only past a limit."""
+    with contextlib.suppress(DataError, OSError, tarfile.HeaderError):
+        with storage.open_file(path) as file:
+            block = records.read_at(file, offset, BLOCK)
+        header = tarfile.TarInfo.frombuf(block, "latin-1", "strict")
+        if header.type in _EXTENDED and header.size > _MOST_EXTENDED_BYTES:
+            return f"it has an extended header of {header.size:,} bytes, and the limit is 1 MiB"
+    return ""
+
+
 class Tar(records.Format):
     name = "a tar archive"
     version = "webdataset-1"
@@ -49,6 +65,10 @@ class Tar(records.Format):
         if not scan.closed and not (index["sizes"][-1:] < 0).any():
             index["open"] = np.array(True)
         return index
+
+    def refusal(self, path: str) -> tuple[str, str]:
+        reason = _oversized(path, 0)
+        return (reason, _REPACK) if reason else super().refusal(path)
 
     def index(self, path: str, index_path: str | None = None) -> tuple[str, Arrays]:
         plain, index = super().index(path, index_path)
@@ -222,6 +242,10 @@ class Samples(records.Records):
 
     def name(self, index: int) -> str:
         return self.member(index, 0)
+
+    def why_broken(self, index: int) -> str:
+        reason = _oversized(self.plain[self.owners[index]], int(self.offsets[index]))
+        return f"{reason}. {_REPACK}" if reason else super().why_broken(index)
 
     def identity(self) -> list[bytes | NDArray[Any]]:
         """Other extensions of the same samples are the same data set."""

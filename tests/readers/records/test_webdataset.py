@@ -144,3 +144,21 @@ def test_an_index_with_other_extensions_is_stale(tmp_path):
 def test_wrong_arguments_are_refused_at_once(wrong):
     with pytest.raises(ArgumentError, match=f"`{next(iter(wrong))}`"):
         fn.readers.webdataset(**{"paths": "a", "ext": "jpg"} | wrong)
+
+
+def test_an_extended_header_past_the_limit_is_named(tmp_path):
+    large = tarfile.TarInfo("large")
+    large.type, large.size = tarfile.XHDTYPE, 2**20 + 512
+    extended = large.tobuf(tarfile.USTAR_FORMAT) + b"x" * large.size
+    whole = Path(write_tar(tmp_path / "a.tar", [("a.x", b"A")])[0]).read_bytes()
+    (tmp_path / "later.tar").write_bytes(whole + extended + whole)
+    (tmp_path / "alone.tar").write_bytes(extended)
+    cause = "extended header of 1,049,088 bytes, and the limit is 1 MiB"
+
+    before, error, after = read(tmp_path / "later.tar", "x")
+
+    assert before == after == (b"A",)
+    assert "later.tar" in error.source
+    assert cause in error.reason
+    with pytest.raises(DataError, match=f"alone.tar.*{cause}"):
+        read(tmp_path / "alone.tar", "x")

@@ -52,11 +52,7 @@ class RecordReader(Reader, Generic[R]):
         records, indices = self.records, self.indices(ctx)
         ctx.source = lambda row: records.name(int(indices[row]))
         sizes = take(records.sizes, indices).astype(np.int64)
-        ctx.reject(
-            sizes == BROKEN,
-            lambda row: "the file is truncated or damaged where this sample is. Fetch it again.",
-            DataError,
-        )
+        ctx.reject(sizes == BROKEN, lambda row: records.why_broken(int(indices[row])), DataError)
         owners = take(records.owners, indices).astype(np.int64)
         return indices, owners, take(records.offsets, indices), sizes
 
