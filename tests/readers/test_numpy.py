@@ -201,3 +201,13 @@ def test_spoilt_files_give_an_array_or_a_data_error(tmp_path):
 def test_wrong_calls(tmp_path, arguments, message):
     with pytest.raises(ArgumentError, match=message):
         read(numpy, 1, file_root=save(tmp_path, [np.ones((2, 2))]), **arguments)
+
+
+def test_a_folder_called_tilde_is_not_the_home_folder(tmp_path, monkeypatch):
+    for folder in (tmp_path / "data" / "~", tmp_path / "home"):
+        folder.mkdir(parents=True)
+    np.save(tmp_path / "data" / "~" / "own.npy", np.arange(3))
+    np.save(tmp_path / "home" / "other.npy", np.arange(4))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+
+    assert_same(read(numpy, 1, file_root=tmp_path / "data")[0], [np.arange(3)])

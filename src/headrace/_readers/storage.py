@@ -82,7 +82,10 @@ def locate(path: str, folder: str = "") -> str:
         return path
     if is_url(folder) and not path.startswith("/"):
         return urls.join(folder, path)
-    return os.path.abspath(os.path.join(folder, os.path.expanduser(path)))
+    # A folder may hold something that is really called "~".
+    if path.startswith("~") and not (folder and os.path.lexists(os.path.join(folder, path))):
+        path = os.path.expanduser(path)
+    return os.path.abspath(os.path.join(folder, path))
 
 
 def folder_of(path: str) -> str:
