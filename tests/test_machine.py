@@ -5,6 +5,7 @@ import os
 import pytest
 
 from headrace import _machine
+from headrace._engine.meter import Meter
 
 
 @pytest.fixture
@@ -67,3 +68,11 @@ def test_ranks_pin_to_different_cores(machine):
 def test_usable_memory_is_the_ranks_share_of_the_tightest_limit(machine, tmp_path):
     machine(files=V2 | {"sys/fs/cgroup/pod/memory.max": "4000000\n"}, LOCAL_WORLD_SIZE="4")
     assert _machine.usable_memory(tmp_path) == 1_000_000
+
+
+@pytest.mark.parametrize("text", ["", "0", "off", "False", "no"])
+def test_every_switch_takes_the_same_words_for_off(monkeypatch, text):
+    monkeypatch.setenv("HEADRACE_NVTX", text)
+
+    assert Meter(1).nvtx is None
+    assert _machine.is_on("HEADRACE_NVTX", default=True) == (not text)

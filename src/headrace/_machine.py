@@ -1,11 +1,17 @@
-"""What this process may really use of the machine: cores, memory and a cache folder."""
+"""What this process may really use of the machine: cores, memory and a cache folder.
+
+It also reads the environment variables that switch a feature or size a memory.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
+
+from headrace._errors import ArgumentError
 
 # Launchers' variables for the ranks on this machine, and for this one's number among them.
 _LAUNCHERS = (
@@ -76,6 +82,21 @@ def usable_memory(root: Path = Path("/")) -> int:
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limits = [limit for (limit,) in _limits(root, "memory", "memory.max", "memory.limit_in_bytes")]
     return min([installed, *limits]) // _local_rank()[1]
+
+
+def is_on(variable: str, default: bool = False) -> bool:
+    text = os.environ.get(variable)
+    return text.lower() not in ("0", "off", "false", "no") if text else default
+
+
+def bytes_from(variable: str, least: int = 0) -> int | None:
+    """From a variable in megabytes, if it is set."""
+    if not (text := os.environ.get(variable)):
+        return None
+    with contextlib.suppress(ValueError):
+        if least <= (size := float(text) * 1e6) < 1e18:
+            return int(size)
+    raise ArgumentError(f"{variable} must be a number of megabytes, not {text!r}.")
 
 
 def cache_folder() -> Path:

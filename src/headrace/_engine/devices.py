@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import os
 import warnings
 from collections.abc import Sequence
 
@@ -16,10 +15,11 @@ from headrace._backends.cuda.device import Device
 from headrace._backends.cuda.selfcheck import check
 from headrace._errors import Error
 from headrace._graph.nodes import caller
+from headrace._machine import is_on
 
 
 def gpu_is_required() -> bool:
-    return os.environ.get("HEADRACE_REQUIRE_GPU", "").lower() not in ("", "0", "off", "false", "no")
+    return is_on("HEADRACE_REQUIRE_GPU")
 
 
 def fall_back(reason: str, work: str = "Its work") -> None:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-import os
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from headrace import _native
 from headrace._backends.cpu.backend import Computation, Reading
 from headrace._backends.cpu.library import LibrarySpan
 from headrace._engine.explain import Stage, Step
 from headrace._extras import need
+from headrace._machine import is_on
 from headrace._tape.batch import Batch
 
 # In the order of native/runtime/record.h. The last two there are counts.
@@ -32,12 +32,6 @@ class Traced(NamedTuple):
     record: _native.Record
     source: Callable[[int], str] | None
     library: Sequence[LibrarySpan] = ()
-
-
-def _nvtx() -> Any:
-    if os.environ.get("HEADRACE_NVTX", "0") in ("", "0"):
-        return None
-    return need("nvtx", "HEADRACE_NVTX")
 
 
 class Timed:
@@ -81,7 +75,7 @@ class Meter:
     """All times are nanoseconds."""
 
     def __init__(self, batch_size: int) -> None:
-        self.nvtx = _nvtx()
+        self.nvtx = need("nvtx", "HEADRACE_NVTX") if is_on("HEADRACE_NVTX") else None
         self.thread = _Thread()
         # What Python threads did: a name, the thread, and when it began and ended.
         self.spans: deque[tuple[str, int, int, int]] = deque(maxlen=_TRACED_SPANS)

@@ -7,8 +7,7 @@ import os
 from pathlib import Path
 
 from headrace import _native
-from headrace._errors import ArgumentError
-from headrace._machine import cache_folder, usable_memory
+from headrace._machine import bytes_from, cache_folder, is_on, usable_memory
 
 SUFFIX = ".hrindex"
 _MOST_FILES = 32  # a file that none of them has costs a read in each
@@ -22,13 +21,8 @@ def index_folder() -> Path:
 
 
 def memory_limit() -> int:
-    text = os.environ.get("HEADRACE_JPEG_INDEX_MB")
-    if not text:
-        return int(usable_memory() * _SHARE_OF_MEMORY)
-    with contextlib.suppress(ValueError):
-        if 0 <= float(text) < 1e12:
-            return int(float(text) * 1e6)
-    raise ArgumentError(f"HEADRACE_JPEG_INDEX_MB must be a number of megabytes, not {text!r}.")
+    chosen = bytes_from("HEADRACE_JPEG_INDEX_MB")
+    return int(usable_memory() * _SHARE_OF_MEMORY) if chosen is None else chosen
 
 
 def _stored() -> list[bytes]:
@@ -45,7 +39,7 @@ def _stored() -> list[bytes]:
 def open_index() -> _native.IndexCache | None:
     """Pipelines share one memory, which outlives them, since many are built anew each epoch."""
     global _memory
-    if os.environ.get("HEADRACE_JPEG_INDEX", "").lower() in ("0", "off", "false", "no"):
+    if not is_on("HEADRACE_JPEG_INDEX", default=True):
         return None
     if _memory.forked:
         _memory = _native.IndexMemory()

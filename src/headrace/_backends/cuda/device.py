@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from headrace import _native
 from headrace._backends.cuda import compiler
 from headrace._backends.cuda.compiler import Unusable
 from headrace._errors import ArgumentError, Error
-from headrace._machine import usable_cores
+from headrace._machine import bytes_from, usable_cores
 
 DRIVER_LIBRARY = "libcuda.so.1"
 _SHARE_OF_MEMORY = 0.5
@@ -25,13 +24,7 @@ _opened: dict[int, Device] = {}
 
 
 def _memory_limit(total: int) -> int:
-    text = os.environ.get("HEADRACE_GPU_MEMORY_MB")
-    if not text:
-        return int(total * _SHARE_OF_MEMORY)
-    with contextlib.suppress(ValueError):
-        if 0 < float(text) < 1e12:
-            return int(float(text) * 1e6)
-    raise ArgumentError(f"HEADRACE_GPU_MEMORY_MB must be a number of megabytes, not {text!r}.")
+    return bytes_from("HEADRACE_GPU_MEMORY_MB", least=1) or int(total * _SHARE_OF_MEMORY)
 
 
 class Device:
