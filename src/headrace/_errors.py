@@ -1,10 +1,14 @@
-"""The errors that users catch."""
+"""The errors that users catch, and the wording that they share."""
 
 from __future__ import annotations
 
+import difflib
+import itertools
 import re
 import traceback
+from collections.abc import Iterable
 
+CLOSED = "This pipeline is closed. Make a new one."
 _LOGIN = re.compile(r"(?<=://)[^/?\s]*@")
 _QUERY = re.compile(r"""(?i)(https?://[^\s?][^\n?]*?)\?\S+?(?=[.,:;)'"]*(?:\s|\Z))""")
 
@@ -12,6 +16,18 @@ _QUERY = re.compile(r"""(?i)(https?://[^\s?][^\n?]*?)\?\S+?(?=[.,:;)'"]*(?:\s|\Z
 def without_secrets(text: str) -> str:
     """Take the user, the password and the query out of each URL in `text`."""
     return _QUERY.sub(r"\1", _LOGIN.sub("", text)) if "://" in text else text
+
+
+def closest(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that was probably meant."""
+    # Matching is slow, and a file can have very many names, or very long ones.
+    close = difflib.get_close_matches(name[:200], list(itertools.islice(names, 5000)), n=1)
+    return close[0] if close else None
+
+
+def nearest(name: str, names: Iterable[str]) -> str:
+    """A sentence that suggests the name that was probably meant, or nothing."""
+    return f" Did you mean `{meant}`?" if (meant := closest(name, names)) else ""
 
 
 class Error(RuntimeError):

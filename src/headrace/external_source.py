@@ -5,8 +5,7 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from headrace._errors import ArgumentError
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, nearest
 from headrace._graph.external import SourceLike, external_source
 
 __all__ = ["ExternalSource", "external_source"]

@@ -1,5 +1,6 @@
 """Data types, colour spaces, filters and constants, and what external sources are told."""
 
+from headrace._engine.configuration import CPU_ONLY_DEVICE_ID
 from headrace._engine.sources import BatchInfo, SampleInfo
 from headrace._enums import (
     DALIDataType,
@@ -52,8 +53,6 @@ NCHW = "CHW"
 NFHWC = "FHWC"
 NFCHW = "FCHW"
 SAME = ""
-
-CPU_ONLY_DEVICE_ID = -99999
 
 
 class TensorLayout(str):

@@ -15,14 +15,16 @@ _GREY = (9798, 19235, 3735, 16384)
 _GREY_BY_FORMAT = {"png": (9797, 19234, 3737, 0)} | dict.fromkeys(
     ("bmp", "pnm", "tiff"), (9798, 19234, 3736, 16384)
 )
-# BT.601 in studio range: 16 to 235 for luma, 16 to 240 for chroma. Over 2**22.
-_YCBCR = [
-    (*(round(weight * span / 255 * 2**22) for weight in weights), int(offset * 2**22))
-    for weights, span, offset in (
-        ((0.299, 0.587, 0.114), 219, 16.5),
-        ((-0.299 / 1.772, -0.587 / 1.772, 0.5), 224, 128.5),
-        ((0.5, -0.587 / 1.402, -0.114 / 1.402), 224, 128.5),
-    )
+LUMA = (0.299, 0.587, 0.114)
+# BT.601 in studio range: the weights of red, green and blue, the span in 255ths, and the offset.
+STUDIO = (
+    (LUMA, 219, 16),
+    ((-0.299 / 1.772, -0.587 / 1.772, 0.5), 224, 128),
+    ((0.5, -0.587 / 1.402, -0.114 / 1.402), 224, 128),
+)
+_YCBCR = [  # over 2**22
+    (*(round(weight * span / 255 * 2**22) for weight in weights), int((offset + 0.5) * 2**22))
+    for weights, span, offset in STUDIO
 ]
 _BAND_PIXELS = 1 << 18
 

@@ -8,15 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._codecs.base import ANY_DATA, BGR, GRAY, RGB, DeepSamples
-from headrace._codecs.colour import select
-
-_LUMA = (0.299, 0.587, 0.114)
-# BT.601 in studio range: the weights of red, green and blue, and the span in 255ths.
-_YCBCR = (
-    (_LUMA, 219),
-    ((-0.299 / 1.772, -0.587 / 1.772, 0.5), 224),
-    ((0.5, -0.587 / 1.402, -0.114 / 1.402), 224),
-)
+from headrace._codecs.colour import LUMA, STUDIO, select
 
 
 def full_scale(dtype: np.dtype[Any]) -> int:
@@ -63,12 +55,9 @@ def _in_colour(
         return sum(plane * (weight * span) for plane, weight in zip(planes, weights, strict=True))
 
     if colour == GRAY:
-        return np.stack([mix(_LUMA, 1)], axis=2)
+        return np.stack([mix(LUMA, 1)], axis=2)
     levels = 255 if dtype == np.uint8 else 256
     return np.stack(
-        [
-            mix(weights, span / 255) + white * offset / levels
-            for (weights, span), offset in zip(_YCBCR, (16, 128, 128), strict=True)
-        ],
+        [mix(weights, span / 255) + white * offset / levels for weights, span, offset in STUDIO],
         axis=2,
     )

@@ -18,7 +18,7 @@ from headrace._engine.pipeline import Pipeline
 from headrace._engine.program import Call, random_key
 from headrace._engine.sources import Feeder
 from headrace._engine.tensors import Tensor, TensorList
-from headrace._errors import ArgumentError, DataError, Error
+from headrace._errors import CLOSED, ArgumentError, DataError, Error
 from headrace._graph.nodes import DataNode, Edge, Node, caller, definitions, edge_of
 from headrace._graph.simplify import constants_key
 from headrace._operators.schema import Operator
@@ -77,7 +77,7 @@ class DebugPipeline(Pipeline):
     def run(self, cuda_stream: object = None, /, **inputs: Any) -> tuple[Any, ...]:
         """Call the pipeline's function once, and return its outputs."""
         if self._closed:
-            raise Error("This pipeline is closed. Make a new one.")
+            raise Error(CLOSED)
         for name, data in inputs.items():
             self.feed_input(name, data)
         step = _Step(self)

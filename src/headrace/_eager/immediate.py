@@ -16,8 +16,8 @@ from headrace._eager.runner import Give, default_runner, positions_of
 from headrace._engine import settings
 from headrace._engine.gpu_tensors import tensor_list
 from headrace._engine.tensors import TensorList
-from headrace._errors import ArgumentError
-from headrace._graph.calls import call, nearest
+from headrace._errors import ArgumentError, nearest
+from headrace._graph.calls import call
 from headrace._graph.nodes import Node
 from headrace._operators.schema import Operator, all_operators
 
@@ -40,7 +40,7 @@ def apply(
     """Call a function of nodes on batches. Anything else is the same for every sample."""
     sizes = {len(x) for x in (*inputs, *arguments.values()) if isinstance(x, TensorList)}
     if batch_size is not None:
-        sizes.add(settings.whole("batch_size", batch_size, 1, 2**20))
+        sizes.add(settings.whole("batch_size", batch_size, *settings.BATCH_SIZES))
     if len(sizes) != 1 or 0 in sizes:
         raise ArgumentError(
             f"An eager operator needs batches of one size, above 0, but has {sorted(sizes)}. Pass "

@@ -17,8 +17,8 @@ from headrace._engine.iteration import Iteration, Setup
 from headrace._engine.meter import Meter
 from headrace._engine.program import Call, Program
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, Edge, Node, ancestors, edge_of, isolated
-from headrace._graph.simplify import constants_key
+from headrace._graph.nodes import DataNode, Edge, Node, edge_of, isolated
+from headrace._graph.simplify import Graph, constants_key
 from headrace._operators.schema import OPERATORS, Operator
 from headrace._tape.batch import Array, Batch, from_data
 from headrace._tape.fusion import RULES, trace
@@ -142,7 +142,7 @@ class Runner:
         with isolated() as kept:
             made = build(give)
         outputs = [made] if isinstance(made, DataNode) else list(made or ())
-        nodes = ancestors([*(data._node for data in outputs), *kept])
+        nodes = Graph(outputs, kept).nodes()
         calls = [self._call(node, values, key_for) for node in nodes if (node, 0) not in values]
         edges, lent = list(map(edge_of, outputs)), list(values.values())
         places = [data.device for data in outputs]

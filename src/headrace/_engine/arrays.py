@@ -11,8 +11,6 @@ from headrace._errors import ArgumentError
 from headrace._tape.batch import HostData
 from headrace._tape.foreign import MAX_RANK, as_array
 
-__all__ = ["as_array", "as_batch"]
-
 
 def as_batch(value: Any, *, copy: bool) -> HostData:
     """From a list of samples, or from an array whose first axis is the samples."""

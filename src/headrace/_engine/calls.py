@@ -12,11 +12,10 @@ from headrace._backends.cpu.backend import Computation, Reading
 from headrace._backends.cpu.library import Mapped
 from headrace._backends.failures import Failed
 from headrace._engine.faults import Fault, Faulty, fault_of, source_at
-from headrace._engine.program import Call, Edge, Program
+from headrace._engine.program import Call, Program
 from headrace._engine.redoing import Called, Request
-from headrace._errors import ArgumentError, DataError, ShapeError
-from headrace._graph.calls import nearest
-from headrace._graph.nodes import Node
+from headrace._errors import ArgumentError, DataError, ShapeError, nearest
+from headrace._graph.nodes import Edge, Node
 from headrace._operators.axes import require_rank
 from headrace._operators.context import Context, Undetermined
 from headrace._readers.storage import Files

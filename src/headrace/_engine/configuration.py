@@ -15,7 +15,7 @@ from headrace._engine.workers import Workers
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError
 
-_CPU_ONLY = (None, -99999)
+CPU_ONLY_DEVICE_ID = -99999
 
 
 class StreamPolicy(enum.Enum):
@@ -69,14 +69,13 @@ class Configuration:
         self._own_threads = num_threads not in (None, -1)
         if not self._own_threads:
             num_threads = _machine.usable_cores()
-        self._own_seed = seed is not None and settings.whole("seed", seed, -(2**63), 2**64 - 1) >= 0
+        self._own_seed = seed is not None and settings.whole("seed", seed, *settings.SEEDS) >= 0
         if seed is None or not self._own_seed:
             seed = int.from_bytes(os.urandom(4))
-        self._max_batch_size = settings.whole("batch_size", batch_size, 1, 2**20)
-        self._num_threads = settings.whole("num_threads", num_threads, 1, 4096)
-        self._device_id = (
-            None if device_id in _CPU_ONLY else settings.whole("device_id", device_id, 0, 4096)
-        )
+        self._max_batch_size = settings.whole("batch_size", batch_size, *settings.BATCH_SIZES)
+        self._num_threads = settings.whole("num_threads", num_threads, *settings.THREADS)
+        cpu_only = device_id in (None, CPU_ONLY_DEVICE_ID)
+        self._device_id = None if cpu_only else settings.whole("device_id", device_id, 0, 4096)
         self._seed = int(seed)
         self._prefetch_queue_depth = prefetch_queue_depth
         self._depth = settings.queue_depth(prefetch_queue_depth) if exec_pipelined else 1

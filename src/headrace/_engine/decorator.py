@@ -10,8 +10,7 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from headrace._engine.pipeline import Pipeline
-from headrace._errors import ArgumentError
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, nearest
 from headrace._graph.conditionals.convert import conditionals, converted
 from headrace._graph.conditionals.scopes import check_outputs
 

@@ -101,7 +101,7 @@ def explain(program: Program, stages: Sequence[Stage], backend: Backend) -> str:
     units = dict.fromkeys(unit for node in program.nodes for unit in node.units)
     counts = Counter(unit.name for unit in units)
     section("Outlined functions", [f"{x}: {n} call{'s' * (n > 1)}" for x, n in counts.items()])
-    section("Read ahead", [call.node.label for call in program.calls if call.operator.reads])
+    section("Read ahead", [call.node.label for call in program.readers])
     apart = [x.label for x in program.sources if getattr(x.operation, "parallel", False)]
     section(
         "Drawn in the calling thread", [x.label for x in program.sources if x.label not in apart]

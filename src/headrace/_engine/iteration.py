@@ -17,12 +17,12 @@ from headrace._engine.clock import Mark, Tick
 from headrace._engine.explain import Stage
 from headrace._engine.faults import Fault, Faulty, error_of, fault_of
 from headrace._engine.meter import Meter, Timed
-from headrace._engine.program import Call, Edge, Program
+from headrace._engine.program import Call, Program
 from headrace._engine.recovery import Recovery
 from headrace._engine.redoing import Called, Fetched
 from headrace._engine.statistics import OutputSizes
 from headrace._errors import ArgumentError, DataError
-from headrace._graph.nodes import Node
+from headrace._graph.nodes import Edge, Node
 from headrace._operators.context import Undetermined
 from headrace._tape import fusion, primitives
 from headrace._tape.batch import Array, Batch, Repeated

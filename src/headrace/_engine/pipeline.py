@@ -29,9 +29,9 @@ from headrace._engine.scheduler import Scheduler
 from headrace._engine.sources import Feeder
 from headrace._engine.statistics import OutputSizes
 from headrace._enums import DALIDataType
-from headrace._errors import ArgumentError, Error
+from headrace._errors import CLOSED, ArgumentError, Error, nearest
 from headrace._files import FilePath, write_whole
-from headrace._graph.calls import as_data_node, nearest
+from headrace._graph.calls import as_data_node
 from headrace._graph.nodes import DataNode, Node, caller, definitions
 from headrace._graph.simplify import Graph, merge_repeats
 from headrace._operators.schema import Operator
@@ -238,7 +238,7 @@ class Pipeline(Configuration):
     def build(self) -> None:
         """Check the graph, find the data and start the threads. `run()` does so if need be."""
         if self._closed:
-            raise Error("This pipeline is closed. Make a new one.")
+            raise Error(CLOSED)
         if self._scheduler:
             return
         graph = self._defined_graph()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import json
-import os
 from collections import Counter
 from typing import Any
 
@@ -13,6 +12,7 @@ from headrace._backends.cpu.backend import Backend
 from headrace._engine import advice
 from headrace._engine.meter import MEASURES, Meter
 from headrace._engine.trace import trace_events
+from headrace._files import FilePath, write_whole
 
 VERSION = 1
 _STAGES = (
@@ -63,15 +63,14 @@ class Profile:
         """All figures, ready for JSON. Costs are CPU milliseconds a sample, and sizes bytes."""
         return copy.deepcopy(self._data)
 
-    def save_trace(self, path: str | os.PathLike[str]) -> None:
+    def save_trace(self, path: FilePath) -> None:
         """Write the last batches as a timeline for Perfetto or chrome://tracing."""
         trace = {
             "traceEvents": trace_events(self._spans, self._tasks),
             "displayTimeUnit": "ms",
             "otherData": {"headrace_profile": self._data},
         }
-        with open(path, "w", encoding="ascii") as file:
-            json.dump(trace, file)
+        write_whole(path, json.dumps(trace).encode())
 
     def __repr__(self) -> str:
         data = self._data

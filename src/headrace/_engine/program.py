@@ -8,8 +8,9 @@ from typing import Any
 
 from headrace import _native
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, Node, ancestors, edge_of
+from headrace._graph.nodes import DataNode, Node, edge_of
 from headrace._graph.nodes import Edge as Edge
+from headrace._graph.simplify import Graph
 from headrace._operators.schema import Operator
 
 
@@ -54,7 +55,7 @@ class Program:
         self.outputs = [edge_of(data) for data in outputs]
         self.devices = [data.device for data in outputs]
         self.kept = list(kept)
-        self.nodes = ancestors([*(node for node, _ in self.outputs), *kept])
+        self.nodes = Graph(outputs, kept).nodes()
         for name, count in Counter(node.name for node in self.nodes).items():
             if name is not None and count > 1:
                 labels = " and ".join(node.label for node in self.nodes if node.name == name)

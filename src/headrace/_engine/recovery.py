@@ -43,8 +43,7 @@ class Recovery:
         self._replaces = replaces
         self._first, self._shift = start.position, start.shift
         # An external source gives each sample once, and a reader must stay paired with it.
-        readers = [call for call in program.calls if call.operator.reads and not program.sources]
-        self._reader = readers[0] if readers else None
+        self._reader = program.readers[0] if program.readers and not program.sources else None
         self._reads_at = self._first + self._shift + np.arange(size, dtype=np.int64)
         self._tries: Counter[int] = Counter()
         self._finished: dict[int, tuple[list[Batch], int]] = {}  # outputs, and the slot's row

@@ -22,10 +22,10 @@ from headrace._engine.explain import Stage
 from headrace._engine.iteration import SIGNAL_CHECK_SECONDS, Iteration, Setup
 from headrace._engine.meter import PythonTime, Timed
 from headrace._engine.profile import Profile
-from headrace._engine.program import Edge
 from headrace._engine.sources import Cursor, Drawn, Feeder
 from headrace._engine.workers import Workers
-from headrace._errors import ArgumentError, DataError, Error
+from headrace._errors import CLOSED, ArgumentError, DataError, Error
+from headrace._graph.nodes import Edge
 from headrace._readers.order import Ordering, Reader
 from headrace._tape.batch import Array, Batch, from_data
 
@@ -58,8 +58,7 @@ class Scheduler:
         self._batch_ns = 0.0
         # Users' sources run exactly `depth` batches early, and readers keep in step with them.
         early = max(2, math.ceil(_SAMPLES_READ_AHEAD / program.batch_size))
-        reads = any(call.operator.reads for call in program.calls)
-        self._read_ahead = min(early, _MOST_AHEAD) if reads and not self.feeders else 0
+        self._read_ahead = min(early, _MOST_AHEAD) if program.readers and not self.feeders else 0
         self._queue: deque[Iteration] = deque()
         # After the last batch that was handed over, and after the last that was admitted.
         self.mark = self._admitted = Mark(cursors=self._cursors())
@@ -138,7 +137,7 @@ class Scheduler:
                 raise Error(self.ledger.stopped)
 
     def _data_size(self) -> int:
-        readers = (call for call in self.program.calls if call.operator.reads and call.state)
+        readers = (call for call in self.program.readers if call.state)
         return max((call.state[0].meta["epoch_size"] for call in readers), default=0)
 
     def schedule(self, before_draw: Callable[[], None] | None) -> None:
@@ -164,7 +163,7 @@ class Scheduler:
 
     def readers(self) -> dict[str, Reader]:
         """By name, or else by label."""
-        calls = [call for call in self.program.calls if call.operator.reads]
+        calls = self.program.readers
         if not all(call.state for call in calls):  # a lazy one finds its data when it first runs
             with self._caller, self._planner:
                 first = _native.count_from(0, 1)
@@ -254,7 +253,7 @@ class Scheduler:
                 "the parent. Build it in the process that uses it."
             )
         if self.closed:
-            raise Error("This pipeline is closed. Make a new one.")
+            raise Error(CLOSED)
 
     def _admit(self, before_draw: Callable[[], None] | None, needed_now: bool) -> None:
         while len(self._queue) < self._window + self._read_ahead and not self._ended:

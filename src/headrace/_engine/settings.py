@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from headrace._enums import DALI_TYPES
-from headrace._errors import ArgumentError
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, nearest
 from headrace._operators.arguments import Kind, Strings
 from headrace._tape.batch import Batch
 from headrace._tape.fusion import RULES
+
+BATCH_SIZES, THREADS, SEEDS = (1, 2**20), (1, 4096), (-(2**63), 2**64 - 1)  # the least and most
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:

@@ -14,12 +14,12 @@ from headrace._backends.cuda.backend import GpuBackend
 from headrace._backends.cuda.device import Device
 from headrace._backends.cuda.foreign import borrow_batch, is_on_gpu, stream_number
 from headrace._backends.cuda.memory import DeviceRows
-from headrace._engine.arrays import as_array, as_batch
+from headrace._engine.arrays import as_batch
 from headrace._errors import ArgumentError, DataError
 from headrace._graph.external import Source, accepts, generates
 from headrace._graph.nodes import Node
 from headrace._tape.batch import Array, HostData
-from headrace._tape.foreign import Allocator, Collector, copy_of
+from headrace._tape.foreign import Allocator, Collector, as_array, copy_of
 
 _SMALL_SAMPLE_BYTES = 4096  # these are quicker to copy all in one call
 

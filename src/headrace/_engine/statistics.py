@@ -7,7 +7,7 @@ from collections.abc import Container, Mapping
 
 import numpy as np
 
-from headrace._engine.program import Edge
+from headrace._graph.nodes import Edge
 from headrace._tape.batch import Batch
 
 _KEYS = (

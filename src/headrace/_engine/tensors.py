@@ -10,34 +10,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from headrace._engine.arrays import as_array, as_batch
+from headrace._engine.arrays import as_batch
 from headrace._engine.faults import source_at
 from headrace._enums import DALI_TYPES, DALIDataType, to_numpy_type
 from headrace._errors import ArgumentError, ShapeError
 from headrace._tape.batch import Array, Batch, HostData, from_data, listed_name
+from headrace._tape.foreign import as_array
 
 
 def _check_layout(layout: str | None, ndim: int) -> str:
     if layout and len(layout) != ndim:
         raise ArgumentError(f"The layout {layout!r} does not fit data with {ndim} axes.")
     return layout or ""
-
-
-class _Capsule:
-    """NumPy takes DLPack from an object, not as the bare capsule that DALI's users pass."""
-
-    def __init__(self, capsule: object) -> None:
-        self._capsule = capsule
-
-    def __dlpack__(self, **options: Any) -> object:
-        return self._capsule
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return 1, 0
-
-
-def _unwrapped(data: Any) -> Any:
-    return _Capsule(data) if type(data).__name__ == "PyCapsule" else data
 
 
 def same_size(old: np.dtype[Any], new_type: DALIDataType) -> np.dtype[Any]:
@@ -247,6 +231,7 @@ class _OnHost(_Exported):
         return self if self.device == "cpu" else self._on("cpu")
 
     def _as_gpu(self) -> Self:
+        """DALI's own, which programs call in spite of its underscore."""
         return self._on("gpu")
 
     def _on(self, device: str) -> Self:
@@ -274,7 +259,7 @@ class TensorCPU(_OnHost, Tensor):
 
     def __init__(self, data: Any, layout: str | None = None, is_pinned: bool = False) -> None:
         """Shares the memory of `data` if it is contiguous. `is_pinned` is a hint."""
-        self._hold(as_array(_unwrapped(data), copy=False), layout)
+        self._hold(as_array(data, copy=False), layout)
 
     def _array(self) -> Array:
         return self._data
@@ -298,7 +283,7 @@ class TensorListCPU(_OnHost, TensorList):
         elif isinstance(data, list | tuple) and not data:
             self.reset()
         else:
-            samples = as_batch(_unwrapped(data), copy=False)
+            samples = as_batch(data, copy=False)
             self._hold(samples, samples[0].dtype, samples[0].ndim, *self._inherited(data, layout))
 
     def reset(self) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from headrace._errors import ArgumentError
+from headrace._errors import nearest as nearest
 from headrace._graph import sound_rates
 from headrace._graph.nodes import DataNode, Node, announce, caller, definitions
 from headrace._operators import constant
@@ -21,12 +21,6 @@ COMMON_ARGUMENTS: dict[str, tuple[str, Any]] = {
     "preserve": ("bool", False),
     "bytes_per_sample_hint": ("Sequence[int] | int", None),
 }
-
-
-def nearest(name: str, names: Iterable[str]) -> str:
-    """A sentence that suggests the name that was probably meant, or nothing."""
-    close = difflib.get_close_matches(name, list(names), n=1)
-    return f" Did you mean `{close[0]}`?" if close else ""
 
 
 def as_data_node(value: Any, label: str) -> DataNode:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from headrace._graph.nodes import DataNode, Node, ancestors
+from headrace._graph.nodes import DataNode, Node
 from headrace._graph.outlines import by_unit, path_of
+from headrace._graph.simplify import Graph
 
 _COLOURS = {"cpu": "#dbe9f6", "mixed": "#fdebc8", "gpu": "#d9f0d3"}
 
@@ -21,7 +22,7 @@ def _quoted(*lines: str) -> str:
 def to_dot(
     outputs: Sequence[DataNode], kept: Sequence[Node], *, tensors: bool, ids: bool, colours: bool
 ) -> str:
-    nodes = ancestors([*(data._node for data in outputs), *kept])
+    nodes = Graph(outputs, kept).nodes()
     numbers = {node: number for number, node in enumerate(nodes)}
     lines = ["digraph pipeline {", "node [shape=box];"]
 

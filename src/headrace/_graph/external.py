@@ -11,8 +11,8 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from headrace._enums import DALIDataType
-from headrace._errors import ArgumentError
-from headrace._graph.calls import keep, nearest
+from headrace._errors import ArgumentError, nearest
+from headrace._graph.calls import keep
 from headrace._graph.nodes import DataNode, Node, announce, caller
 from headrace._operators.arguments import DType, Kind
 from headrace._operators.schema import Operator

@@ -11,7 +11,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from headrace._graph.calls import nearest
+from headrace._errors import nearest
 from headrace._graph.publish import operators_in
 from headrace._operators.schema import Operator
 

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 import headrace._operators.readers.file  # noqa: F401
-from headrace._graph.calls import COMMON_ARGUMENTS, call, nearest
+from headrace._errors import nearest
+from headrace._graph.calls import COMMON_ARGUMENTS, call
 from headrace._operators.schema import Operator, all_operators, find
 
 

@@ -15,7 +15,7 @@ from headrace._enums import DALI_TYPES
 from headrace._errors import ArgumentError
 from headrace._tape.foreign import MAX_RANK
 
-_ON_GPU = DLPACK_CUDA, 13  # and managed memory
+DLPACK_ON_GPU = DLPACK_CUDA, 13  # and managed memory
 _DEFAULT_STREAM = 1  # as both protocols number it
 _BY_DLPACK = {(DLPACK_CODES[dtype.kind], 8 * dtype.itemsize): dtype for dtype in DALI_TYPES}
 
@@ -27,11 +27,11 @@ def is_on_gpu(value: Any) -> bool:
     if isinstance(value, (np.ndarray, bytes, list, tuple)):
         return False
     if type(value).__name__ == "PyCapsule":
-        return _native.dlpack_device_type(value) in _ON_GPU
+        return _native.dlpack_device_type(value) in DLPACK_ON_GPU
     if not hasattr(value, "__dlpack_device__"):
         return hasattr(value, "__cuda_array_interface__")
     try:
-        return value.__dlpack_device__()[0] in _ON_GPU
+        return value.__dlpack_device__()[0] in DLPACK_ON_GPU
     except (BufferError, ValueError):  # spread over several devices, or on an unknown kind
         return False
 

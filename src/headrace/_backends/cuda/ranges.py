@@ -25,8 +25,7 @@ def functions() -> tuple[int, int]:
     for place in _places():
         with contextlib.suppress(OSError, AttributeError):
             library = ctypes.CDLL(place)
-            push, pop = library.nvtxRangePushA, library.nvtxRangePop
-            return ctypes.cast(push, ctypes.c_void_p).value or 0, ctypes.cast(
-                pop, ctypes.c_void_p
-            ).value or 0
+            push = ctypes.cast(library.nvtxRangePushA, ctypes.c_void_p)
+            pop = ctypes.cast(library.nvtxRangePop, ctypes.c_void_p)
+            return push.value or 0, pop.value or 0
     return 0, 0

@@ -10,11 +10,11 @@ import numpy as np
 
 from headrace._backends.portable import values as v
 from headrace._backends.portable.values import BOOL, F32, F64, I64, Type, Untranslatable, Value
+from headrace._tape.primitives.steps import MIRRORED
 from headrace._tape.symbols import Symbol
 from headrace._tape.xp import Column
 
 _RENAMED = {"logical_not": "invert", "divide": "quotient", "remainder": "modulo"}
-_MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 
 
 def known(column: Column) -> Any:
@@ -91,8 +91,8 @@ def _function(op: str, operands: list[Value]) -> Value:
         return a
     if op == "trunc":
         return v.where(a < 0, v.apply("ceil", a), v.floor(a))
-    if op in _MIRRORED:
-        return step(_MIRRORED[op], BOOL, [b, a])
+    if op in MIRRORED:
+        return step(MIRRORED[op], BOOL, [b, a])
     return step(_RENAMED.get(op, op), BOOL if "equal" in op or op == "less" else a.dtype, operands)
 
 

@@ -16,13 +16,13 @@ from headrace._eager.dynamic.context import Device
 from headrace._eager.dynamic.values import Value
 from headrace._eager.runner import positions_of
 from headrace._engine import tensors as eager
-from headrace._engine.arrays import as_array
 from headrace._engine.gpu_tensors import TensorGPU, TensorListGPU, as_tensor_list, tensor_list
 from headrace._engine.tensors import TensorCPU, TensorList, TensorListCPU
 from headrace._errors import ArgumentError
 from headrace._operators.constant import to_array
 from headrace._tape import xp
 from headrace._tape.batch import Array
+from headrace._tape.foreign import as_array
 from headrace._tape.primitives.expression import cast_array
 
 _PUBLIC = "headrace.experimental.dynamic"

@@ -41,7 +41,7 @@ def _parts(value: Any) -> Iterator[Any]:
 def _batch_size(operands: list[Data], asked: int | None) -> int | None:
     sizes = {x.batch_size for x in operands if isinstance(x, Batch)}
     if asked is not None:
-        sizes.add(settings.whole("batch_size", asked, 1, 2**20))
+        sizes.add(settings.whole("batch_size", asked, *settings.BATCH_SIZES))
     if len(sizes) > 1:
         raise ArgumentError(f"The batches of one call must be equal in size, not {sorted(sizes)}.")
     return sizes.pop() if sizes else None

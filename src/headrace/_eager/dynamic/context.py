@@ -10,6 +10,7 @@ import weakref
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Self
 
+from headrace._backends.cuda.foreign import DLPACK_ON_GPU
 from headrace._eager.runner import Runner, default_runner
 from headrace._engine import settings
 from headrace._errors import ArgumentError
@@ -46,7 +47,7 @@ class _Current:
 
 
 class Device(_Current):
-    """ "cpu", "gpu" or "gpu:1". Data stays in host memory whichever it is."""
+    """ "cpu", "gpu" or "gpu:1". With no usable GPU, data stays in host memory."""
 
     __module__ = _PUBLIC
 
@@ -67,7 +68,7 @@ class Device(_Current):
 
     @staticmethod
     def type_from_dlpack(dev_type: int) -> str:
-        return "gpu" if int(dev_type) in (2, 13) else "cpu"  # CUDA, and its managed memory
+        return "gpu" if int(dev_type) in DLPACK_ON_GPU else "cpu"
 
     @staticmethod
     def from_dlpack(dlpack_device: tuple[int, int]) -> Device:
@@ -139,7 +140,7 @@ class EvalContext(_Current):
         self.device_id, self.cuda_stream = device_id, cuda_stream
         self._runner = default_runner
         if num_threads is not None:
-            self._runner = Runner(settings.whole("num_threads", num_threads, 1, 4096))
+            self._runner = Runner(settings.whole("num_threads", num_threads, *settings.THREADS))
         self._pending: weakref.WeakSet[Value] = weakref.WeakSet()
         self._calls_by_seed: dict[object, int] = {}
 
@@ -178,7 +179,7 @@ class RNG:
 
     @seed.setter
     def seed(self, value: int) -> None:
-        self._seed = settings.whole("seed", value, -(2**63), 2**64 - 1)
+        self._seed = settings.whole("seed", value, *settings.SEEDS)
         self._generator = random.Random(self._seed)
 
     def __call__(self) -> int:

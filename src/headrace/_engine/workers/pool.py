@@ -22,7 +22,7 @@ from headrace._engine.sources import Cursor
 from headrace._engine.workers.child import Failure, Lap, Sources, Stored, Task, serve
 from headrace._engine.workers.memory import Slot
 from headrace._engine.workers.pickler import Pickler
-from headrace._errors import ArgumentError, Error
+from headrace._errors import CLOSED, ArgumentError, Error
 
 _CHECK_MILLISECONDS = 100
 _NAME = "headrace-source"
@@ -197,7 +197,7 @@ class Pool:
         raise Error(self._broken) from None
 
     def close(self) -> None:
-        self._end("This pipeline is closed. Make a new one.")
+        self._end(CLOSED)
 
     def _end(self, reason: str) -> None:
         if self._broken or os.getpid() != self._owner:

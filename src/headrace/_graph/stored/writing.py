@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, Edge, Node, ancestors, edge_of
+from headrace._graph.nodes import DataNode, Edge, Node, edge_of
 from headrace._graph.outlines import by_unit, path_of
+from headrace._graph.simplify import Graph
 from headrace._graph.stored import values
 from headrace._operators.schema import Operator
 
@@ -17,7 +18,7 @@ Ref = list[int]
 
 
 def dump(outputs: Sequence[DataNode], kept: Sequence[Node], settings: Mapping[str, Any]) -> bytes:
-    nodes = ancestors([*(data._node for data in outputs), *kept])
+    nodes = Graph(outputs, kept).nodes()
     writer = _Writer(nodes, outputs, kept)
     entries, refs, _ = writer.body(nodes, 0)
     document = {

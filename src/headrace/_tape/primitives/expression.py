@@ -25,6 +25,7 @@ import numpy as np
 from headrace import _native
 from headrace._tape import primitives, xp
 from headrace._tape.batch import Array, Batch, Primitive
+from headrace._tape.fusion import MERGE_EXPRESSIONS
 from headrace._tape.primitives.steps import Recipe, Step, Type, recipe
 from headrace._tape.xp import Column
 
@@ -42,7 +43,7 @@ class Expression(Primitive):
     An operand is a constant, or None for the next of the inputs.
     """
 
-    joined_by: ClassVar[str] = "merge_expressions"
+    joined_by: ClassVar[str] = MERGE_EXPRESSIONS
 
     operands: Sequence[Array | None]
     steps: tuple[Step, ...]

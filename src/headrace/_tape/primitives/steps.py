@@ -39,7 +39,7 @@ OPCODES = {
 # These give floats for integers too, by the step that they map to.
 _IN_FLOATS = {name: name for name in (*_REAL, "atan2")}
 _IN_FLOATS |= {"divide": "quotient", "float_power": "power", "fabs": "absolute"}
-_MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
+MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 _BOOL, _HALF, _FLOAT, _INT64, _UINT64 = map(np.dtype, ("?", "f2", "f4", "i8", "u8"))
 
 
@@ -140,8 +140,8 @@ def recipe(op: str | Type, *types: Type) -> Recipe:
         common = promote(*types[1:])
         chosen = writer.convert(1, common), writer.convert(2, common)
         writer.step(op, common, writer.convert(0, _BOOL), *chosen)
-    elif op in _MIRRORED:
-        writer.operation(_MIRRORED[op], (1, 0))
+    elif op in MIRRORED:
+        writer.operation(MIRRORED[op], (1, 0))
     else:
         writer.operation(op, range(len(types)))
     numbers = [int(DALI_TYPES[dtype]) for dtype in types]
