@@ -349,3 +349,15 @@ def test_a_mel_bank_is_quiet_where_its_default_may_be_right():
     assert mel_warnings(decoder(sample_rate=44100)) == []
     assert mel_warnings(resampler(in_rate=8000, out_rate=44100)) == []
     assert mel_warnings(resampler(scale=5.5125)) == []
+
+
+def test_a_plain_wav_has_the_limit_of_other_sounds(monkeypatch):
+    file = np.frombuffer(by_sndfile(STEREO), np.uint8)
+
+    def decode(limit):
+        monkeypatch.setattr("headrace._operators.sound_files.MAX_VALUES", limit)
+        return run_op(lambda x: fn.decoders.audio(x)[0], [file])
+
+    assert decode(40_000)[0].shape == (20_000, 2)
+    with pytest.raises(DataError, match="has 40,000 values, and the limit is 39,999"):
+        decode(39_999)

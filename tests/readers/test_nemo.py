@@ -262,3 +262,16 @@ def test_a_long_array_on_one_line_is_read(tmp_path):
     (tmp_path / "all.json").write_text(json.dumps(entries))
 
     assert len(manifest.Manifests([str(tmp_path / "all.json")], 0, 0).durations()) == 5000
+
+
+def test_a_huge_wav_is_refused_or_cut_from_its_header(folder):
+    head = by_sndfile(VALUES)
+    with (folder / "huge.wav").open("wb") as file:
+        file.write(head[:4] + b"\xff" * 4 + head[8:40] + b"\xff" * 4 + head[44:])  # open lengths
+        file.truncate(5 << 30)
+    path = write(folder, [{A: "huge.wav", "duration": 0.5}, {A: "huge.wav"}])
+    pipe = reader(path, 1, dtype=types.INT16, downmix=False)
+
+    np.testing.assert_array_equal(samples_of(pipe.run()[0])[0], VALUES[:8000])
+    with pytest.raises(DataError, match=r"huge\.wav.*1,073,741,824 values"):
+        pipe.run()

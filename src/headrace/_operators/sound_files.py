@@ -93,6 +93,15 @@ def to_signal(
     ctx: Context, frames: Frames, dtype: np.dtype[Any], downmix: bool, rate: Column, quality: float
 ) -> tuple[Batch, Batch]:
     """The sound and its rate. Where `rate` is 0, the file's own stays."""
+    held = frames.length * frames.channels
+    ctx.reject(
+        held > MAX_VALUES,
+        lambda row: (
+            f"the sound has {held[row]:,} values, and the limit is {MAX_VALUES:,}. Split the file, "
+            'or read parts of it with a manifest\'s "offset" and "duration".'
+        ),
+        DataError,
+    )
     rate_is_open = xp.is_uniform(rate) and rate == 0
     rate = xp.where(rate > 0, rate, frames.rate) + np.zeros(len(ctx))
     rates = ctx.batch(rate.astype(FLOAT), source=frames.stored.source)

@@ -24,18 +24,11 @@ AnyPath = str | bytes | os.PathLike[str]
 
 
 def file_sizes(listing: Listing) -> NDArray[np.int64]:
-    """In bytes. A file that is missing counts as empty, and fails alone when it is read."""
-
-    def size_of(path: str) -> int:
-        try:
-            return storage.stamp(path).size
-        except DataError:
-            return 0
-
     sizes = np.empty(len(listing), np.int64)
     for first in range(0, len(listing), _PATHS_AT_ONCE):
         rows = range(first, min(first + _PATHS_AT_ONCE, len(listing)))
-        sizes[first : rows.stop] = list(storage.each(size_of, list(map(listing.path, rows))))
+        paths = list(map(listing.path, rows))
+        sizes[first : rows.stop] = list(storage.each(storage.size_of, paths))
     return sizes
 
 

@@ -168,7 +168,7 @@ class Column:
         # Whole files need no size. Among parts of files, they do.
         self.whole_files = bool((self.where >= Where.LINKED).all())
         if not self.whole_files:
-            self.shapes[linked, 0] = [_size(path) for path in paths[2 * len(headers) :]]
+            self.shapes[linked, 0] = [storage.size_of(x) for x in paths[2 * len(headers) :]]
 
 
 def _links(part: cache.Arrays, folder: str) -> Iterator[str]:
@@ -177,13 +177,6 @@ def _links(part: cache.Arrays, folder: str) -> Iterator[str]:
         for end in part["link_lengths"].cumsum().tolist():
             yield storage.locate(os.fsdecode(text[start:end]), folder)
             start = end
-
-
-def _size(path: str) -> int:
-    try:
-        return storage.stamp(path).size
-    except DataError:
-        return 0  # reading it will tell why
 
 
 def _common_form(name: str, headers: Sequence[Header]) -> Form:

@@ -165,6 +165,14 @@ def stamp(path: str) -> Stamp:
     return Stamp(info.st_size, f"{info.st_mtime_ns} {info.st_ctime_ns}")
 
 
+def size_of(path: str) -> int:
+    """In bytes. A file that is missing counts as empty, and fails alone when it is read."""
+    try:
+        return stamp(path).size
+    except DataError:
+        return 0
+
+
 def open_file(path: str) -> BinaryIO:
     """Buffered and seekable. That of a URL has no descriptor, and fails with `DataError`."""
     if is_url(path):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from headrace._codecs import sound
+from headrace._codecs.sound.base import MAX_VALUES
 from headrace._errors import DataError
 from headrace._operators import sound_files
 from headrace._operators.arguments import DType, Path
@@ -31,6 +32,9 @@ class ManifestReader(Reader):
         data = DataSet(len(manifests.kept), name, manifests.identity, manifests.durations)
         super().__init__(data, options, ctx)
         self.manifests = manifests
+        # Files this large may be past the limit, which their headers tell without reading them.
+        first = manifests.files.path(int(manifests.kept[0]))
+        self.in_parts = manifests.cuts_files or storage.size_of(first) > MAX_VALUES
 
 
 def _count_outputs(given: Mapping[str, Any], inputs: int) -> int:
@@ -112,7 +116,7 @@ def nemo_asr(
     manifests, indices = reader.manifests, reader.indices(ctx)
     entries = take(manifests.kept, indices)
     ctx.source = lambda row: manifests.name(int(entries[row]))
-    read = _parts_of_files if manifests.cuts_files and len(ctx) else _whole_files
+    read = _parts_of_files if reader.in_parts and len(ctx) else _whole_files
     frames = read(ctx, manifests, entries)
     signal, rates = sound_files.to_signal(ctx, frames, dtype, downmix, rate, quality)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -37,9 +36,7 @@ class ArrayReader(Reader):
         data = DataSet(len(listing), listing.path, lambda: [listing.names, listing.offsets], sizes)
         super().__init__(data, options, ctx)
         self.files = storage.Files(listing.root, listing.names, listing.offsets)
-        self.large = False
-        with contextlib.suppress(DataError):
-            self.large = storage.stamp(listing.path(0)).size >= _IN_PARTS_FROM_BYTES
+        self.large = storage.size_of(listing.path(0)) >= _IN_PARTS_FROM_BYTES
 
     def start(self, ctx: Context) -> Array:
         """The batch's indices. Without a file, the type and the rank are not known."""
