@@ -1,3 +1,6 @@
+import os
+import time
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -87,3 +90,18 @@ def test_epochs_of_a_source_and_python_functions():
         with pytest.raises(StopIteration):
             pipe.run()
         pipe.reset()
+
+
+def test_closing_stops_the_threads_and_keeps_the_batch():
+    before = set(os.listdir("/proc/self/task"))
+    pipe = pipeline_def(lambda: fn.ones(shape=[1 << 16]), debug=True)(batch_size=2, num_threads=3)
+    (batch,) = pipe.run()
+    assert len(set(os.listdir("/proc/self/task")) - before) >= 3
+
+    pipe.close()
+
+    deadline = time.monotonic() + 30
+    while set(os.listdir("/proc/self/task")) - before:  # a joined thread stays listed for a moment
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    assert_array_equal(batch.as_array(), 1)

@@ -97,6 +97,10 @@ class DebugPipeline(Pipeline):
             self._kept.clear()
             self._position += 0 if step.positions is None else len(step.positions)
 
+    def close(self) -> None:
+        super().close()
+        self._runner.close()
+
     def schedule_run(self) -> None:
         """Not needed: nothing runs ahead in debug mode."""
 

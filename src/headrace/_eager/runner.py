@@ -65,6 +65,11 @@ class Runner:
             weakref.finalize(self, _close, made)
         return self._backends[device]
 
+    def close(self) -> None:
+        """Stop the threads, until they are needed again."""
+        while self._backends:
+            _close(self._backends.popitem()[1])
+
     def _backend_for(self, batches: Sequence[Batch], asked: bool, index: int | None) -> Backend:
         """That of the GPU which holds the data, or else of the one that is asked for."""
         tape = trace(batches)
