@@ -102,12 +102,6 @@ class Entries(Frames):
         self.require(name, xp.isfinite(length) & (length > 0), "finite, and not all zeros")
         return [part / length for part in axis]
 
-    def spread(self, column: Column) -> Column:
-        """A number for each entry, from one for each sample."""
-        if not self.per_frame or xp.is_uniform(column):
-            return column
-        return np.repeat(column, self.counts)
-
     def reduce(self, how: np.ufunc, column: Column) -> Column:
         """A number for each sample, from whole numbers for the entries, starting at 0."""
         totals = np.zeros(len(self._ctx), np.int64)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from headrace._errors import ArgumentError
+from headrace._operators.axes import describe
 from headrace._operators.context import Context
 from headrace._tape import primitives as prim
 from headrace._tape import xp
@@ -37,7 +38,7 @@ def read_boxes(ctx: Context, boxes: Batch, width: int = 4) -> tuple[Batch, Colum
         wrong = xp.both(boxes.shape[-1] != width, values != 0)
 
     def explain(row: int) -> str:
-        shape = tuple(xp.at(extent, row) for extent in boxes.shape)
+        shape = describe(boxes.shape, row)
         return f"the boxes have the shape {shape}. Give each a row of {width} coordinates."
 
     ctx.reject(wrong, explain)

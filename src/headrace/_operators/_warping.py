@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from headrace._enums import DALIInterpType
 from headrace._errors import ArgumentError
-from headrace._operators.context import Context
 from headrace._operators.layouts import image_layout, spatial_axes
-from headrace._tape import xp
+from headrace._operators.pixels import named
 from headrace._tape.batch import Batch
-from headrace._tape.primitives.links import reshape
 from headrace._tape.xp import Column
 
 
@@ -29,9 +27,7 @@ class Space(NamedTuple):
         layout = image_layout(images)
         axes = spatial_axes(layout)[-2 if flat else 0 :]
         first = layout.index(axes)
-        if "F" in layout and not images.layout:
-            images = reshape(images, images.shape, layout)
-        return cls(images, layout, axes, first, images.shape[first : first + len(axes)])
+        return cls(named(images), layout, axes, first, images.shape[first : first + len(axes)])
 
 
 def plain_filter(interp_type: DALIInterpType) -> DALIInterpType:
@@ -40,20 +36,3 @@ def plain_filter(interp_type: DALIInterpType) -> DALIInterpType:
             f"`interp_type` must be types.INTERP_NN or types.INTERP_LINEAR, not {interp_type.name}."
         )
     return interp_type
-
-
-def require_frames(ctx: Context, layout: str, frames: Column, name: str, value: Batch) -> None:
-    """Check that `value` has one entry for each frame, or one for all."""
-    if not layout.startswith("F"):
-        raise ArgumentError(
-            f'`{name}` is given per frame, but the input\'s layout "{layout}" does not start '
-            "with F."
-        )
-    length = value.shape[0]
-    ctx.reject(
-        xp.both(length != frames, length != 1),
-        lambda row: (
-            f"`{name}` has values for {xp.at(length, row)} frames, but there are "
-            f"{xp.at(frames, row)}. Give it one for each frame, or one for all."
-        ),
-    )

@@ -76,6 +76,11 @@ def require_layout(name: str, layout: str, ndim: int) -> None:
         )
 
 
+def require_letter(axis_name: str) -> None:
+    if len(axis_name) != 1:
+        raise ArgumentError(f'`axis_name` must be one letter, not "{axis_name}".')
+
+
 def describe(shape: Sequence[Column], row: int) -> str:
     """One sample's shape, for a message."""
     return str(tuple(xp.at(extent, row) for extent in shape))

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import TypeVar
 
+import numpy as np
+
 from headrace._errors import ArgumentError
 from headrace._operators.context import Context
 from headrace._tape import xp
+from headrace._tape.batch import Batch
 from headrace._tape.xp import Column
 
 T = TypeVar("T")
@@ -49,3 +52,11 @@ def spread(name: str, values: tuple[T, ...], count: int, each: str) -> tuple[T, 
     if len(values) == 1:
         return values * count
     raise ArgumentError(f"`{name}` takes one value, or one for each of {each}, not {len(values)}.")
+
+
+def require_bytes(encoded: Batch) -> None:
+    if encoded.dtype != np.uint8 or encoded.ndim != 1:
+        raise ArgumentError(
+            f"the input is {encoded.ndim}-D {encoded.dtype}. Pass each file's bytes as a 1-D uint8 "
+            "array, such as a reader's first output or np.fromfile(path, np.uint8)."
+        )

@@ -75,8 +75,7 @@ def decode(ctx: Context, clips: Sequence[Clip], decoders: Decoders | Look) -> Ba
     )
     # The operator is called again while the threads work, and only the first call's job runs.
     job = ctx.each(_Job(clips, shapes, decoders, ctx.allocator()).run)[0]
-    failed = np.array([row in job.faults for row in range(len(clips))])
-    ctx.reject(failed, job.faults.__getitem__, DataError)
+    ctx.reject_rows(job.faults)
     return ctx.batch(job.data(), "FHWC")
 
 

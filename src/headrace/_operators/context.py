@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -67,6 +67,11 @@ class Context(ABC):
         `explain(row)` gives the values, the cause and a way out, in whole sentences that start in
         lower case. The operator, the user's line and the sample's file are put before it.
         """
+
+    def reject_rows(self, reasons: Mapping[int, str]) -> None:
+        """`reject`, with a `DataError`, for the rows that have a reason."""
+        if reasons:
+            self.reject(np.isin(range(len(self)), list(reasons)), reasons.__getitem__, DataError)
 
     @abstractmethod
     def demand(self, batch: Batch) -> HostData:

@@ -9,10 +9,9 @@ import numpy as np
 from headrace._errors import ArgumentError
 from headrace._operators import _affine, checks
 from headrace._operators._affine import Entries, Matrix
-from headrace._operators._warping import require_frames
 from headrace._operators.arguments import DType, Floats, PerSample, Ragged
 from headrace._operators.context import Context, Undetermined
-from headrace._operators.frames import is_per_frame
+from headrace._operators.frames import is_per_frame, require_frames
 from headrace._operators.schema import operator
 from headrace._tape import xp
 from headrace._tape.batch import Batch

@@ -11,6 +11,7 @@ from headrace._operators import checks
 from headrace._operators.arguments import DType, Floats, PerSample, vectors
 from headrace._operators.context import Context
 from headrace._operators.layouts import image_layout
+from headrace._operators.pixels import require_per_channel
 from headrace._operators.schema import operator
 from headrace._operators.slicing import Slice
 from headrace._operators.windows import Bounds, Crop, RandomCrop, Window, view
@@ -76,7 +77,7 @@ def _cut(
     if "C" in layout and axis in placement:
         channels = placement[axis][1]
     fill = bounds.fill(result.dtype)
-    _require_per_channel(ctx, "fill_values", len(fill), channels)
+    require_per_channel(ctx, "fill_values", len(fill), channels)
     return primitives.pad(result, placement, fill, axis)
 
 
@@ -148,7 +149,7 @@ def crop_mirror_normalize(
         if xp.is_uniform(channels):
             mean, std = (v[:channels] if len(v) == padded > 1 else v for v in (mean, std))
     if placement:
-        _require_per_channel(
+        require_per_channel(
             ctx, "fill_values", len(fill), xp.where(padded == len(fill), padded, channels)
         )
     if pad_output:
@@ -182,25 +183,12 @@ def _channels(images: Batch) -> tuple[int, Column]:
     return (0, 1) if axis < 0 else (axis, images.shape[axis])
 
 
-def _require_per_channel(ctx: Context, name: str, count: int, channels: Column) -> None:
-    if count == 0:
-        raise ArgumentError(f"`{name}` is empty. Give it one value, or one for each channel.")
-    if count > 1:
-        ctx.reject(
-            channels != count,
-            lambda row: (
-                f"`{name}` has {count} values, but the number of channels is "
-                f"{xp.at(channels, row)}. Give it one value, or one for each channel."
-            ),
-        )
-
-
 def _normalisation(
     ctx: Context, mean: Floats, std: Floats, scale: float, channels: Column
 ) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
     """What to subtract and what to multiply by, equal in length."""
-    _require_per_channel(ctx, "mean", len(mean), channels)
-    _require_per_channel(ctx, "std", len(std), channels)
+    require_per_channel(ctx, "mean", len(mean), channels)
+    require_per_channel(ctx, "std", len(std), channels)
     for value in std:
         checks.require(ctx, "std", value, abs(value) > 0, "a number other than 0")
     count = max(len(mean), len(std))

@@ -2,84 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from headrace._enums import DALIImageType
 from headrace._errors import ArgumentError
 from headrace._operators import exact_pixels
+from headrace._operators._decoding import INT64, Pixels, read_headers
 from headrace._operators.arguments import DType
 from headrace._operators.context import Context
 from headrace._operators.schema import operator
 from headrace._operators.slicing import Slice
 from headrace._operators.windows import Crop, RandomCrop, require_inside
-from headrace._tape import primitives, xp
+from headrace._tape import primitives
 from headrace._tape.batch import Batch
-from headrace._tape.primitives import ImageHeaders
-from headrace._tape.xp import Column
 
 DEVICES = ("cpu", "mixed")
 RETIRED = ("split_stages", "use_chunk_allocator")
-INT64 = np.dtype(np.int64)
 _UINT8 = np.dtype(np.uint8)
-
-
-@dataclass(frozen=True)
-class Annotated:
-    """The `Batch.source` of images that come with coordinates, which do not turn with them."""
-
-    path: Callable[[int], str]
-    on_turned: Callable[[str], None]
-
-    def __call__(self, row: int) -> str:
-        return self.path(row)
-
-
-@dataclass(frozen=True)
-class Pixels:
-    """The result is uint8, in layout HWC. `output_type` is its colour space: RGB, BGR, GRAY, YCbCr
-    (BT.601, video range), or ANY_DATA for the file's own channels, alpha included.
-
-    With `adjust_orientation`, the image is first turned upright as its EXIF tag says, so sizes and
-    windows are those of the upright image.
-    """
-
-    output_type: DALIImageType = DALIImageType.RGB
-    adjust_orientation: bool = True
-
-    def decode(self, ctx: Context, encoded: Batch) -> Batch:
-        return self.record(encoded, read_headers(ctx, encoded))
-
-    def record(self, encoded: Batch, headers: ImageHeaders) -> Batch:
-        orientation = headers.orientation if self.adjust_orientation else 1
-        if isinstance(encoded.source, Annotated) and np.any(turned := orientation > 1):
-            encoded.source.on_turned(encoded.source(int(np.argmax(turned))))
-        return primitives.decode(
-            encoded, headers, self.output_type, orientation, self.shape(headers)
-        )
-
-    def shape(self, headers: ImageHeaders) -> tuple[Column, Column, Column]:
-        if self.output_type == DALIImageType.ANY_DATA:
-            channels = headers.channels
-        else:
-            channels = 1 if self.output_type == DALIImageType.GRAY else 3
-        sideways = self.adjust_orientation and headers.orientation > 4
-        return (
-            xp.where(sideways, headers.width, headers.height),
-            xp.where(sideways, headers.height, headers.width),
-            channels,
-        )
-
-    def peek(self, ctx: Context, encoded: Batch, dtype: np.dtype[Any] | None) -> Batch:
-        dtype = INT64 if dtype is None else dtype
-        if dtype.itemsize < 4:
-            raise ArgumentError(
-                f"`dtype` is {dtype}, too small for a size. Use one of 32 or 64 bits."
-            )
-        return ctx.stack(self.shape(read_headers(ctx, encoded)), dtype)
 
 
 @dataclass(frozen=True)
@@ -155,19 +97,6 @@ class CacheHints:
     cache_size: int = 0
     cache_threshold: int = 0
     cache_type: str = ""
-
-
-def require_bytes(encoded: Batch) -> None:
-    if encoded.dtype != np.uint8 or encoded.ndim != 1:
-        raise ArgumentError(
-            f"the input is {encoded.ndim}-D {encoded.dtype}. Pass each file's bytes as a 1-D uint8 "
-            "array, such as a reader's first output or np.fromfile(path, np.uint8)."
-        )
-
-
-def read_headers(ctx: Context, encoded: Batch) -> ImageHeaders:
-    require_bytes(encoded)
-    return ctx.image_headers(encoded)
 
 
 def cut_crop(ctx: Context, images: Batch, crop: Crop) -> Batch:

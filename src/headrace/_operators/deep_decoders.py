@@ -7,17 +7,10 @@ from typing import ClassVar
 
 from headrace._enums import DALIImageType
 from headrace._operators import decoders
+from headrace._operators._decoding import INT64, Pixels
 from headrace._operators.arguments import DType
 from headrace._operators.context import Context
-from headrace._operators.decoders import (
-    DEVICES,
-    INT64,
-    RETIRED,
-    CacheHints,
-    DecoderHints,
-    Pixels,
-    TypedPixels,
-)
+from headrace._operators.decoders import DEVICES, RETIRED, CacheHints, DecoderHints, TypedPixels
 from headrace._operators.schema import operator
 from headrace._operators.slicing import Slice
 from headrace._operators.windows import Crop, RandomCrop

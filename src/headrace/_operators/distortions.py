@@ -11,10 +11,10 @@ import numpy as np
 from headrace._enums import DALIInterpType
 from headrace._errors import ArgumentError
 from headrace._operators import axes, checks
-from headrace._operators._warping import Space, plain_filter, require_frames
+from headrace._operators._warping import Space, plain_filter
 from headrace._operators.arguments import PerSample
 from headrace._operators.context import Context
-from headrace._operators.frames import is_per_frame
+from headrace._operators.frames import is_per_frame, require_frames
 from headrace._operators.schema import operator
 from headrace._tape import xp
 from headrace._tape.batch import Batch

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from headrace import _native
 from headrace._codecs import images as codecs
 from headrace._codecs.depth import full_scale
 from headrace._errors import DataError
+from headrace._operators._decoding import Pixels
 from headrace._operators.context import Context
 from headrace._tape import primitives, xp
 from headrace._tape.batch import Array, Batch, from_data
 from headrace._tape.primitives import ImageHeaders, links
-
-if TYPE_CHECKING:
-    from headrace._operators.decoders import Pixels
 
 Cut = Callable[[Batch], Batch]  # takes the window out of whole images
 

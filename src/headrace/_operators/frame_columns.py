@@ -59,12 +59,6 @@ class FrameColumns(Frames):
     def first_entry(self, row: int) -> int:
         return int(row * self.counts if xp.is_uniform(self.counts) else self.counts[:row].sum())
 
-    def spread(self, column: Column) -> Column:
-        """A column over the samples, as one over the entries."""
-        if self.per_frame and not xp.is_uniform(column):
-            return np.repeat(column, self.counts)
-        return column
-
     def numbers(self, columns: Sequence[Column]) -> Numbers:
         if not self.per_frame:
             return columns

@@ -18,6 +18,26 @@ def is_per_frame(value: Any) -> bool:
     return isinstance(value, Batch) and value.layout.startswith("F")
 
 
+def require_frames(ctx: Context, layout: str, frames: Column, name: str, value: Batch) -> None:
+    """Check that `value` has one entry for each frame, or one for all."""
+    if not layout.startswith("F"):
+        raise ArgumentError(
+            f'`{name}` is given per frame, but the input\'s layout "{layout}" does not start '
+            "with F."
+        )
+    _require_length(ctx, name, value.shape[0], frames)
+
+
+def _require_length(ctx: Context, name: str, length: Column, frames: Column) -> None:
+    ctx.reject(
+        xp.both(length != frames, length != 1),
+        lambda row: (
+            f"`{name}` has values for {xp.at(length, row)} frames, but there are "
+            f"{xp.at(frames, row)}. Give it one for each frame, or one for all."
+        ),
+    )
+
+
 class Frames:
     """Lines up `Ragged` arguments, each a constant, per sample or per frame, as *entries*.
 
@@ -42,16 +62,7 @@ class Frames:
             for value in varying.values():
                 self.counts = xp.where(self.counts == 1, value.shape[0], self.counts)
         for name, value in varying.items():
-            self._require_length(name, value.shape[0])
-
-    def _require_length(self, name: str, length: Column) -> None:
-        self._ctx.reject(
-            xp.both(length != self.counts, length != 1),
-            lambda row: (
-                f"`{name}` has values for {xp.at(length, row)} frames, but there are "
-                f"{xp.at(self.counts, row)}. Give it one for each frame, or one for all."
-            ),
-        )
+            _require_length(ctx, name, value.shape[0], self.counts)
 
     def __len__(self) -> int:
         """The entries of all samples."""
@@ -91,6 +102,12 @@ class Frames:
         if any(extent != 1 for extent in values.shape[1:]):
             raise ArgumentError(f"`{name}` takes one number, not data of shape {values.shape[1:]}.")
         return values.reshape(len(values))
+
+    def spread(self, column: Column) -> Column:
+        """A column over the samples, as one over the entries."""
+        if self.per_frame and not xp.is_uniform(column):
+            return np.repeat(column, self.counts)
+        return column
 
     def rows(self, mask: Array) -> Column:
         """The samples that have an entry in `mask`, for `ctx.reject`."""

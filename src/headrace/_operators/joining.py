@@ -42,11 +42,6 @@ def _require_extents(ctx: Context, first: Batch, other: Batch, index: int, but: 
     )
 
 
-def _require_letter(axis_name: str) -> None:
-    if len(axis_name) != 1:
-        raise ArgumentError(f'`axis_name` must be one letter, not "{axis_name}".')
-
-
 @operator("cat")
 def cat(
     ctx: Context,
@@ -67,7 +62,7 @@ def cat(
     if axis_name is None:
         (along,) = axes.by_index("axis", [axis or 0], first.ndim)
     else:
-        _require_letter(axis_name)
+        axes.require_letter(axis_name)
         (along,) = axes.by_name("axis_name", axis_name, first.layout)
     for index, other in enumerate(others, 1):
         _require_extents(ctx, first, other, index, along)
@@ -91,7 +86,7 @@ def stack(
     if axis_name is None:
         layout = ""
     else:
-        _require_letter(axis_name)
+        axes.require_letter(axis_name)
         if len(layout) != first.ndim:
             raise ArgumentError(
                 "`axis_name` adds to the first input's layout, and it has none. Set one with "

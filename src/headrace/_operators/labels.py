@@ -91,8 +91,8 @@ def one_hot(
     shape, layout = ([], "") if scalar else (list(labels.shape), labels.layout)
     axes.require_rank(len(shape) + 1)
     (place,) = axes.by_index("axis", [-1 if axis is None else axis], len(shape) + 1)
-    if axis_name is not None and len(axis_name) != 1:
-        raise ArgumentError(f'`axis_name` must be one letter, not "{axis_name}".')
+    if axis_name is not None:
+        axes.require_letter(axis_name)
     if axis_name and len(layout) != len(shape):
         raise ArgumentError(
             "`axis_name` adds to the input's layout, and it has none. Set one with fn.reshape."

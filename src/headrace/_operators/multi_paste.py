@@ -12,10 +12,9 @@ import numpy as np
 from headrace._errors import ArgumentError
 from headrace._operators import checks
 from headrace._operators._regions import length_of, most, padded, upright
-from headrace._operators._warping import require_frames
 from headrace._operators.arguments import DType, Floats, Ints, PerSample, Ragged
 from headrace._operators.context import Context
-from headrace._operators.frames import is_per_frame
+from headrace._operators.frames import is_per_frame, require_frames
 from headrace._operators.layouts import image_layout
 from headrace._operators.schema import operator
 from headrace._tape import xp

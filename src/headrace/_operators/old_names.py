@@ -1,6 +1,7 @@
 """Names from before DALI sorted its operators into modules."""
 
-from headrace._operators import decoders, random, readers  # noqa: F401
+from headrace._operators import decoders, random  # noqa: F401
+from headrace._operators.readers import file  # noqa: F401
 from headrace._operators.schema import alias
 
 alias("image_decoder", "decoders.image")

@@ -7,6 +7,7 @@ from headrace._operators import checks
 from headrace._operators.arguments import Ints, PerSample
 from headrace._operators.context import Context
 from headrace._operators.layouts import image_layout
+from headrace._operators.pixels import require_per_channel
 from headrace._operators.schema import operator
 from headrace._tape import primitives, xp
 from headrace._tape.batch import Batch
@@ -41,13 +42,7 @@ def paste(
             "one value, or one for each channel."
         )
     channels = images.shape[layout.index("C")] if "C" in layout else 1
-    ctx.reject(
-        xp.both(len(fill_value) > 1, channels != len(fill_value)),
-        lambda row: (
-            f"`fill_value` has {len(fill_value)} values, but the number of channels is "
-            f"{xp.at(channels, row)}. Give it one value, or one for each channel."
-        ),
-    )
+    require_per_channel(ctx, "fill_value", len(fill_value), channels)
     placement = {}
     for letter, name, share in (("H", "paste_y", paste_y), ("W", "paste_x", paste_x)):
         checks.require(ctx, name, share, (share >= 0) & (share <= 1), "between 0 and 1")

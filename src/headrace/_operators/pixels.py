@@ -8,6 +8,7 @@ from headrace._operators.layouts import image_layout
 from headrace._tape import xp
 from headrace._tape.batch import Batch
 from headrace._tape.primitives.links import reshape
+from headrace._tape.xp import Column
 
 
 def named(images: Batch) -> Batch:
@@ -36,3 +37,16 @@ def require_channels(ctx: Context, images: Batch, layout: str, count: int, kind:
             "the image was decoded, and its layout."
         ),
     )
+
+
+def require_per_channel(ctx: Context, name: str, count: int, channels: Column) -> None:
+    if count == 0:
+        raise ArgumentError(f"`{name}` is empty. Give it one value, or one for each channel.")
+    if count > 1:
+        ctx.reject(
+            channels != count,
+            lambda row: (
+                f"`{name}` has {count} values, but the number of channels is "
+                f"{xp.at(channels, row)}. Give it one value, or one for each channel."
+            ),
+        )

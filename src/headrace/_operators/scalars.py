@@ -52,9 +52,6 @@ class ScalarConstant:
             return NotImplemented
         return self.value == other.value and self.dtype == other.dtype
 
-    def __ne__(self, other: object) -> Any:
-        return not self == other if isinstance(other, ScalarConstant) else NotImplemented
-
     def _value_as(self, kind: type) -> Any:
         if (kind is float) != isinstance(self.value, float):
             method = "float32" if kind is float else "int32"

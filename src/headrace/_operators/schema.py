@@ -152,8 +152,7 @@ def operator(
             ignored,
             reads,
             stateful,
-            None,
-            unfoldable,
+            unfoldable=unfoldable,
             counts=counts,
         )
         return function
@@ -161,12 +160,12 @@ def operator(
     return declare
 
 
-def alias(name: str, of: str, *, deprecated: bool = True, instead: str = "") -> None:
-    """Declare `fn.<name>` as another name of an operator that is declared already.
+def alias(name: str, of: str, *, instead: str = "") -> None:
+    """Declare `fn.<name>` as a deprecated name of an operator that is declared already.
 
     `instead` is what users are told to call, where `of` is private.
     """
-    replaced_by = instead or f"fn.{of}" if deprecated else None
+    replaced_by = instead or f"fn.{of}"
     OPERATORS[name] = dataclasses.replace(OPERATORS[of], name=name, replaced_by=replaced_by)
 
 

@@ -16,7 +16,6 @@ from headrace._errors import ArgumentError, DataError
 from headrace._operators import checks
 from headrace._operators.arguments import DType, PerSample
 from headrace._operators.context import Context
-from headrace._operators.decoders import require_bytes
 from headrace._operators.schema import alias, operator
 from headrace._operators.sound import checked_rate, require_length
 from headrace._tape import primitives, xp
@@ -68,11 +67,9 @@ def find_frames(ctx: Context, encoded: Batch) -> Frames:
     files = ctx.demand(encoded)
     columns, others, failures = _native.probe_waves(to_native(files), 0)
     faults = {row: f"{CodecError(*cause)}. {_REMEDY}" for row, *cause in failures}
-    if faults and not others:
-        ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
-    found = Frames(encoded, *columns)
     if not others:
-        return found
+        ctx.reject_rows(faults)
+        return Frames(encoded, *columns)
 
     def decode(row: int) -> sound.Sound:
         coding, offset, *facts = (int(column[row]) for column in columns)
@@ -159,7 +156,7 @@ def audio(
     M4A and the first sound track of a video need PyAV. A file that was cut short is an error, but
     one whose length was left open, as when it is written to a pipe, is read to its end.
     """
-    require_bytes(encoded)
+    checks.require_bytes(encoded)
     require_options(ctx, dtype, quality)
     rate = checked_rate(ctx, "sample_rate", xp.maximum(sample_rate, 0.0), or_zero=True)
     return to_signal(ctx, find_frames(ctx, encoded), dtype, downmix, rate, quality)

@@ -15,7 +15,6 @@ from headrace._errors import ArgumentError, DataError
 from headrace._operators import axes, checks
 from headrace._operators.arguments import DType, Ints, PerSample, Ragged
 from headrace._operators.context import Context, Undetermined
-from headrace._operators.decoders import require_bytes
 from headrace._operators.schema import operator
 from headrace._tape import primitives, xp
 from headrace._tape.batch import Array, Batch
@@ -33,7 +32,7 @@ def numpy(ctx: Context, encoded: Batch, /, *, dtype: DType | None = None) -> Bat
     with Python objects is refused, and never unpickled. All of a batch have the same number of
     axes and, unless `dtype` is given, the same type.
     """
-    require_bytes(encoded)
+    checks.require_bytes(encoded)
     if not len(ctx):
         raise Undetermined
     return from_arrays(ctx, _arrays(ctx, encoded), dtype)
@@ -68,8 +67,7 @@ def _arrays(ctx: Context, encoded: Batch) -> list[Array]:
             arrays.append(npy.values(file.data, npy.read_header(file.data)))
         except CodecError as error:
             faults[row] = f"{error}. Save it again with np.save, or take it out of the data set."
-    if faults:
-        ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
+    ctx.reject_rows(faults)
     return arrays
 
 
@@ -108,7 +106,7 @@ def inflate(
     They become a new first axis, called `sequence_axis_name` if there is a `layout`. Given only
     one of the two lists, the blocks are taken to follow each other with no gaps.
     """
-    require_bytes(compressed)
+    checks.require_bytes(compressed)
     dtype = _UINT8 if dtype is None else dtype
     chunked = chunk_offsets is not None or chunk_sizes is not None
     axes.require_rank(len(shape) + chunked)

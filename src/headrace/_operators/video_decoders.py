@@ -19,9 +19,9 @@ from headrace._operators import checks, clips
 from headrace._operators.arguments import Ints, PerSample, Ragged
 from headrace._operators.clips import MOST_FRAMES, Clip, PadMode
 from headrace._operators.context import Context
-from headrace._operators.decoders import DEVICES, require_bytes
+from headrace._operators.decoders import DEVICES
 from headrace._operators.schema import OPERATORS, operator
-from headrace._readers.videos import reason_of
+from headrace._readers.videos import explain
 from headrace._tape import xp
 from headrace._tape.batch import Array, Batch, HostData
 
@@ -52,7 +52,7 @@ def _indexed(data: Array) -> Video:
     try:
         return Video(opener, opener, build(opener))
     except CodecError as error:
-        raise DataError(reason_of(error)) from None
+        raise DataError(explain(error)) from None
 
 
 @operator("experimental.decoders.video", devices=DEVICES)
@@ -86,7 +86,7 @@ def decoder(
     With `adjust_orientation`, frames are turned as the file's rotation tag says. `affine` and
     `build_index` are hints that change nothing here.
     """
-    require_bytes(encoded)
+    checks.require_bytes(encoded)
     container.library()
     ranged = start_frame, end_frame, sequence_length, stride
     if frames is not None and any(value is not None for value in ranged):

@@ -12,10 +12,11 @@ from headrace._enums import DALIInterpType
 from headrace._errors import ArgumentError
 from headrace._operators import _affine, checks
 from headrace._operators._affine import Entries, Matrix
-from headrace._operators._warping import Space, plain_filter, require_frames
+from headrace._operators._warping import Space, plain_filter
 from headrace._operators.arguments import DType, Floats, PerSample, Ragged
+from headrace._operators.axes import describe
 from headrace._operators.context import Context
-from headrace._operators.frames import is_per_frame
+from headrace._operators.frames import is_per_frame, require_frames
 from headrace._operators.schema import operator
 from headrace._tape import xp
 from headrace._tape.batch import Batch
@@ -108,7 +109,7 @@ def warp_affine(
     ctx.reject(
         misfit,
         lambda row: (
-            f"the matrix has the shape {tuple(xp.at(x, row) for x in shape)}, but {wanted}. "
+            f"the matrix has the shape {describe(shape, row)}, but {wanted}. "
             "For one for each frame, pass it through fn.per_frame."
         ),
     )

@@ -5,8 +5,6 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-import sys
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 
@@ -14,6 +12,7 @@ import numpy as np
 
 from headrace._errors import DataError, without_secrets
 from headrace._readers import storage, visits
+from headrace._readers.notices import warn
 from headrace._readers.table import Listing, Names, under
 
 _READ = (
@@ -221,14 +220,6 @@ class _Omissions:
 
 def _count(files: int) -> str:
     return f"{files} file{'s' * (files != 1)}"
-
-
-def warn(message: str) -> None:
-    """Warn at the line that called into the package."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "headrace":
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, stacklevel=level)
 
 
 def list_folder(

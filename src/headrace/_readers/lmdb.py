@@ -26,6 +26,7 @@ _ELSEWHERE = 1  # a node's value is on pages of its own
 _SORTED_DUPLICATES = 4
 _MOST_LEVELS = 32
 _BYTES_AT_ONCE = 1 << 22
+_TRUNCATED = "it is truncated: pages of its tree are missing. Fetch it again"
 
 
 class _Unreadable(Exception):
@@ -82,7 +83,7 @@ class _Nodes:
         header, size = tree.header, tree.page_size
         read = b"".join([records.read_at(file, page * size, size) for page in pages.tolist()])
         if len(read) < len(pages) * size:
-            raise _Unreadable("it is truncated: pages of its tree are missing. Fetch it again")
+            raise _Unreadable(_TRUNCATED)
         self.data = data = np.frombuffer(read, np.uint16)
         starts = np.arange(len(pages)) * size
         _require(_words(data, starts, 4) == pages, "a page has the wrong number")
@@ -127,11 +128,11 @@ def _walk(file: BinaryIO, size: int) -> Arrays:
     tree = _newest_tree(file)
     kinds = {"offsets": np.int64, "sizes": np.int64, "keys": np.int64, "lengths": np.uint16}
     found = {name: records.Growing(kind) for name, kind in kinds.items()}
-    pages, step = np.array([tree.root] if tree.entries else [], np.int64), _BYTES_AT_ONCE
-    step //= tree.page_size
+    pages = np.array([tree.root] if tree.entries else [], np.int64)
+    step = _BYTES_AT_ONCE // tree.page_size
     for level in reversed(range(tree.depth)):
         if pages.max(initial=0) >= size // tree.page_size:
-            raise _Unreadable("it is truncated: pages of its tree are missing. Fetch it again")
+            raise _Unreadable(_TRUNCATED)
         _require(np.diff(np.sort(pages)), "a page is in its tree twice")
         below = records.Growing(np.int64)
         for first in range(0, len(pages), step):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from headrace._errors import ArgumentError, DataError
 from headrace._readers import cache, storage
 from headrace._readers.manifest_text import PATH, manifest_error, parse
+from headrace._readers.notices import warn
 from headrace._readers.ragged import starts_of
 from headrace._readers.table import as_root
 from headrace._tape.batch import Array
@@ -29,10 +29,9 @@ def _load(path: str) -> dict[str, Array]:
     if len(skipped := columns.pop("skipped")):
         if not len(columns["line"]):
             raise manifest_error(path, int(skipped[0]), f'there is no "{PATH}"')
-        warnings.warn(
+        warn(
             f'The manifest {path} has {len(skipped):,} entries with no "{PATH}", the first on line '
-            f"{skipped[0]}. They are left out.",
-            stacklevel=1,
+            f"{skipped[0]}. They are left out."
         )
     return columns
 
@@ -120,10 +119,9 @@ class Manifests:
                 listed,
             )
         if shortest > 0 and len(unknown := np.flatnonzero(duration < 0)):
-            warnings.warn(
+            warn(
                 f'`min_duration` leaves out {len(unknown):,} entries with no "duration", the first '
-                f"being {self.name(int(unknown[0]))}.",
-                stacklevel=1,
+                f"being {self.name(int(unknown[0]))}."
             )
         return np.flatnonzero(wanted)
 

@@ -28,11 +28,6 @@ _FILES_IN_A_GROUP = 256
 _MOST_THREADS = 32
 
 
-def reason_of(error: CodecError) -> str:
-    remedy = "Convert it" if error.fault == "unsupported" else "Fetch it again"
-    return f"{error}. {remedy}, or leave it out."
-
-
 class Videos:
     """A file that cannot be indexed has a reason in `faults`."""
 
@@ -83,7 +78,8 @@ class Videos:
 
 def explain(error: CodecError | DataError | OSError) -> str:
     if isinstance(error, CodecError):
-        return reason_of(error)
+        remedy = "Convert it" if error.fault == "unsupported" else "Fetch it again"
+        return f"{error}. {remedy}, or leave it out."
     cause = error.reason if isinstance(error, DataError) else error.strerror or str(error)
     return f"the file cannot be read: {cause.rstrip('.')}. Check the path."
 

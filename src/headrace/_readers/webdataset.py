@@ -17,7 +17,7 @@ from headrace import _native
 from headrace._errors import DataError
 from headrace._readers import records, storage
 from headrace._readers.cache import Arrays
-from headrace._readers.folders import warn
+from headrace._readers.notices import warn
 from headrace._readers.records import BadIndex, Growing
 
 BLOCK = 512

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,9 @@ from headrace._errors import DataError
 from headrace._operators import clips
 from headrace._operators.clips import Clip, PadMode
 from headrace._operators.context import Context
+from headrace._readers.notices import warn
 from headrace._readers.order import DataSet, Reader, ReaderOptions
+from headrace._readers.ragged import starts_of
 from headrace._readers.video_list import Entry
 from headrace._readers.videos import Videos
 from headrace._tape.batch import Array
@@ -90,7 +91,7 @@ class ClipReader(Reader):
             if entry.path not in videos.faults:
                 first, end = self._ranges[at] = limits.frames(entry, videos.video(entry.path).index)
                 counts[at] = sampling.count(end - first)
-        self._starts = np.concatenate([[0], np.cumsum(counts)])
+        self._starts = starts_of(counts)
         self._report(counts)
 
         def identity() -> list[bytes | Array]:
@@ -128,10 +129,9 @@ class ClipReader(Reader):
         remedy = "Shorten the clips, or pad them."
         report_short(short, len(counts), "videos or ranges", self._sampling.span, remedy)
         if faults:
-            warnings.warn(
+            warn(
                 f"{len(faults)} of {len(counts)} videos cannot be read, and each is one bad "
-                f"sample: {_some(faults)}",
-                stacklevel=1,
+                f"sample: {_some(faults)}"
             )
 
 
@@ -143,7 +143,7 @@ def report_short(short: Sequence[str], total: int, kind: str, span: int, remedy:
     if len(short) == total:
         raise DataError(message)
     if short:
-        warnings.warn(message, stacklevel=1)
+        warn(message)
 
 
 def _some(items: Sequence[str]) -> str:

@@ -12,7 +12,8 @@ from headrace import _native
 from headrace._errors import ArgumentError, DataError
 from headrace._operators.arguments import Path
 from headrace._operators.context import Context
-from headrace._operators.readers.records import BYTES, RecordReader, batch_of, opened
+from headrace._operators.readers._opening import opened
+from headrace._operators.readers.records import BYTES, RecordReader, batch_of
 from headrace._operators.schema import alias, operator
 from headrace._readers.lmdb import Entries
 from headrace._readers.order import ReaderOptions
@@ -69,7 +70,7 @@ class _Tensors:
             ),
             DataError,
         )
-        return self._fields[place], kind if kind in allowed else allowed[0], numbers[:, 1:]
+        return self._fields[place], allowed[0], numbers[:, 1:]
 
     def _reject(self, mask: Array, text: str, *columns: Array) -> None:
         self._ctx.reject(mask, lambda row: text.format(*[x[row] for x in columns]), DataError)

@@ -15,9 +15,10 @@ from headrace._backends.cpu.headers import pixel_limit
 from headrace._backends.cpu.memory import Rows
 from headrace._errors import ArgumentError, DataError
 from headrace._operators import checks
+from headrace._operators._decoding import Annotated
 from headrace._operators.arguments import Path, Strings
-from headrace._operators.context import Context, Undetermined
-from headrace._operators.decoders import Annotated
+from headrace._operators.context import Context
+from headrace._operators.readers._opening import opened
 from headrace._operators.schema import alias, operator
 from headrace._readers import ragged, storage
 from headrace._readers.coco import stored
@@ -205,8 +206,6 @@ def coco(
     )
     flags = polygon_masks or masks, pixelwise_masks, image_ids, keypoints, crowd_flags, category_ids
     asked = list(itertools.compress(_OPTIONAL, flags))
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
 
     def find() -> CocoReader:
         choices = Choices(
@@ -228,7 +227,7 @@ def coco(
             raise DataError(f"file_root {root} is not a folder. Check the path.", root)
         return CocoReader(tables, root, origin, options, ctx)
 
-    reader = ctx.once(find)
+    reader = opened(ctx, options, find)
     chosen = links.take(reader.tables["samples"], reader.indices(ctx))
     ctx.source = Annotated(lambda row: reader.files.path(int(chosen[row])), reader.on_turned)
     reader.check(ctx, chosen, pixelwise_masks)

@@ -10,7 +10,8 @@ import numpy as np
 
 from headrace import _native
 from headrace._operators.arguments import Path, Strings
-from headrace._operators.context import Context, Undetermined
+from headrace._operators.context import Context
+from headrace._operators.readers._opening import opened
 from headrace._operators.schema import operator
 from headrace._readers.listing import Listing, file_sizes, list_files
 from headrace._readers.order import DataSet, Reader, ReaderOptions
@@ -64,8 +65,6 @@ def file(
     else to the list's own folder. `files` gives the paths directly, with `labels` or else their
     indices. Labels that are not single int32 values keep their length and type.
     """
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
 
     def find() -> FileReader:
         listing = list_files(
@@ -80,7 +79,7 @@ def file(
         )
         return FileReader(listing, options, ctx)
 
-    reader = ctx.once(find)
+    reader = opened(ctx, options, find)
     indices = reader.indices(ctx)
     encoded = ctx.read(reader.files, indices, source=lambda row: reader.source(int(indices[row])))
     chosen = _native.take_rows(reader.labels, indices).view(reader.labels.dtype)

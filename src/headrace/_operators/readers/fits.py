@@ -8,7 +8,8 @@ from headrace._codecs.base import CodecError
 from headrace._codecs.fits import images
 from headrace._errors import ArgumentError, DataError
 from headrace._operators.arguments import DType, Ints, Path
-from headrace._operators.context import Context, Undetermined
+from headrace._operators.context import Context
+from headrace._operators.readers._opening import opened
 from headrace._operators.readers.numpy import ArrayReader
 from headrace._operators.schema import operator
 from headrace._operators.unpacking import from_arrays
@@ -49,12 +50,12 @@ def fits(
             f"`hdu_indices` is {list(hdu_indices)}. It needs numbers from 1 on, and as many as "
             "there are `dtypes`, if those are given."
         )
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
     endings = ("", ".gz", ".fz") if file_filter == "*.fits" else ("",)
     patterns = [file_filter + ending for ending in endings]
-    reader = ctx.once(
-        lambda: ArrayReader(arrays.find(file_root, file_list, files, patterns), options, ctx)
+    reader = opened(
+        ctx,
+        options,
+        lambda: ArrayReader(arrays.find(file_root, file_list, files, patterns), options, ctx),
     )
     contents = ctx.demand(ctx.read(reader.files, reader.start(ctx)))
 

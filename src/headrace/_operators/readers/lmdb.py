@@ -12,7 +12,8 @@ from headrace import _native
 from headrace._errors import ArgumentError, DataError
 from headrace._operators.arguments import Path
 from headrace._operators.context import Context
-from headrace._operators.readers.records import BYTES, RecordReader, batch_of, opened
+from headrace._operators.readers._opening import opened
+from headrace._operators.readers.records import BYTES, RecordReader, batch_of
 from headrace._operators.schema import alias, operator
 from headrace._readers.lmdb import Entries
 from headrace._readers.order import ReaderOptions

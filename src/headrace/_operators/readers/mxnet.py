@@ -7,10 +7,11 @@ import numpy as np
 from headrace import _native
 from headrace._operators.arguments import Path
 from headrace._operators.context import Context
-from headrace._operators.readers.records import RecordReader, batch_of, opened
+from headrace._operators.readers._opening import opened
+from headrace._operators.readers.records import RecordReader, batch_of
 from headrace._operators.schema import alias, operator
 from headrace._readers import recordio, records
-from headrace._readers.folders import warn
+from headrace._readers.notices import warn
 from headrace._readers.order import ReaderOptions
 from headrace._tape.batch import Batch
 

@@ -12,7 +12,8 @@ from headrace._codecs.sound.base import MAX_VALUES
 from headrace._errors import DataError
 from headrace._operators import sound_files
 from headrace._operators.arguments import DType, Path
-from headrace._operators.context import Context, Undetermined
+from headrace._operators.context import Context
+from headrace._operators.readers._opening import opened
 from headrace._operators.schema import alias, operator
 from headrace._operators.sound import checked_rate
 from headrace._operators.sound_files import FLOAT, Frames
@@ -109,10 +110,10 @@ def nemo_asr(
     """
     sound_files.require_options(ctx, dtype, quality)
     rate = checked_rate(ctx, "sample_rate", max(sample_rate, 0.0), or_zero=True)
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
     limits = min_duration, max_duration
-    reader = ctx.once(lambda: ManifestReader(Manifests(manifest_filepaths, *limits), options, ctx))
+    reader = opened(
+        ctx, options, lambda: ManifestReader(Manifests(manifest_filepaths, *limits), options, ctx)
+    )
     manifests, indices = reader.manifests, reader.indices(ctx)
     entries = take(manifests.kept, indices)
     ctx.source = lambda row: manifests.name(int(entries[row]))

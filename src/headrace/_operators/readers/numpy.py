@@ -15,6 +15,7 @@ from headrace._errors import ArgumentError, DataError
 from headrace._operators import axes, checks, slicing
 from headrace._operators.arguments import DType, Floats, Ints, Path, PerSample
 from headrace._operators.context import Context, Undetermined
+from headrace._operators.readers._opening import opened
 from headrace._operators.schema import alias, operator
 from headrace._operators.unpacking import from_arrays, reject_unlike
 from headrace._operators.windows import Bounds, Shape, Window, require_inside
@@ -142,8 +143,7 @@ def _whole(ctx: Context, files: Batch, raw: arrays.Raw | None, dtype: DType | No
             headers.append(arrays.header_of(content, len(content), raw))
         except DataError as error:
             faults[row] = error.reason
-    if faults:
-        ctx.reject(np.isin(np.arange(len(ctx)), list(faults)), faults.__getitem__, DataError)
+    ctx.reject_rows(faults)
     if not _is_plain(headers):
         return from_arrays(ctx, list(map(npy.values, contents, headers)), dtype)
     stored, shape = headers[0].dtype, tuple(_shape(headers))
@@ -215,11 +215,11 @@ def numpy(
     `cache_header_information`, `register_buffers` and `use_o_direct` are hints that change nothing.
     """
     raw = _raw(dtype, shape, header_bytes, byte_order == "big")
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
     patterns = [file_filter or ("*" if raw else "*.npy")]
-    reader = ctx.once(
-        lambda: ArrayReader(arrays.find(file_root, file_list, files, patterns), options, ctx)
+    reader = opened(
+        ctx,
+        options,
+        lambda: ArrayReader(arrays.find(file_root, file_list, files, patterns), options, ctx),
     )
     indices = reader.start(ctx)
     if region.given and reader.large:

@@ -8,7 +8,8 @@ from typing import Any
 from headrace._errors import ArgumentError, DataError
 from headrace._operators import axes
 from headrace._operators.arguments import Path, Strings
-from headrace._operators.context import Context, Undetermined
+from headrace._operators.context import Context
+from headrace._operators.readers._opening import opened
 from headrace._operators.schema import operator
 from headrace._readers import storage
 from headrace._readers.order import DataSet, Reader, ReaderOptions
@@ -91,14 +92,12 @@ def parquet(
     """
     if not (paths and columns and all(paths)):
         raise ArgumentError("`paths` and `columns` cannot be empty. Pass at least one of each.")
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
 
     def find() -> ParquetReader:
         root = storage.locate(file_root) if file_root else ""
         return ParquetReader(Table(paths, columns, root), options, ctx)
 
-    reader = ctx.once(find)
+    reader = opened(ctx, options, find)
     rows, table = reader.indices(ctx), reader.table
     ctx.source = lambda row: table.name(int(rows[row]))
     for column in table.columns:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from headrace import _native
 from headrace._backends.cpu.memory import Rows, to_native
 from headrace._errors import DataError
-from headrace._operators.context import Context, Undetermined
+from headrace._operators.context import Context
 from headrace._readers.order import DataSet, Reader, ReaderOptions
 from headrace._readers.records import BROKEN, Records
 from headrace._tape import xp
@@ -20,16 +20,9 @@ from headrace._tape.primitives.links import take
 from headrace._tape.xp import Column
 
 R = TypeVar("R", bound=Records)
-T = TypeVar("T", bound=Reader)
 BYTES = np.dtype(np.uint8)
 _SMALL_BYTES = 1024  # of a sample that operators had rather find in one array
 _LOOKED_AT = 16
-
-
-def opened(ctx: Context, options: ReaderOptions, make: Callable[[], T]) -> T:
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
-    return ctx.once(make)
 
 
 class RecordReader(Reader, Generic[R]):
@@ -65,8 +58,7 @@ class RecordReader(Reader, Generic[R]):
         """The fields of the batch's records, and a row of numbers for each record."""
         assert self.parser
         fields, numbers, faults = self.parser.parse(self.read(ctx, *self.locate(ctx)[1:]))
-        if faults:
-            ctx.reject(np.isin(np.arange(len(ctx)), [*faults]), faults.__getitem__, DataError)
+        ctx.reject_rows(faults)
         return fields, numbers.reshape(len(ctx), self.parser.numbers)
 
     def first_fields(self) -> Iterator[tuple[list[_native.Samples], Array]]:

@@ -7,10 +7,11 @@ import numpy as np
 from headrace._enums import DALIImageType
 from headrace._errors import DataError
 from headrace._operators import clips
+from headrace._operators._decoding import Pixels
 from headrace._operators.arguments import Path
-from headrace._operators.context import Context, Undetermined
-from headrace._operators.decoders import Pixels
+from headrace._operators.context import Context
 from headrace._operators.readers._clip_table import report_short
+from headrace._operators.readers._opening import opened
 from headrace._operators.schema import OPERATORS, alias, operator
 from headrace._readers.listing import Listing, list_files
 from headrace._readers.order import DataSet, Reader, ReaderOptions
@@ -60,11 +61,11 @@ def sequence(
     whole clips count, and a warning names the folders that are too short for one.
     """
     clips.require_counts(sequence_length=sequence_length, step=step, stride=stride)
-    if options.lazy_init and not len(ctx):
-        raise Undetermined
     span = (sequence_length - 1) * stride + 1
-    reader = ctx.once(
-        lambda: SequenceReader(list_files(file_root=file_root), span, step, options, ctx)
+    reader = opened(
+        ctx,
+        options,
+        lambda: SequenceReader(list_files(file_root=file_root), span, step, options, ctx),
     )
     firsts = reader.firsts[reader.indices(ctx)]
     encoded = [ctx.read(reader.files, firsts + offset) for offset in range(0, span, stride)]

@@ -10,7 +10,8 @@ import numpy as np
 from headrace import _native
 from headrace._operators.arguments import Path
 from headrace._operators.context import Context
-from headrace._operators.readers.records import RecordReader, batch_of, opened
+from headrace._operators.readers._opening import opened
+from headrace._operators.readers.records import RecordReader, batch_of
 from headrace._operators.schema import OPERATORS, alias, operator
 from headrace._readers import records
 from headrace._readers.order import ReaderOptions

@@ -14,8 +14,9 @@ from headrace._errors import ArgumentError, DataError
 from headrace._operators import clips
 from headrace._operators.arguments import DType, Ints, Path
 from headrace._operators.clips import PadMode
-from headrace._operators.context import Context, Undetermined
+from headrace._operators.context import Context
 from headrace._operators.readers._clip_table import ClipReader, Limits, Sampling
+from headrace._operators.readers._opening import opened
 from headrace._operators.resize import Filtering
 from headrace._operators.schema import alias, operator
 from headrace._operators.sizing import Sizing
@@ -97,11 +98,9 @@ class Clips:
         fill: tuple[int, ...],
         options: ReaderOptions,
     ) -> tuple[Batch, ...]:
-        if options.lazy_init and not len(ctx):
-            raise Undetermined
         look = Look(self.image_type == DALIImageType.YCbCr, self.adjust_orientation, fill)
-        reader = ctx.once(
-            lambda: ClipReader(*self._entries(), limits, sampling, look, options, ctx)
+        reader = opened(
+            ctx, options, lambda: ClipReader(*self._entries(), limits, sampling, look, options, ctx)
         )
         ctx.wait_until_near()
         samples = reader.indices(ctx)

@@ -10,7 +10,7 @@ import numpy as np
 
 from headrace import _native
 from headrace._enums import DALI_TYPES, DALIDataType, to_numpy_type
-from headrace._errors import ArgumentError, DataError
+from headrace._errors import ArgumentError
 from headrace._operators.context import Context, Undetermined
 from headrace._operators.schema import Operator
 from headrace._operators.users.signatures import Parameter, check_name, sign
@@ -71,8 +71,7 @@ def _results(
     failures, outputs = _native.plan_plugin_shapes(
         op.shape, described, op.outputs, arguments, ctx.key, ctx.positions, rows
     )
-    if failures:
-        ctx.reject(np.isin(range(rows), list(failures)), failures.__getitem__, DataError)
+    ctx.reject_rows(failures)
     return [
         Result(
             np.dtype(to_numpy_type(DALIDataType(dtype))),
