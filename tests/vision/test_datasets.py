@@ -1,5 +1,6 @@
 """What `from_torchvision` makes of a data set and its own arguments."""
 
+import inspect
 import json
 import random
 import shutil
@@ -35,6 +36,18 @@ def listed(loader):
 @pytest.mark.parametrize("drop_last", [False, True])
 def test_batches_are_a_dataloaders(photos, folder, compose, same_as_a_dataloader, drop_last):
     same_as_a_dataloader(folder(photos, compose(FIXED)), drop_last=drop_last)
+
+
+def test_a_dataloaders_defaults_and_tuning_change_nothing(photos, torch, folder, compose, load):
+    dataset = folder(photos, compose(FIXED))
+    parameters = inspect.signature(torch.utils.data.DataLoader).parameters
+    defaults = {name: x.default for name, x in parameters.items() if x.default is not x.empty}
+    tuned = {"pin_memory": True, "persistent_workers": True, "prefetch_factor": 4}
+
+    expected = listed(load(dataset, 5))
+
+    assert listed(load(dataset, **defaults | {"batch_size": 5})) == expected
+    assert listed(load(dataset, 5, sampler=None, num_workers=2, **tuned)) == expected
 
 
 def test_subsets_of_subsets(photos, torch, folder, compose, load, same_as_a_dataloader):
@@ -182,7 +195,10 @@ def test_bad_samples(photos, tmp_path, folder, compose, load):
         ("Normalize([0], [1])", {}, r"On .*0000\.jpg, Normalize raised TypeError"),
         ("ToTensor(), v2.ToDtype(torch.bfloat16)", {}, "after ToDtype, .*BFloat16"),
         ("ToTensor(), torch.flatten", {"channels_last": True}, "channels_last needs one image"),
-        (FIXED, {"sampler": [0]}, "no argument `sampler`.*sample_weights"),
+        (FIXED, {"sampler": [0]}, "takes no `sampler`.*sample_weights"),
+        (FIXED, {"sampler": []}, "takes no `sampler`"),
+        (FIXED, {"timeout": 5}, "takes no `timeout`.*Leave it out"),
+        (FIXED, {"worker_init_fn": print}, "takes no `worker_init_fn`.*seeded"),
         (FIXED, {"num_thread": 2}, "Did you mean `num_threads`"),
         (FIXED, {"num_workers": -1}, "num_workers"),
         (FIXED, {"batch_size": 0}, "batch_size"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, Literal
 
 import torch
@@ -12,19 +11,22 @@ from headrace._engine import settings
 from headrace._errors import ArgumentError
 from headrace._extras import need
 from headrace._graph.calls import nearest
-from headrace._graph.nodes import caller
+from headrace.plugin._checks import warn
 from headrace.plugin.pytorch._loader import Loader
 
 _PIPELINE_OPTIONS = "num_threads", "prefetch_queue_depth", "on_error", "device_id", "set_affinity"
+# A DataLoader's arguments that only tune it.
+_HINTS = "pin_memory", "pin_memory_device", "persistent_workers", "prefetch_factor", "in_order"
+# Those that pass at a DataLoader's default alone, each with the way out.
 _INSTEAD = {
     "sampler": "The loader shares each epoch among the ranks itself. For a WeightedRandomSampler "
     "pass `sample_weights`, and for some of the samples, a Subset.",
     "batch_sampler": "Pass `batch_size` and `drop_last`.",
     "collate_fn": "Change the batch in your loop, where MixUp and CutMix work too.",
-    "pin_memory": "Leave it out.",
-    "persistent_workers": "They always are. Leave it out.",
-    "prefetch_factor": "Pass `prefetch_queue_depth`.",
     "generator": "Pass `seed`.",
+    "worker_init_fn": "Workers are seeded for each sample. Do other set-up before this call.",
+    "multiprocessing_context": "Workers are forked. To have none, pass num_workers=0.",
+    "timeout": "The loader waits for as long as a batch takes. Leave it out.",
 }
 
 
@@ -61,16 +63,16 @@ def from_torchvision(
         device: As for `fn.decoders.image`.
         rank, world_size: By default, those of `torch.distributed`.
         options: `num_threads`, `prefetch_queue_depth`, `on_error`, `device_id` and `set_affinity`,
-            as for a `Pipeline`.
+            as for a `Pipeline`. A DataLoader's `pin_memory`, `pin_memory_device`,
+            `persistent_workers`, `prefetch_factor` and `in_order` are hints with no effect. Its
+            other arguments, such as `sampler`, must be at their defaults.
     """
     need("torchvision", "from_torchvision")
     from headrace.plugin.pytorch._torchvision.folder import Folder
     from headrace.plugin.pytorch._torchvision.loader import DatasetLoader, Outputs
     from headrace.plugin.pytorch._torchvision.python import Fallbacks
 
-    for name in options.keys() - _PIPELINE_OPTIONS:
-        advice = f" {_INSTEAD[name]}" if name in _INSTEAD else nearest(name, _PIPELINE_OPTIONS)
-        raise ArgumentError(f"from_torchvision has no argument `{name}`.{advice}")
+    options = _for_pipeline(options)
     if num_workers is not None:
         num_workers = settings.whole("num_workers", num_workers, 0, 4096)
     folder = Folder(dataset)
@@ -96,6 +98,17 @@ def from_torchvision(
         world_size=world_size,
     )
     for notice in fallbacks.notices:
-        warnings.warn(f"from_torchvision: {notice}", stacklevel=caller()[1])
+        warn(f"from_torchvision: {notice}")
     fallbacks.workers.start(pipeline.num_threads if num_workers is None else num_workers)
     return loader
+
+
+def _for_pipeline(options: dict[str, Any]) -> dict[str, Any]:
+    """The options without a DataLoader's. One that would change the batches is refused."""
+    for name, value in options.items():
+        if name in _INSTEAD:
+            if value is not None and not (name == "timeout" and value == 0):
+                raise ArgumentError(f"from_torchvision takes no `{name}`. {_INSTEAD[name]}")
+        elif name not in (known := _PIPELINE_OPTIONS + _HINTS):
+            raise ArgumentError(f"from_torchvision has no argument `{name}`.{nearest(name, known)}")
+    return {name: value for name, value in options.items() if name in _PIPELINE_OPTIONS}

@@ -36,7 +36,6 @@ class DatasetLoader(Loader):
         self, pipeline: Pipeline, folder: Folder, outputs: Outputs, workers: Workers, **options: Any
     ) -> None:
         super().__init__(pipeline, **options)
-        self._exported = pipeline
         self._dataset = folder.dataset
         self._classes = folder.classes
         self._outputs = outputs
@@ -59,9 +58,7 @@ class DatasetLoader(Loader):
         with isolated():
             source = fn.external_source(name="image")
             source._node.serial = -1  # an input comes before its readers
-            images = list(
-                self._exported._defined_graph().outputs[: self._outputs.images.num_leaves]
-            )
+            images = list(self.pipeline._defined_graph().outputs[: self._outputs.images.num_leaves])
             if self._outputs.channels_last:
                 images = [fn.transpose(x, perm=[2, 0, 1]) for x in images]
         edges = {edge_of(self._outputs.encoded): edge_of(source)}
