@@ -226,7 +226,7 @@ def test_pipelines_that_cannot_run_in_step_are_refused(iterator, reader):
 def test_without_torch_the_plugin_says_how_to_get_it():
     program = "import sys; sys.modules['torch'] = None; import headrace.plugin.pytorch"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stderr.splitlines()[-1].startswith("ModuleNotFoundError")
+    assert done.stderr.splitlines()[-1].startswith("headrace._extras.MissingExtra")
     assert done.stderr.endswith("pip install torch\n")
 
 

@@ -442,6 +442,11 @@ def test_wrong_arguments_are_refused(reader, source):
             next(iter(Loader(pipe, **arguments)))
 
 
+def test_a_wrong_reader_name_is_explained_before_the_first_batch_too(reader):
+    with pytest.raises(ArgumentError, match="no reader named 'Nobody'"):
+        _ = Loader(reader(4, 2), reader_name="Nobody").class_names
+
+
 def test_the_numpy_iterator_gives_arrays_that_can_be_written():
     pipe = pipeline_def(
         lambda: fn.readers.file(files=[__file__] * 3, labels=[7, 8, 9], name="R"), batch_size=2

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
-import sys
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from headrace._engine import settings
 from headrace._errors import ArgumentError
+from headrace._graph.nodes import caller
 from headrace.plugin._epochs import LastBatchPolicy
 from headrace.plugin._place import MOST_RANKS
 
@@ -17,11 +16,15 @@ if TYPE_CHECKING:
     from headrace import Pipeline
 
 
+def no_pipeline(wanted: str, given: Any) -> ArgumentError:
+    hint = " Call the function to get its pipeline." if callable(given) else ""
+    return ArgumentError(f"{wanted}, not {type(given).__name__}.{hint}")
+
+
 def one_pipeline(pipe: Pipeline) -> Pipeline:
     """A Loader's."""
     if not hasattr(pipe, "_built"):
-        hint = " Call the function to get its pipeline." if callable(pipe) else ""
-        raise ArgumentError(f"A Loader takes one pipeline, not {type(pipe).__name__}.{hint}")
+        raise no_pipeline("A Loader takes one pipeline", pipe)
     if pipe.is_restored_from_checkpoint:
         raise ArgumentError(
             "A Loader keeps its own place, so its pipeline takes no `checkpoint`. Use the loader's "
@@ -46,8 +49,7 @@ def pipelines(given: Any) -> list[Pipeline]:
     for pipe in pipes:
         # By interface rather than by class: anything that runs like a pipeline will do.
         if not hasattr(pipe, "run"):
-            hint = " Call the function to get its pipeline." if callable(pipe) else ""
-            raise ArgumentError(f"pipelines takes pipelines, not {type(pipe).__name__}.{hint}")
+            raise no_pipeline("pipelines takes pipelines", pipe)
     if len({id(pipe) for pipe in pipes}) < len(pipes):
         raise ArgumentError("pipelines holds one pipeline twice. Make one for each shard.")
     sizes = [pipe.max_batch_size for pipe in pipes]
@@ -100,8 +102,4 @@ def policy(policy: Any, fill_last_batch: bool | None) -> LastBatchPolicy:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the user's line, however many of our frames lie between."""
-    ours = os.path.dirname(__file__) + os.sep
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(ours):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, category, stacklevel=caller()[1])

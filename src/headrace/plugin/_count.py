@@ -61,6 +61,8 @@ def reader_of(pipe: Pipeline, name: str | None) -> Reader:
     readers = pipe._built().readers()
     if not readers:
         raise ArgumentError("The pipeline has no reader, so its samples have no index or class.")
+    if name and name not in readers:
+        pipe.reader_meta(name)  # says what is wrong with the name
     return readers[name] if name else next(iter(readers.values()))
 
 

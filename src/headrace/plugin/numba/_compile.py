@@ -6,20 +6,12 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numba
 import numpy as np
+from numba.extending import intrinsic, is_jitted
 
 from headrace._errors import ArgumentError
 from headrace._tape.batch import Array, HostData
-
-try:
-    import numba
-    from numba.extending import intrinsic, is_jitted
-except ModuleNotFoundError as error:
-    if error.name != "numba":
-        raise
-    raise ModuleNotFoundError(
-        "headrace.plugin.numba needs Numba. Install it with: pip install numba", name="numba"
-    ) from None
 
 Types: TypeAlias = tuple[tuple[np.dtype[Any], int], ...]  # with the ranks
 

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from headrace.plugin.base_iterator import LastBatchPolicy
+from headrace._extras import need_framework
 
-try:
-    import torch as _torch  # noqa: F401
-except ModuleNotFoundError as error:
-    if error.name != "torch":
-        raise
-    raise ModuleNotFoundError(
-        "headrace.plugin.pytorch needs PyTorch. Install it with: pip install torch", name="torch"
-    ) from None
+need_framework("torch", __name__)
 
-from headrace.plugin.pytorch import experimental, fn
-from headrace.plugin.pytorch._function import TorchPythonFunction
-from headrace.plugin.pytorch._iterators import (
+from headrace.plugin.base_iterator import LastBatchPolicy  # noqa: E402
+from headrace.plugin.pytorch import experimental, fn  # noqa: E402
+from headrace.plugin.pytorch._function import TorchPythonFunction  # noqa: E402
+from headrace.plugin.pytorch._iterators import (  # noqa: E402
     DALIClassificationIterator,
     DALIGenericIterator,
     DALIRaggedIterator,
 )
-from headrace.plugin.pytorch._loader import Loader
-from headrace.plugin.pytorch._torchvision import from_torchvision
-from headrace.plugin.pytorch.torch_utils import feed_ndarray, to_torch_type
+from headrace.plugin.pytorch._loader import Loader  # noqa: E402
+from headrace.plugin.pytorch._torchvision import from_torchvision  # noqa: E402
+from headrace.plugin.pytorch.torch_utils import feed_ndarray, to_torch_type  # noqa: E402
 
 __all__ = [
     "DALIClassificationIterator",

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from headrace._errors import ArgumentError, ShapeError
-from headrace.plugin import _outputs
+from headrace.plugin import _checks, _outputs
 
 if TYPE_CHECKING:
     from headrace import Pipeline
@@ -44,8 +44,7 @@ def to_host(array: Any, on_gpu: bool, device_id: int | None) -> np.ndarray[Any, 
 
 def check_pipeline(pipe: Any, batch_size: int | None) -> None:
     if not hasattr(pipe, "run"):
-        hint = " Call the function to get its pipeline." if callable(pipe) else ""
-        raise ArgumentError(f"pipeline takes a pipeline, not {type(pipe).__name__}.{hint}")
+        raise _checks.no_pipeline("pipeline takes a pipeline", pipe)
     if batch_size not in (None, -1, pipe.max_batch_size):
         raise ArgumentError(
             f"batch_size is {batch_size}, but the pipeline's is {pipe.max_batch_size}. "
