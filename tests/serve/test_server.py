@@ -104,6 +104,17 @@ def test_a_file_as_the_whole_body(server, files, wanted):
     )
 
 
+@pytest.mark.parametrize("path", [INFER, PREDICT])
+def test_a_form_is_told_how_to_send_the_file(server, files, path):
+    head = b'--xx\r\nContent-Disposition: form-data; name="file"; filename="cat.jpg"\r\n\r\n'
+    kind = "multipart/form-data; boundary=xx"
+
+    reply = call(server.http, path, head + files[0] + b"\r\n--xx--\r\n", Content_Type=kind)
+
+    assert (reply.status, "--data-binary @FILE" in reply.json()["error"]) == (400, True)
+    assert call(server.http, path, files[0], Content_Type=kind).status == 200  # only mislabelled
+
+
 def test_tensorflow_servings_routes(server, files, wanted):
     rows = [{"b64": base64.b64encode(x).decode()} for x in files[:2]]
     for request in (
@@ -222,7 +233,7 @@ def test_limits_hold_before_the_work_is_done(server):
     )
     Image.new("L", (1000, 1001)).save(file := io.BytesIO(), "PNG")
     assert "1001x1000" in (reply := call(server.http, INFER, file.getvalue())).json()["error"]
-    assert reply.status == 413
+    assert (reply.status, "--max-pixels 1001000 or more" in reply.json()["error"]) == (413, True)
     with (
         client(server, "grpc") as (_, infer),
         pytest.raises(InferenceServerException, match="EXHAUSTED"),

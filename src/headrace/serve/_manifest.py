@@ -44,6 +44,7 @@ def read(metadata: Mapping[str, str], path: str) -> Manifest | None:
             message = f"{path!r} is an export of version {data['version']!r}. Upgrade headrace."
             raise DataError(message, path)
         inputs = [Entry(**x | {"shape": tuple(x["shape"])}) for x in data["inputs"]]
+        # Raises TypeError unless all of these are strings.
         "".join(
             (data["pipeline"], *data["handover"], *(x.name + x.dtype + x.layout for x in inputs))
         )

@@ -57,7 +57,17 @@ class _Routes:
         return stated
 
     async def _body(self, request: web.Request) -> bytes:
-        self._model(request)
+        self._model(request)  # a wrong name is refused before its body is read
+        body = await self._read(request)
+        if body.startswith(b"--") and request.content_type.startswith("multipart/"):
+            raise Refusal(
+                400,
+                "The request is a multipart form. Send the file itself as the body: with curl, "
+                "--data-binary @FILE in place of -F.",
+            )
+        return body
+
+    async def _read(self, request: web.Request) -> bytes:
         try:
             if request.content.is_eof():
                 return await request.read()

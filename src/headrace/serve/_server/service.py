@@ -230,7 +230,8 @@ class Service:
                 raise Refusal(
                     413,
                     f"Sample {row} of {name!r} is {height}x{width}, and the limit is "
-                    f"{self.limits.pixels:,} pixels. Send a smaller image, or raise --max-pixels.",
+                    f"{self.limits.pixels:,} pixels. Send a smaller image, or start the server "
+                    f"with --max-pixels {height * width} or more.",
                 )
 
 
