@@ -60,6 +60,21 @@ def test_check_fails_on_errors_and_shows_remedies(model):
     assert "error at 'n': There is no operator 'Rellu'.\n  Replace the node. Did you" in done.out
 
 
+def test_check_takes_many_files_and_goes_on_past_bad_ones(model):
+    models.save(parse("g (float[1] x) => (float[1] y) { [n] y = Rellu(x) }"), "bad.onnx")
+    Path("page.onnx").write_text("<html>")
+    alone = [model(f"check {name}") for name in ("bad.onnx", "net.onnx")]
+
+    both = model("check bad.onnx net.onnx")
+    done = model("check page.onnx bad.onnx net.onnx --json")
+
+    assert (both.status, both.out) == (1, alone[0].out + alone[1].out)
+    page, bad, good = done.json()["models"]
+    assert (done.status, page["ok"], bad["ok"], "web page" in str(page)) == (1, False, False, True)
+    assert good == {"model": "net.onnx", **model("check net.onnx --json").json()}
+    assert model("check net.onnx net.onnx").status == 0
+
+
 def test_one_bad_file_does_not_stop_the_others(model):
     Path("bad.onnx").write_text("<html>")
 

@@ -12,8 +12,8 @@ from headrace import model as library
 from headrace._errors import ArgumentError, Error
 from headrace.cli._arguments import UsageError, named_value
 from headrace.cli._model import given
-from headrace.cli._model.tables import ending, table
-from headrace.cli._terminal import complain, print_json, say
+from headrace.cli._model.tables import ending, failure, table
+from headrace.cli._terminal import print_json, say
 from headrace.model._core.files import same_file
 from headrace.model._running.inputs import read_arrays
 
@@ -57,10 +57,7 @@ def _each(
         except (Error, OSError) as error:
             if isinstance(error, ArgumentError) and len(args.model) == 1:
                 raise
-            complain(
-                f"error: {error}" if str(source) in str(error) else f"error: {source}: {error}"
-            )
-            reports.append({"model": str(source), "error": str(error)})
+            reports.append(failure(source, error))
             continue
         if not args.json:
             if reports:

@@ -8,6 +8,7 @@ from typing import Any
 
 from headrace.cli._arguments import UsageError, named_files
 from headrace.model import Inputs, Runtime
+from headrace.model._core.files import same_file
 
 INPUTS = "input", "pipeline", "arg", "shape", "batches", "seed", "mean", "std", "bgr"
 RUNTIME = "provider", "provider_option", "threads", "custom_ops", "timeout"
@@ -23,6 +24,11 @@ def present(args: Namespace, *names: str, **renamed: str) -> dict[str, Any]:
 def refuse(args: Namespace, reason: str, *names: str) -> None:
     for name in present(args, *names):
         raise UsageError(f"--{name.replace('_', '-')} has no use {reason}.")
+
+
+def spare(output: str | None, *sources: Path | str | None) -> None:
+    if any(same_file(output, x) for x in sources):
+        raise UsageError(f"{output!r} is an input. Choose another name.")
 
 
 def runtime(args: Namespace) -> Runtime | None:

@@ -11,7 +11,6 @@ from headrace.cli._arguments import UsageError
 from headrace.cli._model import given
 from headrace.cli._model.tables import differences, table
 from headrace.cli._terminal import print_json, say
-from headrace.model._core.files import same_file
 from headrace.model._inspecting.saliency import suffix_of
 
 _RUNNING = *given.INPUTS, *given.RUNTIME
@@ -113,11 +112,8 @@ def _diverge(args: Namespace, running: dict[str, Any]) -> None:
 
 def _saliency(args: Namespace, running: dict[str, Any]) -> None:
     suffix_of(args.saliency)
-    if any(
-        same_file(args.saliency, x) or same_file(args.saliency, x.partition("=")[2])
-        for x in args.input or ()
-    ):
-        raise UsageError(f"{args.saliency!r} is an input. Choose another name.")
+    for word in args.input or ():
+        given.spare(args.saliency, word, word.partition("=")[2])
     options = given.present(args, "target", "steps", output="of", input="over")
     found = library.saliency(args.model, **options, **running)
     found.save(args.saliency)

@@ -103,7 +103,7 @@ def info(parser: Parser) -> None:
 
 
 def check(parser: Parser) -> None:
-    _model(parser)
+    _model(parser, nargs="+", meaning="ONNX files")
     _flag(parser, "--deep", "also read the weights, and run the model under Polygraphy's lint")
     _rows(parser)
     _inputs(parser)

@@ -10,7 +10,6 @@ from headrace.cli._arguments import UsageError
 from headrace.cli._model import given
 from headrace.cli._model.tables import amount, ending, table
 from headrace.cli._terminal import print_json, say
-from headrace.model._core.files import same_file
 from headrace.model._profiling.report import suffix_of
 
 _RUNNING = "warmup", "runs", *given.INPUTS
@@ -20,16 +19,11 @@ def _is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _spare(output: str | None, *sources: Path | None) -> None:
-    if any(same_file(output, x) for x in sources):
-        raise UsageError(f"{output!r} is an input. Choose another name.")
-
-
 def profile(args: Namespace) -> None:
     paths = [x for x in (args.model, args.other) if x]
     if args.output:
         suffix_of(args.output)
-        _spare(args.output, *paths)
+        given.spare(args.output, *paths)
     if all(map(_is_json, paths)):
         given.refuse(args, "for a saved profile", "no_optimise", *_RUNNING, *given.RUNTIME)
     options = {
@@ -135,7 +129,7 @@ def _show_comparison(found: library.Comparison, args: Namespace) -> None:
 def engine(args: Namespace) -> None:
     if _is_json(args.model):
         given.refuse(args, "for an engine that is built already", "range", "custom_ops", *_RUNNING)
-        _spare(args.output, args.model, args.profile)
+        given.spare(args.output, args.model, args.profile)
         found = library.read_engine(args.model, args.profile)
         if args.output and args.output.endswith(".onnx"):
             found.model.save(args.output)

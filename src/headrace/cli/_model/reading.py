@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections import Counter
+from pathlib import Path
+from typing import Any
 
 from headrace import model as library
+from headrace._errors import Error
 from headrace.cli._model import given
-from headrace.cli._model.tables import amount, differences, ending, table
+from headrace.cli._model.tables import amount, differences, ending, failure, table
 from headrace.cli._terminal import print_json, print_table, say
 
 
@@ -38,29 +41,48 @@ def info(args: Namespace) -> None:
 
 
 def check(args: Namespace) -> bool:
+    """Of several models, one that cannot be checked does not stop the others."""
     if not args.deep:
         given.refuse(args, "without --deep", *given.INPUTS, *given.RUNTIME)
-    found = library.check(
-        args.model, deep=bool(args.deep), inputs=given.inputs(args), runtime=given.runtime(args)
-    )
+    if len(args.model) == 1:
+        report = _check_one(args.model[0], args)
+        if args.json:
+            print_json(report)
+        return not report["ok"]
+    reports: list[dict[str, Any]] = []
+    for source in args.model:
+        try:
+            reports.append({"model": str(source), **_check_one(source, args)})
+        except (Error, OSError) as error:
+            reports.append(failure(source, error) | {"ok": False})
     if args.json:
-        print_json({"ok": found.ok, **found.to_dict()})
-        return not found.ok
+        print_json({"models": reports})
+    return not all(x["ok"] for x in reports)
+
+
+def _check_one(source: Path, args: Namespace) -> dict[str, Any]:
+    found = library.check(
+        source, deep=bool(args.deep), inputs=given.inputs(args), runtime=given.runtime(args)
+    )
+    if not args.json:
+        _show_problems(source, found, args.rows)
+    return {"ok": found.ok, **found.to_dict()}
+
+
+def _show_problems(source: Path, found: library.Check, most: int) -> None:
     seen = Counter[tuple[str, str]]()
     for problem in (*found.errors, *found.warnings):
         seen[problem.severity, problem.code] += 1
-        if seen[problem.severity, problem.code] <= args.rows:
-            place = f" at {problem.node!r}" * bool(problem.node) + f" in {problem.graph!r}" * bool(
-                problem.graph
-            )
-            say(f"{problem.severity}{place}: {problem.message}")
+        if seen[problem.severity, problem.code] <= most:
+            node = f" at {problem.node!r}" * bool(problem.node)
+            graph = f" in {problem.graph!r}" * bool(problem.graph)
+            say(f"{problem.severity}{node}{graph}: {problem.message}")
             say(f"  {problem.remedy}")
     for (severity, code), count in seen.items():
-        if count > args.rows:
-            say(f"and {count - args.rows:,} more {code!r} {severity}s: see --rows or --json")
+        if count > most:
+            say(f"and {count - most:,} more {code!r} {severity}s: see --rows or --json")
     counts = ((len(found.errors), "error"), (len(found.warnings), "warning"))
-    say(f"{args.model}: " + ", ".join(f"{x:,} {word}{'s' * (x != 1)}" for x, word in counts))
-    return not found.ok
+    say(f"{source}: " + ", ".join(f"{x:,} {word}{'s' * (x != 1)}" for x, word in counts))
 
 
 def diff(args: Namespace) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
-from headrace.cli._terminal import print_table, say
+from headrace.cli._terminal import complain, print_table, say
 from headrace.model import Difference, Drift
 
 _WIDEST = 60
@@ -51,3 +52,9 @@ def ending(drift: Drift | None, notes: Sequence[str]) -> None:
     for note in notes:
         for i, line in enumerate(note.split("\n")):
             say(("  " if i else "Note: ") + line)
+
+
+def failure(source: Path, error: Exception) -> dict[str, Any]:
+    """Tell of one model's error, and return its entry in the report on them all."""
+    complain(f"error: {error}" if str(source) in str(error) else f"error: {source}: {error}")
+    return {"model": str(source), "error": str(error)}
