@@ -63,3 +63,25 @@ def test_a_failed_export_leaves_nothing(export, line, status, cause):
 def test_only_a_pipeline_def_can_be_marked():
     with pytest.raises(TypeError, match="above a @pipeline_def"):
         autoserialize(headrace.Pipeline)
+
+
+def test_no_sample_is_left_out_without_a_word(export, photos):
+    first, second = sorted(photos.glob("*/*"))[:2]
+    line = "train.py -o out.onnx --json --sample {} --sample {}"
+
+    assert export(line.format(first, second)).json()["samples"] == 2
+    for pair in (photos, first), (first, photos), (photos, photos):
+        done = export(line.format(*pair))
+        assert (done.status, "the only --sample" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("declared", ["", ", dtype=types.FLOAT, ndim=1"])
+def test_a_file_is_no_sample_of_an_input_that_is_not_decoded(export, declared):
+    Path("plain.py").write_text(
+        "from headrace import fn, types\n"
+        f"def doubled():\n    return fn.external_source(name='x'{declared}) * 2"
+    )
+
+    done = export("plain.py:doubled -o out.onnx --sample net.onnx")
+
+    assert (done.status, "'x' is not decoded" in done.err) == (1, True)

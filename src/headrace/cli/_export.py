@@ -80,15 +80,17 @@ def _model(text: str | None) -> Any:
 def _samples(words: list[str]) -> Any:
     named: dict[str, Any] = {}
     for name, path in named_files(words, "--sample"):
-        if os.path.isdir(path):
+        is_folder = os.path.isdir(path)
+        if name in named and (is_folder or not isinstance(named[name], list)):
+            raise UsageError("a folder must be the only --sample of its input.")
+        if is_folder:
             named[name] = path
-        elif isinstance(samples := named.setdefault(name, []), list):
-            try:
-                samples.extend(
-                    np.load(path, allow_pickle=False) if path.endswith(".npy") else [path]
-                )
-            except (ValueError, TypeError, EOFError) as error:
-                raise DataError(f"{path!r} is no batch of samples: {error}", path) from None
+            continue
+        try:
+            samples = np.load(path, allow_pickle=False) if path.endswith(".npy") else [path]
+            named.setdefault(name, []).extend(samples)
+        except (ValueError, TypeError, EOFError) as error:
+            raise DataError(f"{path!r} is no batch of samples: {error}", path) from None
     return named.get("", named or None)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -137,6 +138,17 @@ def _files(name: str, given: Any) -> list[Array]:
     return files
 
 
+def _arrays(name: str, given: Any, dtype: np.dtype[Any] | None) -> list[Array]:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        arrays = [np.asarray(x, dtype, "C") for x in given]
+        if all(x.dtype.kind in "biuf" for x in arrays):
+            return arrays
+    raise ArgumentError(
+        f"The input {name!r} is not decoded, so its samples are arrays of numbers, not "
+        f"{given!r:.60}. On the command line, give a batch of them as a .npy file."
+    )
+
+
 def _plain(source: Node, given: Any, scale: int) -> Input:
     assert isinstance(source.operation, Source)
     name, declared = str(source.name), source.operation.outputs[0]
@@ -149,7 +161,7 @@ def _plain(source: Node, given: Any, scale: int) -> Input:
             )
         samples = making.tensors(declared.dtype, layout or "?" * rank, scale)
     else:
-        samples = [np.asarray(x, declared.dtype, "C") for x in given]
+        samples = _arrays(name, given, declared.dtype)
     forms = {(x.dtype, x.ndim) for x in samples}
     if len(forms) != 1 or rank not in (None, samples[0].ndim):
         raise ArgumentError(
