@@ -253,3 +253,16 @@ def test_fits(command, root, primary):
     fits.HDUList(units).writeto(file)
     (root / "sky.fits").write_bytes(file.getvalue())
     assert command("check", root, "--json").json()["channel_means"] == [99.5]
+
+
+def test_a_urls_password_is_never_printed(command, tmp_path):
+    class_folders(tmp_path / "data")
+    (tmp_path / "odd.zzz").write_bytes(bytes(9))
+    with contextlib.closing(servers.Server(tmp_path)) as server:
+        url = server.url.replace("//", "//me:hush@")
+        done, refused = (command("check", f"{url}/{x}", "--json") for x in ("data", "odd.zzz"))
+
+    assert done.json()["data"] == f"{server.url}/data"
+    assert done.json()["duplicates"][0]["sources"][0] == f"{server.url}/data/a/0.png"
+    assert f"cannot tell what {server.url}/odd.zzz holds" in refused.err
+    assert "hush" not in done.out + done.err + refused.out + refused.err

@@ -10,11 +10,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from headrace._errors import without_secrets
 from headrace._readers import urls
 
 
 class UsageError(Exception):
     """A wrong call that only shows once a command has started. The exit status is 2."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
 
 
 def folder(text: str) -> Path:

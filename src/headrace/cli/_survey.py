@@ -13,6 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from headrace import Pipeline, _native, fn, types
+from headrace._errors import without_secrets
 from headrace._readers import storage
 from headrace._readers.order import DataSet
 from headrace._tape.batch import Array
@@ -42,7 +43,7 @@ def survey(data: Data, threads: int) -> dict[str, Any]:
         firsts = {_without_frame(x.source): x for x in reversed(pipe.bad_samples)}
         ordered = sorted(firsts.values(), key=lambda x: x.position)
         bad = [{"source": x.source, "reason": x.reason} for x in ordered]
-    head = {"data": data.place.path, "format": data.format.name, "kind": data.kind}
+    head = {"data": without_secrets(data.place.path), "format": data.format.name, "kind": data.kind}
     head |= dict(zip(("field", "label_field"), data.fields, strict=False))
     count = len(data.listing) if data.listing else listed.size
     return head | {"samples": count, "good": count - len(bad), "bad": bad} | tally.report()
@@ -134,9 +135,8 @@ class _Tally:
             for frame in frames:
                 self._add_values(frame.reshape(-1, 3))
             self._count("frames", "total", len(frames))
-            if (
-                "frame" in sample and sample["frame"].item()
-            ):  # a video counts once, at its first clip
+            # A video counts once, at its first clip.
+            if "frame" in sample and sample["frame"].item():
                 return
             self._add_size(*frames.shape[1:3])
         elif kind == "audio":
@@ -216,7 +216,7 @@ class _Tally:
         groups = sorted((table[a : b + 1, 2:].T.tolist() for a, b in edges), key=lambda x: x[1])
         return [
             {
-                "sources": [self._name(index) for index in indices],
+                "sources": [without_secrets(self._name(index)) for index in indices],
                 "labels_differ": len(set(labels)) > 1,
             }
             for labels, indices in groups
