@@ -170,8 +170,9 @@ def test_each_row_uses_the_index_as_its_name_says(images, workload, monkeypatch)
     assert building["index"]["files"] > ready["index"]["files"]
     assert ("latency_ms" in ready) == (workload == "latency")
     # Only the launcher turns the index off, so here the row would be a lie.
+    # It runs for longer than the batches that are prefetched last, also on a busy machine.
     with pytest.raises(RuntimeError, match="none should be"):
-        measure.measure(headrace, job_for(images, workload, "off"))
+        measure.measure(headrace, job_for(images, workload, "off") | {"seconds": 0.3})
 
 
 def test_small_images_are_padded_cropped_flipped_and_normalised(images):

@@ -5,13 +5,11 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
-import tempfile
 import time
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from tqdm import tqdm
 
@@ -20,11 +18,13 @@ from headrace._backends.cpu.fetching import Fetchers
 from headrace._backends.cpu.index import SUFFIX, index_folder
 from headrace._engine.faults import describe
 from headrace._errors import DataError, Error, without_secrets
+from headrace._files import replacing
 from headrace._machine import usable_cores
 from headrace._readers import storage, urls
 from headrace._readers.listing import Listing, list_files
 from headrace._readers.table import under
 from headrace.cli import _arguments
+from headrace.cli._place import walk
 from headrace.cli._terminal import print_json, say
 
 _BATCH = 64
@@ -58,7 +58,10 @@ def run(args: argparse.Namespace) -> int:
     path = index_folder() / f"{name}{SUFFIX}"
     report: dict[str, Any] = {"files": len(listing), "indexed": 0, "indexed_bytes": 0, "bad": []}
     try:
-        with _replacing(path) as file:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent)
+        # Running jobs keep the old index, and nobody sees half of the new one.
+        with replacing(path) as file:
             writer = _native.IndexFileWriter(file.fileno())
             _index_all(listing, writer, args.threads, report)
             report |= {"path": str(path), "bytes": writer.finish()}
@@ -78,10 +81,10 @@ def _list(data: Path | str, root: Path | str | None) -> Listing:
         raise _arguments.UsageError("--file-root goes with a file list, not with a folder")
     # Classes do not matter here, so files may lie beside folders. Any image may really be a JPEG.
     endings = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp")
-    walk = _walk(data) if isinstance(data, Path) else _walk_remote(data)
+    found = walk(data) if isinstance(data, Path) else _walk_remote(data)
     files = [
         under(os.fsencode(top), os.fsencode(x))
-        for top, names in walk
+        for top, names in found
         for x in names
         if x.lower().endswith(endings)
     ]
@@ -100,38 +103,12 @@ def _walk_remote(data: str) -> Iterator[tuple[str, list[str]]]:
         level = deeper
 
 
-def _walk(data: Path) -> Iterator[tuple[str, list[str]]]:
-    seen = set()
-    for folder, folders, names in os.walk(data, onerror=_warn, followlinks=True):
-        real = os.path.realpath(folder)
-        folders[:] = [] if real in seen else sorted(x for x in folders if not x.startswith("."))
-        names = [] if real in seen else sorted(x for x in names if not x.startswith("."))
-        yield folder, names
-        seen.add(real)
-
-
-def _warn(error: OSError) -> None:
-    warnings.warn(f"{error.filename} is left out: {error.strerror}.", stacklevel=1)
-
-
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Running jobs keep the old index, and nobody sees half of the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for leftover in path.parent.glob("*.partial"):
+def _remove_abandoned(folder: Path) -> None:
+    """What `replacing` was writing for commands that were killed."""
+    for leftover in folder.glob(".headrace-*"):
         with contextlib.suppress(OSError):
             if time.time() - leftover.stat().st_mtime > _ABANDONED_SECONDS:
                 leftover.unlink()
-    descriptor, partial = tempfile.mkstemp(".partial", dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-        mask = os.umask(0)
-        os.umask(mask)
-        os.chmod(partial, 0o666 & ~mask)  # a shared cache is for other users' jobs too
-        os.replace(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
 
 
 def _read(listing: Listing) -> Iterator[tuple[int, _native.Read]]:
@@ -180,9 +157,8 @@ def _index_all(
 
 def _print(report: dict[str, Any]) -> None:
     bad, share = report["bad"], report["bytes"] / max(report["indexed_bytes"], 1)
-    size = f"{report['bytes'] / 1e6:,.2f} MB" + f", {share:.1%} of their size" * bool(
-        report["indexed"]
-    )
+    size = f"{report['bytes'] / 1e6:,.2f} MB"
+    size += f", {share:.1%} of their size" * bool(report["indexed"])
     say(f"Indexed {report['indexed']:,} of {report['files']:,} files: {size}.")
     if others := report["files"] - report["indexed"] - len(bad):
         say(f"{others:,} need no index: they are tiny, or not baseline JPEG.")

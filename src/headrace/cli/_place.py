@@ -6,11 +6,13 @@ import fnmatch
 import itertools
 import os
 import re
+import warnings
 import zlib
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from headrace._readers import folders, storage
 from headrace.cli._arguments import UsageError
@@ -36,6 +38,22 @@ def scan(folder: str) -> tuple[list[str], list[str]]:
         for names in folders.scan(os.fsencode(folder.rstrip("/") + "/"))
     )
     return files, inner
+
+
+def walk(root: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each local folder once, through links too, with its files' names. Skips hidden ones."""
+    seen = set()
+    for folder, inner, names in os.walk(root, onerror=_warn, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            inner.clear()
+            continue
+        seen.add(real)
+        inner[:] = sorted(x for x in inner if not x.startswith("."))
+        yield folder, sorted(x for x in names if not x.startswith("."))
+
+
+def _warn(error: OSError) -> None:
+    warnings.warn(f"{error.filename} is left out: {error.strerror}.", stacklevel=1)
 
 
 @dataclass

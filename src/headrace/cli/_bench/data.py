@@ -19,6 +19,7 @@ from headrace._errors import DataError
 from headrace._machine import usable_cores
 from headrace.cli._arguments import UsageError
 from headrace.cli._bench.measure import evenly
+from headrace.cli._place import walk
 
 KINDS = {
     "420": "4:2:0 JPEGs",
@@ -37,17 +38,12 @@ _LARGEST_TILE = 1008
 
 def list_files(root: Path, suffixes: tuple[str, ...]) -> list[str]:
     """One list serves every contestant, since each would pick other files from a folder."""
-    files: list[str] = []
-    seen: set[str] = set()
-    for folder, subfolders, names in os.walk(root.absolute(), followlinks=True):
-        if os.path.realpath(folder) in seen:
-            subfolders.clear()
-            continue
-        seen.add(os.path.realpath(folder))
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        wanted = (n for n in names if n.lower().endswith(suffixes) and not n.startswith("."))
-        files += [os.path.join(folder, name) for name in sorted(wanted)]
-    return files
+    return [
+        os.path.join(folder, name)
+        for folder, names in walk(root.absolute())
+        for name in names
+        if name.lower().endswith(suffixes)
+    ]
 
 
 def list_images(root: Path) -> list[str]:

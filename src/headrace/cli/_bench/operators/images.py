@@ -33,6 +33,4 @@ def cases(dali: Any, x: Any) -> dict[str, Callable[[], Any]]:
         "flip/vertical": lambda: fn.flip(x.photos(), horizontal=0, vertical=1),
         "cast": lambda: fn.cast(x.crops(), dtype=types.FLOAT),
         "cast/uint8": lambda: fn.cast(x.crops("float32"), dtype=types.UINT8),
-        "random.coin_flip": fn.random.coin_flip,
-        "random.uniform": fn.random.uniform,
     }
