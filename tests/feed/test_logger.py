@@ -122,6 +122,17 @@ def test_images_are_found_and_shown_at_intervals(tmp_path):
         assert np.array_equal(reference(events[f"input/images/{row}"][0][1]), images[row])
 
 
+@pytest.mark.parametrize("form", [lambda x: x.as_tensor(), list], ids=["tensor", "samples"])
+def test_images_are_found_in_a_pipelines_own_tensors(tmp_path, form):
+    images = [picture(seed, 20, 30) for seed in range(3)]
+    (output,) = make(lambda x: x, images).run()
+    with TensorBoardLogger(tmp_path, max_images=2) as logger:
+        list(logger.watch([form(output)]))
+    events = read_events(tmp_path)
+    assert "input/images/2" not in events
+    assert np.array_equal(reference(events["input/images/1"][0][1]), images[1])
+
+
 def test_normalised_planar_images_of_any_size_are_made_visible(tmp_path):
     small, large = picture(0, 16, 24), picture(1, 20, 500)
     small[0, :2] = large[0, :4:2] = [[0] * 3, [255] * 3]

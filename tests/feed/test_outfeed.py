@@ -139,6 +139,14 @@ def test_closing_gives_up_on_a_blocked_consumer_and_says_so(mode):
     assert seen == [0, 1, 2]
 
 
+def test_closing_with_no_timeout_waits_for_the_consumer(mode):
+    seen = []
+    queue = OutfeedQueue(lambda x: time.sleep(0.05) or seen.append(x), **mode)
+    queue.enqueue(7)
+    queue.close(timeout=None)
+    assert seen == [7]
+
+
 def test_a_deleted_queue_delivers_the_rest_and_its_thread_ends(mode):
     before, seen = set(threading.enumerate()), []
     queue = OutfeedQueue(seen.append, **mode)

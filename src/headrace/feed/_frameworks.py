@@ -225,6 +225,12 @@ def to_host(leaf: Any) -> Array:
     return leaf if type(leaf) is np.ndarray else (framework_of(leaf) or NUMPY).to_host(leaf)
 
 
+def shape_of(array: Any) -> tuple[int, ...]:
+    """Our own tensors have it as a method."""
+    shape = getattr(array, "shape", ())
+    return tuple(shape() if callable(shape) else shape)
+
+
 def unwrapped(leaf: Any) -> Any:
     """A pipeline's output as one array, or as a list of its samples if they differ in shape."""
     if not hasattr(leaf, "is_dense_tensor"):

@@ -14,7 +14,7 @@ from headrace._errors import ArgumentError, DataError
 from headrace._files import FilePath
 from headrace.feed import _nests, _pictures, _sources
 from headrace.feed._events import EventFile
-from headrace.feed._frameworks import framework_of, to_host
+from headrace.feed._frameworks import framework_of, shape_of, to_host
 from headrace.feed._infeed import InfeedQueue
 
 _MOST_NAMED = 100  # bad samples in one entry of the text
@@ -34,7 +34,7 @@ def samples_in(batch: Any) -> int:
     for leaf in _nests.named(batch).values():
         if hasattr(leaf, "is_dense_tensor"):
             return len(leaf)
-        if framework_of(leaf) and (shape := leaf.shape() if callable(leaf.shape) else leaf.shape):
+        if framework_of(leaf) and (shape := shape_of(leaf)):
             return int(shape[0])
     return 1
 

@@ -17,6 +17,7 @@ from headrace._engine import settings
 from headrace._errors import ArgumentError, Error
 from headrace._operators.arguments import Kind
 from headrace.feed import _threads
+from headrace.feed._prefetch import CLOSED
 from headrace.feed._transfers import Outward
 
 _READER_SECONDS = 5.0  # for a first reader to turn up at a full queue
@@ -220,7 +221,7 @@ class OutfeedQueue:
         if channel.closed:
             if self._consumer:
                 self._consumer.unreported = None
-            raise channel.error or Error("This queue is closed. Make a new one.")
+            raise channel.error or Error(CLOSED)
         channel.put(self._outward.start(result))
 
     def dequeue(self, *, timeout: float | None = None) -> Any:
@@ -255,19 +256,23 @@ class OutfeedQueue:
             raise ArgumentError("This queue's results go to its consumer, so none can be read.")
         return self._channel.take(timeout)
 
-    def close(self, error: BaseException | None = None, *, timeout: float = _STUCK_SECONDS) -> None:
+    def close(
+        self, error: BaseException | None = None, *, timeout: float | None = _STUCK_SECONDS
+    ) -> None:
         """Take no more results, and wake whoever waits. Unread results can still be read.
 
         `error` is raised at the other end: by `enqueue`, or to a reader after the last result.
         A consumer is waited for until it is done, or has spent `timeout` seconds on one result,
-        which is an error. Its own error is raised here, unless `enqueue` has raised it.
+        which is an error; None sets no limit. Its own error is raised here, unless `enqueue` has
+        raised it.
         """
         if error is not None and not isinstance(error, BaseException):
             raise ArgumentError(f"`error` must be an exception, not {error!r}.")
         _deadline(timeout)
         self._channel.close(error)
         if self._consumer:
-            stuck = self._consumer.join(min(timeout, threading.TIMEOUT_MAX))
+            patience = math.inf if timeout is None else timeout
+            stuck = self._consumer.join(min(patience, threading.TIMEOUT_MAX))
             failure, self._consumer.unreported = self._consumer.unreported, None
             if failure or stuck:
                 raise failure or Error(stuck)

@@ -8,7 +8,7 @@ import numpy as np
 
 from headrace._tape.batch import Array
 from headrace.feed import _nests
-from headrace.feed._frameworks import framework_of, to_host
+from headrace.feed._frameworks import framework_of, shape_of, to_host
 
 _CHANNELS = 1, 3, 4
 _LEAST_SIDE = 8  # below this, an array is more likely a table of boxes than a picture
@@ -27,8 +27,10 @@ def _first_samples(leaf: Any, count: int) -> list[Array]:
         shapes = leaf.shape()[:count]
         images = all(_is_image(tuple(shape)) for shape in shapes)
         return [to_host(leaf[row]) for row in range(len(shapes))] if images else []
-    shape = tuple(getattr(leaf, "shape", ()))
-    return list(to_host(leaf[:count])) if _is_image(shape[1:]) else []
+    if not _is_image(shape_of(leaf)[1:]):
+        return []
+    # Our own tensors cannot be sliced.
+    return list(to_host(leaf)[:count] if hasattr(leaf, "as_cpu") else to_host(leaf[:count]))
 
 
 def images_in(batch: Any, count: int) -> list[Array]:
@@ -36,8 +38,10 @@ def images_in(batch: Any, count: int) -> list[Array]:
     leaves = [leaf for leaf in _nests.named(batch).values() if framework_of(leaf)]
     found = next(filter(None, (_first_samples(leaf, count) for leaf in leaves)), [])
     if not found:
-        singles = [x for x in leaves if not callable(getattr(x, "shape", list))]
-        found = [to_host(x) for x in singles if _is_image(tuple(x.shape))][:count]
+        singles = [
+            x for x in leaves if not hasattr(x, "is_dense_tensor") and _is_image(shape_of(x))
+        ]
+        found = list(map(to_host, singles[:count]))
     return [_shown(image) for image in found]
 
 
