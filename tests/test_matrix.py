@@ -41,11 +41,12 @@ assert compiler.compile_module("gather", 80)[1:4] == b"ELF"
 USES = {
     "torch": ITERATES.format("pytorch"),
     "jax": ITERATES.format("jax"),
-    "mxnet": ITERATES.format("mxnet"),
+    "mxnet": ITERATES.format("mxnet").replace('"x"', '("x", "data")'),
     "tensorflow": """
 import tensorflow as tf
 from headrace.plugin.tf import DALIDataset
-assert next(iter(DALIDataset(numbers(), batch_size=2, output_dtypes=tf.float32))).shape == (2, 3)
+(batch,) = next(iter(DALIDataset(numbers(), batch_size=2, output_dtypes=tf.float32)))
+assert batch.shape == (2, 3)
 """,
     "tensorboard": "from headrace.feed import _events; _events.EventFile('.').close()",
     "ray": """

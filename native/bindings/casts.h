@@ -23,6 +23,8 @@ namespace headrace::bindings {
 
 namespace nb = nanobind;
 
+using Numbers = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
+
 // The memory of an object that has the buffer protocol, valid while the object is unchanged.
 class Borrowed {
  public:

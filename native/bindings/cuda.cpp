@@ -11,7 +11,6 @@ namespace {
 using namespace nb::literals;
 using cuda::Block;
 using cuda::Gpu;
-using Numbers = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
 
 // Python has addresses and handles as numbers.
 template <class Pointer>

@@ -1,5 +1,4 @@
 // The entropy indexes, in memory and on disk.
-#include <system_error>
 
 #include "bindings/casts.h"
 #include "bindings/gil.h"
@@ -34,15 +33,6 @@ nb::tuple add(IndexFileWriter& writer, nb::handle data) {
 }  // namespace
 
 void bind_index(nb::module_& module) {
-  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const std::system_error& error) {
-      errno = error.code().value();
-      PyErr_SetFromErrno(PyExc_OSError);
-    }
-  });
-
   nb::class_<MemoryHandle>(module, "IndexMemory")
       .def(nb::init<>())
       .def_prop_ro("forked", [](const MemoryHandle& self) { return self.birthplace.forked(); })

@@ -1,3 +1,6 @@
+#include <cerrno>
+#include <system_error>
+
 #include "bindings/casts.h"
 #include "core/target.h"
 
@@ -8,6 +11,15 @@ NB_MODULE(_native, module) {
 
   // Users' globals may hold batches until the very end.
   nb::set_leak_warnings(false);
+
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::system_error& error) {
+      errno = error.code().value();
+      PyErr_SetFromErrno(PyExc_OSError);
+    }
+  });
 
   module.def("active_target", [] { return name_of(headrace::active_target()); });
   module.def("available_targets", [] {

@@ -12,7 +12,6 @@ namespace {
 
 using namespace nb::literals;
 using runtime::Column;
-using Numbers = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
 using Pair = std::pair<double, double>;
 
 nb::object uniform(uint64_t key, const Numbers& positions, const Column& counts, uint64_t stream) {

@@ -6,7 +6,6 @@
 namespace headrace::bindings {
 namespace {
 
-using Positions = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
 using Columns = std::vector<runtime::Column>;
 using Input = std::pair<nb::object, int>;  // an array and its type
 
@@ -17,7 +16,7 @@ DType type_of(int code) {
 
 // The random kernel's bytes for `count` values in each sample, or None if some sample fails. Along
 // its first axis, an input has all samples or the one that they share.
-nb::object draw(uint64_t key, const Positions& positions, int dtype, int64_t count,
+nb::object draw(uint64_t key, const Numbers& positions, int dtype, int64_t count,
                 const Columns& columns, const std::vector<Input>& inputs) {
   static const Kernel& kernel = *find_kernel("random");
   static auto& arena = *new Arena;  // only the GIL's holder uses it
@@ -55,7 +54,7 @@ nb::object draw(uint64_t key, const Positions& positions, int dtype, int64_t cou
 }
 
 // All samples' starts end to end, and for each 0, or 1 + an axis that has none.
-nb::tuple starts_around(uint64_t key, const Positions& positions, const Columns& sizes,
+nb::tuple starts_around(uint64_t key, const Numbers& positions, const Columns& sizes,
                         const Columns& begins, const Columns& ends, const Columns& extents) {
   std::vector<int64_t> starts, faults(positions.size());
   for (size_t row = 0; row < positions.size(); ++row) {

@@ -12,7 +12,6 @@ namespace {
 
 using namespace nb::literals;
 using namespace runtime;
-using Numbers = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
 using Image = nb::ndarray<const uint8_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 
 // The names of a data set's files, with no object for each.

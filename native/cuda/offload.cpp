@@ -84,7 +84,6 @@ class CudaOffload final : public runtime::Offload {
                              call.key,
                              call.position,
                              static_cast<int32_t>(call.in.size()),
-                             static_cast<int32_t>(call.out.size()),
                              static_cast<int32_t>(call.numbers.size())};
     const hr::Call* const descriptor = staging_.send(&described);
     for (int pass = 0; const auto& [kernel, threads] : launches) {

@@ -29,7 +29,6 @@ class Broadcast {
     }
   }
 
-  bool is_scalar() const { return rank_ == 0 || (rank_ == 1 && axes_[0].stride == 0); }
   bool is_whole() const { return rank_ == 1 && axes_[0].stride != 0; }
 
   // The number of elements after which they repeat.

@@ -156,7 +156,8 @@ int64_t TarScan::step(Bytes rest) {
 
   const uint8_t type = header[156];
   if (type == 'L' || type == 'x' || type == 'X') {
-    if (*stated > std::min(kMostExtendedBytes, size - position - kTarBlock)) return damage();
+    if (*stated > size - position - kTarBlock) return damage();
+    if (*stated > kMostExtendedBytes) return damage() + in_blocks(*stated);
     if (kTarBlock + *stated > std::ssize(rest)) {
       needed = kTarBlock + *stated;
       return 0;

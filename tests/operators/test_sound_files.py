@@ -351,6 +351,16 @@ def test_a_mel_bank_is_quiet_where_its_default_may_be_right():
     assert mel_warnings(resampler(scale=5.5125)) == []
 
 
+@pytest.mark.parametrize(("kind", "header"), [("WAV", 36), ("AIFF", 38)])
+def test_a_header_before_gigabytes_of_zeros_is_refused(tmp_path, kind, header):
+    soundfile.write(path := tmp_path / "a", np.zeros(9), 8000, "PCM_16", format=kind)
+    os.truncate(path, header)
+    os.truncate(path, 6 << 30)
+
+    with open(path, "rb") as file, pytest.raises(CodecError, match="first 10,000 chunks"):
+        sound.read(file, sound.Span())
+
+
 def test_a_plain_wav_has_the_limit_of_other_sounds(monkeypatch):
     file = np.frombuffer(by_sndfile(STEREO), np.uint8)
 

@@ -168,7 +168,7 @@ def entry(**changes):
         (INFER, entry(name="img"), 400, "no input 'img'"),
         (INFER, entry(datatype="FP32"), 400, "datatype BYTES"),
         (INFER, entry(shape=[2**30, 2**30]), 400, "do not fill"),
-        (INFER, entry(shape=[-1]), 400, "list of sizes"),
+        (INFER, entry(shape=[-1]), 400, "list of at most"),
         (INFER, entry(shape=[101], data=["x"] * 101), 413, "--max-queue"),
         (INFER, entry(parameters={"shared_memory_region": "a"}), 400, "shared_memory_region"),
         (INFER, entry() | {"outputs": [{"name": "z"}]}, 400, "no output 'z'"),

@@ -9,7 +9,6 @@ from typing import Any
 from headrace import _native
 from headrace._errors import ArgumentError
 from headrace._graph.nodes import DataNode, Node, edge_of
-from headrace._graph.nodes import Edge as Edge
 from headrace._graph.simplify import Graph
 from headrace._operators.schema import Operator
 

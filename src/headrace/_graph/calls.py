@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from headrace._errors import ArgumentError
-from headrace._errors import nearest as nearest
+from headrace._errors import ArgumentError, nearest
 from headrace._graph import sound_rates
 from headrace._graph.nodes import DataNode, Node, announce, caller, definitions
 from headrace._operators import constant

@@ -126,7 +126,7 @@ def scan(root: bytes, below: bytes = b"") -> tuple[list[bytes], list[bytes]]:
     return files, folders
 
 
-def _descend_remote(root: bytes, top: bytes, folders: list[bytes]) -> _Walk:
+def descend_remote(root: bytes, top: bytes, folders: list[bytes]) -> _Walk:
     """A level at a time, since each listing takes long."""
     level = [name + b"/" for name in sorted(folders) if not is_litter(name)]
     while level:
@@ -145,7 +145,7 @@ def _descend_remote(root: bytes, top: bytes, folders: list[bytes]) -> _Walk:
 def _descend(root: bytes, folder: bytes, folders: list[bytes]) -> _Walk:
     """Yield each folder below `folder`, as a path from it that ends in "/", with its files."""
     if _is_remote(root):
-        yield from _descend_remote(root, folder, folders)
+        yield from descend_remote(root, folder, folders)
         return
     top = root + folder
     real = os.path.realpath(top)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from headrace._errors import Error
+from headrace._errors import CLOSED, Error
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -50,7 +50,7 @@ def current() -> Visit:
 def pause(seconds: float) -> None:
     """Sleep, unless the pipeline closes."""
     if current().closing.wait(seconds):
-        raise Error("This pipeline is closed. Make a new one.")
+        raise Error(CLOSED)
 
 
 def result(future: Future[R], seconds: float = math.inf) -> R:

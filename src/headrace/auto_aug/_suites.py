@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from headrace import _native, fn, types
-from headrace._errors import ArgumentError
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, nearest
 from headrace._graph.nodes import DataNode
 from headrace.auto_aug import augmentations as steps
 from headrace.auto_aug.core._augmentation import Augmentation

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import itertools
 import os
 import time
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from headrace._engine.faults import describe
 from headrace._errors import DataError, Error, without_secrets
 from headrace._files import replacing
 from headrace._machine import usable_cores
-from headrace._readers import storage, urls
+from headrace._readers import folders, storage
 from headrace._readers.listing import Listing, list_files
 from headrace._readers.table import under
 from headrace.cli import _arguments
@@ -94,13 +95,10 @@ def _list(data: Path | str, root: Path | str | None) -> Listing:
 
 
 def _walk_remote(data: str) -> Iterator[tuple[str, list[str]]]:
-    level = [data]
-    while level:
-        deeper = []
-        for top, (names, folders) in zip(level, storage.each(storage.scan_url, level), strict=True):
-            yield top, sorted(x for x in names if not x.startswith("."))
-            deeper += [urls.join(top, x) for x in sorted(folders) if not x.startswith(".")]
-        level = deeper
+    root = os.fsencode(data)
+    files, inner = folders.scan(root)
+    for path, names in itertools.chain([(b"", files)], folders.descend_remote(root, b"", inner)):
+        yield under(root, path), sorted(os.fsdecode(x) for x in names if not folders.is_litter(x))
 
 
 def _remove_abandoned(folder: Path) -> None:

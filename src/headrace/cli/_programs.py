@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace import Pipeline, alias
-from headrace._errors import ArgumentError, Error, users_traceback
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, Error, nearest, users_traceback
 from headrace._graph.stored.values import FORMAT
 from headrace.cli._arguments import UsageError, named_value
 from headrace.cli._place import head_of

@@ -20,10 +20,11 @@ from headrace._engine.calls import CallContext, Pending
 from headrace._engine.clock import Tick
 from headrace._engine.faults import Faulty
 from headrace._engine.iteration import Iteration, Setup
-from headrace._engine.program import Call, Edge, Program
+from headrace._engine.program import Call, Program
 from headrace._engine.recovery import Recovery
 from headrace._engine.redoing import Called
 from headrace._graph.external import Source
+from headrace._graph.nodes import Edge
 from headrace._operators.context import Undetermined
 from headrace._operators.schema import Operator
 from headrace._tape.batch import Batch

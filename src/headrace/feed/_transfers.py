@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._errors import ArgumentError
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, nearest
 from headrace.feed import _nests
 from headrace.feed._cuda import Downloader, Uploader
 from headrace.feed._frameworks import (

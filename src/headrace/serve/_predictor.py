@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from headrace._errors import ArgumentError, Error, ShapeError
+from headrace._errors import ArgumentError, Error, ShapeError, nearest
 from headrace._files import FilePath
-from headrace._graph.calls import nearest
 from headrace._tape.batch import Array
 from headrace.serve import _manifest
 from headrace.serve._preprocessing import Preprocessor, Samples, read_sample

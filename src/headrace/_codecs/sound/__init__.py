@@ -53,6 +53,8 @@ def _plain_wave(file: Window, start: int, span: Span) -> Sound | None:
         coding, offset, frames, channels, rate = (int(column[0]) for column in columns)
         if offset:
             break
+    else:
+        containers.require_wave_data(file, start)
     if not coding:
         return None
     first, end = span.frames(rate)

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from headrace._codecs.base import CodecError, too_short
 
 HEAD_BYTES = 4096
+_MOST_CHUNKS = 10_000
 # The second of each pair is FFmpeg's name for the container.
 _KINDS = (
     (rb"(?:RIF[FX]|RF64|BW64).{4}WAVE", "wav"),
@@ -106,12 +107,19 @@ def _require_stated(file: Window, start: int, size: int) -> None:
 def _chunks(file: Window, at: int, layout: str, tag: bytes, align: int) -> None:
     """Follow chunks, whose headers have `layout`, up to the one called `tag`."""
     header = struct.calcsize(layout)
-    while True:
+    for _ in range(_MOST_CHUNKS):
         file.require(at + header, "its header")
         name, size = struct.unpack(layout, file.read(at, header))
         if name == tag:
             return _require_stated(file, at + header, size)
         at += header + size + size % align
+    raise CodecError("damaged", f"it has no sound among its first {_MOST_CHUNKS:,} chunks")
+
+
+def require_wave_data(file: Window, start: int) -> None:
+    """FFmpeg would search gigabytes of zeros for it."""
+    if file.read(start, 4) != b"RIFX":
+        _chunks(file, start + 12, "<4sI", b"data", 2)
 
 
 def _riff(file: Window, start: int) -> None:

@@ -1,10 +1,8 @@
 from __future__ import annotations
 
-import difflib
-import itertools
 from collections.abc import Iterable
 
-from headrace._errors import ArgumentError, Error
+from headrace._errors import ArgumentError, Error, closest
 
 
 class ModelError(Error):
@@ -14,9 +12,7 @@ class ModelError(Error):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    # Matching is slow, and a model can have very many names.
-    close = difflib.get_close_matches(name[:200], list(itertools.islice(known, 5000)), 1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    return f" Did you mean {meant!r}?" if (meant := closest(name, known)) else ""
 
 
 def no_such(kind: str, name: object, known: Iterable[str]) -> ArgumentError:

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tensorflow as tf
 
-from headrace._errors import ArgumentError
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, nearest
 
 if TYPE_CHECKING:
     from headrace import Pipeline

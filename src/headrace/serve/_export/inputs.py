@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headrace._enums import DALIImageType
-from headrace._errors import ArgumentError
-from headrace._graph.calls import nearest
+from headrace._errors import ArgumentError, nearest
 from headrace._graph.external import Source
 from headrace._graph.nodes import DataNode, Node
 from headrace._graph.simplify import Graph

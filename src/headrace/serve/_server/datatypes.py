@@ -41,7 +41,9 @@ def checked_shape(port: Port, datatype: Any, shape: Any) -> tuple[int, ...]:
         list(shape) if hasattr(shape, "extend") and len(shape) <= _MOST_AXES else [None]
     )
     if not all(type(x) is int and 0 <= x < 2**31 for x in sizes):
-        raise ArgumentError(f"The shape of the input {port.name!r} must be a list of sizes.")
+        raise ArgumentError(
+            f"The shape of the input {port.name!r} must be a list of at most {_MOST_AXES} sizes."
+        )
     # Triton's clients add an axis, since there a sample is never a scalar.
     is_padded = port.shape is not None and len(port.shape) == 1 and sizes[1:] == [1]
     return tuple(sizes[:1] if is_padded else sizes)

@@ -8,9 +8,8 @@ import torch
 
 from headrace import Pipeline, fn
 from headrace._engine import settings
-from headrace._errors import ArgumentError
+from headrace._errors import ArgumentError, nearest
 from headrace._extras import need
-from headrace._graph.calls import nearest
 from headrace.plugin._checks import warn
 from headrace.plugin.pytorch._loader import Loader
 

@@ -14,7 +14,6 @@ struct Call {
   uint64_t key;      // of a random operator
   int64_t position;  // of the sample in the pipeline's stream
   int32_t in_count;
-  int32_t out_count;
   int32_t number_count;
 
   int64_t whole(int index) const { return static_cast<int64_t>(numbers[index]); }
