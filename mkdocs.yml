@@ -18,6 +18,7 @@ validation:
 
 nav:
   - headrace: index.md
+  - installing.md
   - Switching:
       - dali.md
       - torchvision.md

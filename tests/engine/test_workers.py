@@ -391,3 +391,10 @@ def test_a_source_from_a_function_with_conditionals_can_be_spawned():
         return fn.external_source(source, batch=False, parallel=True)
 
     assert take(graph(5), 1).tolist() == [0, 5, 5]
+
+
+def test_a_system_without_nameless_files_is_refused(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create")
+
+    with pytest.raises(headrace.ArgumentError, match="parallel=True needs Linux"):
+        piped(generate, cycle="quiet").run()

@@ -94,6 +94,8 @@ class Pool:
         self, count: int, method: str, pickler: Pickler, sources: Sources, batch_size: int
     ) -> None:
         self._labels = ", ".join(dict.fromkeys(label for _, label in sources))
+        if not hasattr(os, "memfd_create"):
+            raise ArgumentError(f"{self._labels}: parallel=True needs Linux. Leave it out.")
         pickled = [_pickle(pickler, *one) for one in sources] if method == "spawn" else None
         if pickled:
             resource_tracker.ensure_running()  # since starting it unblocks signals
