@@ -161,7 +161,8 @@ def test_another_python_and_compiler(sdist, scratch, version, compiler):
     tools = "pytest", "pytest-timeout", "pillow", "hypothesis", "cloudpickle"
     uv("pip", "install", "--python", python, sdist, *tools, cwd=scratch, CXX=compiler)
 
-    assert "Saved" in run(python, "-m", "headrace", "demo", cwd=scratch)
+    run(python, "-m", "headrace", "demo", cwd=scratch)
+    assert (scratch / "headrace-demo.png").read_bytes().startswith(b"\x89PNG")
     tests = "tests/parity/test_parity.py", "tests/codecs/test_decode.py", "tests/graph"
     run(python, "-m", "pytest", "--offline", "-q", *tests, cwd=ROOT)
 
