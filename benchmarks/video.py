@@ -46,7 +46,8 @@ def generate(folder: Path, codec: str, options: dict[str, str]) -> list[str]:
     paths = [folder / f"{number}.mp4" for number in range(FILES)]
     with av.open(str(paths[0]), "w") as container:
         stream: Any = container.add_stream(codec, 30, options)
-        stream.height, stream.width, stream.bit_rate = HEIGHT, WIDTH, 1_000_000
+        context = stream.codec_context
+        context.height, context.width, context.bit_rate = HEIGHT, WIDTH, 1_000_000
         for n in range(FRAMES):
             window = np.asarray(texture)[n : n + HEIGHT, 3 * n : 3 * n + WIDTH].copy()
             container.mux(stream.encode(av.VideoFrame.from_ndarray(window, "rgb24")))

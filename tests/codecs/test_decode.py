@@ -269,6 +269,16 @@ def test_broken_exif_is_ignored():
     assert header_of(save("RGB", "WEBP", exif=b"II*\0\xff\xff\0\0")).orientation == 1
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_tiff_of_jpeg_planes(channels):
+    colour = np.arange(40, 40 + 50 * channels, 50, dtype=np.uint8)
+    planes = np.zeros((channels, 16, 24), np.uint8) + colour[:, None, None]
+    options = {"planarconfig": "separate", "extrasample": 1 if channels == 4 else None}
+    data = imagecodecs.tiff_encode(planes, photometric="rgb", compression="jpeg", **options)
+
+    assert_array_equal(load(data, ANY_DATA), planes.transpose(1, 2, 0))
+
+
 def test_threads_agree():
     files = [data for data, _ in FILES.values()] * 3
     with ThreadPoolExecutor(8) as pool:

@@ -1,4 +1,6 @@
+import functools
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -10,12 +12,14 @@ from support.pipes import make
 import headrace
 from headrace.feed import all_gather, all_reduce, reduce_scatter
 
+# From Python 3.12, `sum` makes up for rounding.
+total = functools.partial(functools.reduce, operator.add)
 IN_PYTHON = {
-    "sum": sum,
+    "sum": total,
     "prod": math.prod,
     "min": min,
     "max": max,
-    "mean": lambda values: sum(values) / len(values),
+    "mean": lambda values: total(values) / len(values),
 }
 
 

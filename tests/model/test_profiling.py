@@ -238,6 +238,7 @@ def test_without_tensorrt_and_a_gpu_both_are_named(tmp_path, monkeypatch):
         hm.build_engine(convnet(), tmp_path / "m.engine")
 
 
+@pytest.mark.filterwarnings("ignore:.*maxsplit:DeprecationWarning")  # Polygraphy's own
 def test_building_makes_calls_that_polygraphy_has(tmp_path, monkeypatch):
     """TensorRT is a mock here, and Polygraphy's parts are mocks with its real signatures."""
     from polygraphy.backend import trt as backend

@@ -361,6 +361,13 @@ def test_a_header_before_gigabytes_of_zeros_is_refused(tmp_path, kind, header):
         sound.read(file, sound.Span())
 
 
+def test_a_title_that_is_not_utf8_is_overlooked():
+    data = bytes(by_ffmpeg(STEREO, "matroska", "flac"))
+    assert b"Lavf" in data
+
+    assert sound.decode(memoryview(data.replace(b"Lavf", b"\xe9\xff\xe9\xff"))).frames == 20_000
+
+
 def test_a_plain_wav_has_the_limit_of_other_sounds(monkeypatch):
     file = np.frombuffer(by_sndfile(STEREO), np.uint8)
 

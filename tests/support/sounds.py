@@ -34,7 +34,7 @@ def by_ffmpeg(values, kind, codec, rate=16000, picture=False, piped=False, **opt
             layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[values.shape[1]]
             stream = container.add_stream(codec, rate=rate, layout=layout, options=options)
             if codec == "wavpack":  # its default has 8 bits
-                stream.format = "s16p"
+                stream.codec_context.format = "s16p"
             samples = np.rint(values * 32768).astype(np.int16).reshape(1, -1)
             frame = av.AudioFrame.from_ndarray(samples, "s16", layout)
             frame.sample_rate, frame.pts = rate, 0

@@ -30,13 +30,14 @@ def write(path, codec="libx264", count=40, *, size=(48, 64), first=0, times=None
     """`times` are in frames of 1/25 s. Other keywords are the stream's, or `muxer` options."""
     with av.open(str(path), "w", options=settings.pop("muxer", {})) as container:
         stream = container.add_stream(codec, 25, settings.pop("options", {}))
-        stream.height, stream.width = size
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.thread_count = 1
+        context = stream.codec_context
+        context.height, context.width = size
+        context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        context.thread_count = 1
         if turn := settings.pop("turn", None):
             stream.set_display_rotation(*turn)
         for name, value in settings.items():
-            setattr(stream.codec_context, name, value)
+            setattr(context, name, value)
         for at, time in enumerate(range(count) if times is None else times):
             frame = av.VideoFrame.from_ndarray(picture(first + at, *size), "rgb24")
             frame.pts, frame.time_base = time, Fraction(1, 25)

@@ -117,10 +117,22 @@ def _retagged(data: memoryview, form: _Form, changes: dict[int, int]) -> memoryv
 
 
 def _rendered(data: memoryview, form: _Form, photometric: int) -> Pixels:
-    """Return libtiff's conversion to RGBA, kept from flipping it or multiplying by alpha."""
+    """Return libtiff's conversion, kept from flipping it or multiplying by alpha.
+
+    It is RGBA, but newer imagecodecs give JPEG strips in their own channels.
+    """
     changes = {ORIENTATION: 1, _EXTRA_SAMPLES: _PREMULTIPLIED, _PHOTOMETRIC: photometric}
-    out = blank(form.height, form.width, 4)
-    library().tiff_decode(_retagged(data, form, changes), asrgb=True, out=out)
+    stored = _retagged(data, form, changes)
+    try:
+        library().tiff_decode(stored, asrgb=True, out=(out := blank(form.height, form.width, 4)))
+    except ValueError:
+        if form.compression not in _JPEG or form.samples > 4:
+            raise
+        out = blank(form.height, form.width, form.samples)
+        if form.planar:
+            out = out.reshape(form.samples, form.height, form.width)
+        library().tiff_decode(stored, asrgb=True, out=out)
+        return out.transpose(1, 2, 0) if form.planar else out
     return out
 
 
@@ -129,8 +141,9 @@ def _samples(data: memoryview, form: _Form) -> NDArray[Any]:
     if form.compression in _JPEG:
         if form.samples > 4 or form.bits != 8:
             raise CodecError("unsupported", "its JPEG strips have more than four 8-bit samples")
-        rgba = _rendered(data, form, _RGB if form.samples > 2 else _GREY)
-        return select(rgba, (0, 3) if form.samples == 2 else range(form.samples))
+        pixels = _rendered(data, form, _RGB if form.samples > 2 else _GREY)
+        last = pixels.shape[2] - 1
+        return select(pixels, (0, last) if form.samples == 2 else range(form.samples))
     out = blank(form.height, form.width, form.samples, form.bits)
     if form.kind == "f":
         out = np.empty(out.shape, f"f{form.bits // 8}")

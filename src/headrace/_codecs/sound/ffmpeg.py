@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._codecs.base import CodecError
+from headrace._codecs.pyav import open_file
 from headrace._codecs.sound.base import PastTheEnd, Sound, Span, require_room, too_few
 from headrace._codecs.sound.containers import mp3_frame_bytes
 from headrace._extras import need
@@ -25,7 +26,7 @@ def decode(file: BinaryIO, kind: str, span: Span) -> Sound:
     """The first sound track. Naming the container keeps FFmpeg from following a playlist."""
     av = need("av", "Sound in this format")
     try:
-        with av.open(file, "r", format=kind, metadata_errors="ignore") as container:
+        with open_file(av, file, format=kind) as container:
             if not container.streams.audio:
                 raise CodecError("unsupported", "it has no sound track")
             stream = container.streams.audio[0]

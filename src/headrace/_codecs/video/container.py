@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TypeAlias
 
 from headrace._codecs.base import CodecError
+from headrace._codecs.pyav import open_file
 from headrace._extras import need
 
 Opener: TypeAlias = Callable[[], BinaryIO]
@@ -76,7 +77,7 @@ class Container:
             self._file = _Unnamed(file, self.size)
             try:
                 with faults("read it as a video"):
-                    opened = av.open(self._file, "r", options=_OPTIONS, metadata_errors="replace")
+                    opened = open_file(av, self._file, options=_OPTIONS)
                 self._opened = stack.enter_context(opened)
             finally:
                 self._file.check()

@@ -124,11 +124,10 @@ def _leave_parent(number: int) -> None:
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # its thread pool stayed behind, and would be waited for
     if random := sys.modules.get("numpy.random"):
-        # A copy has a lock that no lost thread holds. The jump gives each worker its own numbers.
-        inherited = random.get_bit_generator()
-        own = type(inherited)(0)
-        own.state = inherited.state
-        random.set_bit_generator(own.jumped(number) if number and hasattr(own, "jumped") else own)
+        generator = random.mtrand._rand._bit_generator  # NumPy 1.23 has no public way to it
+        generator.lock._at_fork_reinit()  # a thread that stayed behind may hold it
+        if number and hasattr(generator, "jumped"):  # so that each worker has its own numbers
+            generator.state = generator.jumped(number).state
 
 
 class _Worker:

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import multiprocessing
 import os
+import pickle
 import select
 import signal
 import threading
@@ -138,7 +139,8 @@ class Pool:
         self._check()
         try:
             worker.owed += [ticket] if ticket else []
-            worker.connection.send(message)
+            # As bytes: Python 3.13 complains of the buffer in an interrupted `send` or `recv`.
+            worker.connection.send_bytes(pickle.dumps(message))
         except BaseException as error:
             self._lose(worker, error)
 
@@ -162,7 +164,7 @@ class Pool:
 
     def _receive(self, worker: Worker) -> None:
         try:
-            answer, resized = worker.connection.recv()
+            answer, resized = pickle.loads(worker.connection.recv_bytes())
             ticket = worker.owed.popleft()
             if resized:
                 ticket.slot.map(recv_handle(worker.connection))
