@@ -158,13 +158,13 @@ def test_every_extra_has_a_use():
 def test_another_python_and_compiler(sdist, scratch, version, compiler):
     python = environment(scratch, version)
     compiler = os.environ.get("CLANG", compiler) if compiler == "clang++" else compiler
-    tools = "pytest", "pytest-timeout", "pillow", "hypothesis", "cloudpickle"
+    tools = "--group", f"{ROOT / 'pyproject.toml'}:test"
     uv("pip", "install", "--python", python, sdist, *tools, cwd=scratch, CXX=compiler)
 
     run(python, "-m", "headrace", "demo", cwd=scratch)
     assert (scratch / "headrace-demo.png").read_bytes().startswith(b"\x89PNG")
-    tests = "tests/parity/test_parity.py", "tests/codecs/test_decode.py", "tests/graph"
-    run(python, "-m", "pytest", "--offline", "-q", *tests, cwd=ROOT)
+    # All of them, since a newer Python brings newer libraries.
+    run(python, "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal", cwd=ROOT)
 
 
 @pytest.mark.parametrize("extra", USES)

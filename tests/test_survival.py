@@ -134,12 +134,14 @@ def test_exit_is_clean_at_any_moment(small_photos, thorough):
     count = 500 if thorough else 32
     done = run_python(WORKLOADS + EXITS, small_photos, count, timeout=590)
 
-    wanted = {"error": (1, ["ZeroDivisionError"]), "signal": (-2, ["KeyboardInterrupt"])}
+    # Python ends with 1, and not by the signal, if another thread has run `exec` since.
+    interrupted = [(status, ["KeyboardInterrupt"]) for status in (-2, 1)]
+    wanted = {"error": [(1, ["ZeroDivisionError"])], "signal": interrupted}
     runs = list(map(json.loads, done.stdout.splitlines()))
     unclean = [
         (seed, status, said)
         for seed, status, said in runs
-        if (status, said.splitlines()[1:]) != wanted.get(said.split()[1], (0, []))
+        if (status, said.splitlines()[1:]) not in wanted.get(said.split()[1], [(0, [])])
     ]
     assert (len(runs), unclean) == (count, []), done.stderr
 
@@ -199,7 +201,7 @@ def test_a_file_that_changes_under_its_reader_is_an_error(tmp_path, kind, change
         with open(path, "r+b") as file:
             file.write(other.read_bytes())
 
-    with contextlib.closing(pipe), pytest.raises(DataError, match=r"data.*changed"):
+    with contextlib.closing(pipe), pytest.raises(DataError, match=r"data.*(changed|shrank)"):
         for _ in range(600):
             assert b"new" not in np.concatenate(list(map(np.ravel, pipe.run()[0]))).tobytes()
 

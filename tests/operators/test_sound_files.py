@@ -103,13 +103,15 @@ def test_downmix_is_the_average(target):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_format_gives_the_sound_that_was_written(form):
-    (_, got), (_, rate) = decode(by_sndfile(tones(9)), FORMS[form]())
+    (_, got), (_, rate) = decode(by_sndfile(tones(9)), data := FORMS[form]())
+    # FFmpeg 9 states too short a delay for its encoder, so mpg123's reading is the reference.
+    wanted = soundfile.read(io.BytesIO(data))[0] if form == "tagged mp3" else STEREO
 
     assert rate == 16000
-    assert len(got) == len(STEREO) or form == "adpcm"  # which fills its last block
+    assert len(got) == len(wanted) or form == "adpcm"  # which fills its last block
     lossy = form in ("adpcm", "mu-law", "vorbis", "opus", "mp3", "tagged mp3", "m4a", "mp4")
     # A shift by one sample would cost 0.03.
-    assert np.sqrt(np.mean((got[: len(STEREO)] - STEREO) ** 2)) < (0.02 if lossy else 2e-5)
+    assert np.sqrt(np.mean((got[: len(wanted)] - wanted) ** 2)) < (0.02 if lossy else 2e-5)
 
 
 def awkward(channels):
