@@ -20,8 +20,10 @@ from types import ModuleType
 from typing import Any
 from unittest import mock
 
+import headrace
+
 ROOT = Path(__file__).resolve().parents[1]
-PACKAGE = ROOT / "src" / "headrace"
+PACKAGE = Path(headrace.__file__).resolve().parent
 LISTS = ROOT / "tests" / "stored" / "surface"
 NEEDS = {
     "headrace.cluster": "ray",

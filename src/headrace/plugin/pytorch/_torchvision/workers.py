@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from multiprocessing.reduction import ForkingPickler
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,7 +100,8 @@ class Workers:
             return self._tasks[task](value)
         worker = self._idle.get()
         try:
-            worker.connection.send((task, value, entropy))
+            # As bytes: Python 3.13 complains of the buffer that a failed `send` leaves.
+            worker.connection.send_bytes(bytes(ForkingPickler.dumps((task, value, entropy))))
             reply = worker.connection.recv()
         except (EOFError, OSError):
             worker.process.join(1)
