@@ -3,13 +3,12 @@ import { type ReactNode, useLayoutEffect, useReducer, useRef, useState } from "r
 import { offer } from "../data/server";
 import type { Card } from "../graph/cards";
 import type { Blocks } from "../graph/plan";
-import { attempt, useStore } from "../state/store";
-import { IconButton } from "../ui/controls";
+import { type Selection, useStore } from "../state/store";
+import { IconButton, Select } from "../ui/controls";
 import { Menu } from "../ui/Menu";
 import { COLOURS } from "./colours";
 import { Director, foldingOf, type Subject } from "./director";
 import { listen, type Wishes } from "./gestures";
-import type { Selection } from "./look";
 import { asPng, asSvg } from "./pictures";
 import { Viewport } from "./viewport";
 
@@ -78,12 +77,11 @@ export function Canvas(props: Props) {
   useLayoutEffect(() => director?.show({ ...props, isTracing }, COLOURS[theme]));
 
   const zoom = (factor: number) => () => [viewport?.camera.zoom(factor), viewport?.redraw()];
-  const save = (suffix: string, draw: typeof asPng | typeof asSvg) => () =>
-    attempt(async () => {
-      if (!viewport?.scene || !viewport.look) return;
-      const picture = await draw(viewport.scene, viewport.colours, viewport.look);
-      offer(picture, props.name.replace(/\.onnx$/, "") + suffix);
-    });
+  const save = (suffix: string, draw: typeof asPng | typeof asSvg) => async () => {
+    if (!viewport?.scene || !viewport.look) return;
+    const picture = await draw(viewport.scene, viewport.colours, viewport.look);
+    offer(picture, props.name.replace(/\.onnx$/, "") + suffix);
+  };
 
   return (
     <div className="canvas">
@@ -96,22 +94,17 @@ export function Canvas(props: Props) {
       <canvas ref={map} className="minimap" />
       {props.children}
       <div className="floating tools" role="toolbar" aria-label="View">
-        <select
-          aria-label="Blocks"
+        <Select
+          label="Blocks"
+          options={BLOCKS}
           value={folding.blocks}
-          onChange={({ target }) => {
-            folding.blocks = target.value as Blocks;
+          choose={(blocks) => {
+            folding.blocks = blocks as Blocks;
             folding.open.clear();
             director?.refold(null);
             render();
           }}
-        >
-          {BLOCKS.map(([value, text]) => (
-            <option key={value} value={value}>
-              {text}
-            </option>
-          ))}
-        </select>
+        />
         <IconButton
           icon={Rows3}
           label="Show parameters"

@@ -1,6 +1,6 @@
 import type { Family } from "../graph/families";
+import type { Theme } from "../state/store";
 
-export type Theme = "light" | "dark";
 export type Tone = "error" | "warning" | "added" | "changed" | "plain";
 
 const HUES: Record<Family, [hue: number, chroma: number]> = {

@@ -4,15 +4,10 @@ import type { Graph } from "../graph/graph";
 import { type Folding, plan, problemOf } from "../graph/plan";
 import { Scene } from "../graph/scene";
 import { layOutAside } from "../layout/client";
-import { attempt } from "../state/store";
+import { attempt, type Selection, type Sight } from "../state/store";
 import type { Colours } from "./colours";
-import { lookOf, type Marks, marksOn, type Selection } from "./look";
+import { lookOf, type Marks, marksOn } from "./look";
 import type { Viewport } from "./viewport";
-
-export interface Sight {
-  node?: number;
-  value?: string;
-}
 
 export interface Subject {
   graph: Graph;

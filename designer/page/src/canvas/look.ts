@@ -2,6 +2,7 @@
 
 import type { Card } from "../graph/cards";
 import type { Scene } from "../graph/scene";
+import type { Selection } from "../state/store";
 import type { Tone } from "./colours";
 
 export interface Badge {
@@ -14,11 +15,6 @@ export interface Marks {
   heat?: { times: Map<number, number>; label: (ms: number) => string };
   badges?: Map<number, Badge>;
   values?: Map<string, Tone>;
-}
-
-export interface Selection {
-  nodes: Set<number>;
-  value: string | null;
 }
 
 export interface CardMarks {

@@ -35,7 +35,6 @@ export interface Pipeline {
 export interface Pace {
   samples_per_second: number;
   threads: number;
-  batch_size: number;
   stages: Record<string, number>;
   advice: string[];
   operators: Record<string, number>;

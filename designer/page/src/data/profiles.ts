@@ -16,7 +16,6 @@ export interface NodeProfile {
   flops: number | null;
   output_bytes: number;
   weight_bytes: number;
-  live_bytes: number;
 }
 
 export interface Kernel {

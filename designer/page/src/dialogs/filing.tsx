@@ -2,13 +2,13 @@
 
 import { ask, download, offer, upload } from "../data/server";
 import type { FileRef, GraphReply, Status } from "../data/types";
+import { compareWith } from "../state/comparing";
 import { useLoaded } from "../state/jobs";
 import { edit, inTurn, receive } from "../state/model";
+import { loadProfile, showLatestRun, useProfiles } from "../state/profiles";
 import { configure, getState, setMode, setState, tell } from "../state/store";
 import { Link, Note } from "../ui/controls";
 import { stem } from "../ui/format";
-import { compareWith } from "../views/compare/state";
-import { loadProfile, showLatestRun, useProfiles } from "../views/profile/state";
 import { nameOf, pickFiles, pickTarget } from "./files";
 import { confirm, withConsent } from "./forms";
 

@@ -7,10 +7,11 @@ import { getState } from "../state/store";
 import { Facts, Note, Section } from "../ui/controls";
 import { figure } from "../ui/format";
 import type { Item } from "../ui/Menu";
+import { wholeNumber, words } from "../ui/parse";
 import { Dialog, show } from "./Dialog";
 import { pickFiles, pickTarget } from "./files";
 import { proposed } from "./filing";
-import { type Answers, askFor, type Question, wholeNumber, withConsent } from "./forms";
+import { type Answers, askFor, type Question, withConsent } from "./forms";
 
 const COMPARE: Question = {
   name: "compare",
@@ -74,8 +75,6 @@ function changing(
     await report(`${title}: done`, outcome, "Undo takes it back.");
   };
 }
-
-const words = (text: string) => text.split(/[\s,]+/).filter(Boolean);
 
 function conversion({ batch, opset, types, keep_io }: Answers) {
   const pairs = words(types.replace(/\s*=\s*/g, "=")).map((pair) => pair.split("="));

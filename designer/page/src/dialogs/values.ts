@@ -2,11 +2,9 @@
 
 import { ask } from "../data/server";
 import { type Edit, edit } from "../state/model";
-import { getState, showValue } from "../state/store";
+import { getState, scope, showValue } from "../state/store";
 import { pickFiles } from "./files";
 import { askFor, type Question } from "./forms";
-
-const scope = () => getState().graph.outline.scope;
 
 export async function addInput() {
   const isFirst = !getState().graph.has("x");

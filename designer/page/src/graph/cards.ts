@@ -22,7 +22,7 @@ export interface Row {
 }
 
 /** Where a value leaves a card. Its label hangs beneath, in room that is the card's own. */
-export interface Outlet {
+interface Outlet {
   value: string;
   label: string;
   /** From the card's middle. */
@@ -30,7 +30,7 @@ export interface Outlet {
 }
 
 /** An input that has no link, since that would be very long or has no source. */
-export interface Stub {
+interface Stub {
   value: string;
   label: string;
   isMissing: boolean;

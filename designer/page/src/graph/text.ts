@@ -1,7 +1,7 @@
 /** The text on cards and links, and its size. */
 
-export const SANS = '"Inter Variable", Inter, system-ui, sans-serif';
-export const MONO = '"JetBrains Mono", ui-monospace, Menlo, Consolas, monospace';
+const SANS = '"Inter Variable", Inter, system-ui, sans-serif';
+const MONO = '"JetBrains Mono", ui-monospace, Menlo, Consolas, monospace';
 export const FONTS = {
   title: { size: 12.5, weight: 600, family: SANS },
   caption: { size: 11, weight: 600, family: SANS },

@@ -8,11 +8,11 @@ import { askFor } from "../dialogs/forms";
 import { addInput, setWeight } from "../dialogs/values";
 import type { Graph } from "../graph/graph";
 import { shortType } from "../graph/text";
-import { copySelection, makeTemplate, removeSelection } from "../state/editing";
 import { edit } from "../state/model";
 import { showValue, useStore } from "../state/store";
 import { Bar, Button, Facts, Field, Heading, IconButton, Link, Section } from "../ui/controls";
 import { amount, bytes, counted, figure } from "../ui/format";
+import { copySelection, makeTemplate, removeSelection } from "./editing";
 import { NodeDetails } from "./NodeDetails";
 import { ValueDetails } from "./ValueDetails";
 

@@ -2,10 +2,10 @@ import { ChevronRight } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
 import { Canvas } from "../canvas/Canvas";
 import type { Marks } from "../canvas/look";
-import { addOperator, connect } from "../state/editing";
 import { enter, goTo } from "../state/model";
 import { attempt, type Crumb, select, useStore } from "../state/store";
 import { Link, Select } from "../ui/controls";
+import { addOperator, connect } from "./editing";
 
 export function Breadcrumbs(props: { name: string; trail: Crumb[]; go(trail: Crumb[]): unknown }) {
   const { trail, go } = props;

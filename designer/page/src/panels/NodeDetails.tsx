@@ -2,19 +2,18 @@
 
 import { ArrowUpRight, CornerDownRight, Plus, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { report } from "../data/report";
 import { ask } from "../data/server";
 import type { NodeRow, Operator } from "../data/types";
 import { askFor } from "../dialogs/forms";
 import { setWeight } from "../dialogs/values";
 import type { Graph } from "../graph/graph";
 import { shortType } from "../graph/text";
-import { removeSelection } from "../state/editing";
 import { useLoaded } from "../state/jobs";
 import { edit, enter } from "../state/model";
 import { showValue, useStore } from "../state/store";
 import { Button, Field, Heading, IconButton, Note, Section } from "../ui/controls";
 import { Documentation, useOperator } from "./Documentation";
+import { removeSelection } from "./editing";
 
 interface Props {
   node: NodeRow;
@@ -29,6 +28,8 @@ interface Details {
 }
 
 const MOST_PORTS = 64;
+
+const hasNoSchema = (operator?: Operator) => !!operator && !operator.since && !operator.template;
 
 function valueNames(graph: Graph, text: string): string[] {
   const names: string[] = [];
@@ -56,8 +57,7 @@ const shower = (value: string) => (
 
 function Inputs({ node, graph, operator, canEdit }: Props) {
   const formals = operator?.inputs ?? [];
-  const isOpenEnded =
-    formals.at(-1)?.option === "variadic" || (operator && !operator.since && !operator.template);
+  const isOpenEnded = formals.at(-1)?.option === "variadic" || hasNoSchema(operator);
   const count = canEdit
     ? Math.max(formals.length, node.inputs.length + (isOpenEnded ? 1 : 0))
     : node.inputs.length;
@@ -176,7 +176,7 @@ function Attributes({ node, operator, canEdit, details }: Props & { details?: De
       action: "Add",
       submit: ({ name, text }) => set(name, text),
     });
-  const isCustom = canEdit && operator && !operator.since && !operator.template;
+  const isCustom = canEdit && hasNoSchema(operator);
   if (!names.length && !isCustom) return null;
   return (
     <Section
@@ -271,7 +271,7 @@ export function NodeDetails({ node, graph, canEdit, children }: Props & { childr
         </div>
       </Section>
       <Inputs {...props} />
-      <Attributes {...props} details={report ? null : details} />
+      <Attributes {...props} details={details} />
       <Outputs {...props} />
       {operator?.doc && (
         <details className="section" onToggle={({ newState }) => setReading(newState === "open")}>

@@ -2,12 +2,12 @@ import { Plus } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
 import { OPERATOR_TYPE } from "../canvas/gestures";
 import { ask } from "../data/server";
-import { addAfterSelection } from "../state/editing";
 import { useLoaded } from "../state/jobs";
 import { attempt, useStore } from "../state/store";
 import { Button, Note } from "../ui/controls";
 import { List } from "../ui/List";
 import { Documentation, useOperator } from "./Documentation";
+import { addAfterSelection } from "./editing";
 
 interface Entry {
   op: string;

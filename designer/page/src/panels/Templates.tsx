@@ -1,9 +1,9 @@
 import { Download, FolderOpen, Pencil, Plus, Shapes, Trash2 } from "lucide-react";
 import { importTemplate, saveTemplate } from "../dialogs/filing";
-import { addAfterSelection } from "../state/editing";
 import { edit, goTo } from "../state/model";
 import { useStore } from "../state/store";
 import { Button, Empty, IconButton } from "../ui/controls";
+import { addAfterSelection } from "./editing";
 import { draggable } from "./Palette";
 
 export function Templates() {

@@ -3,10 +3,10 @@ import { report } from "../data/report";
 import type { NodeRow } from "../data/types";
 import { setWeight } from "../dialogs/values";
 import { type Graph, labelOf } from "../graph/graph";
-import { removeSelection } from "../state/editing";
 import { edit } from "../state/model";
 import { select, setMode, showNodes } from "../state/store";
 import { Button, Field, Heading, Link, Note, Section } from "../ui/controls";
+import { removeSelection } from "./editing";
 
 const MOST_READERS = 40;
 

@@ -1,12 +1,11 @@
 /** What can be done to the selection, from the menu and by keys. */
 
-import type { Selection } from "../canvas/look";
 import { report } from "../data/report";
 import { extractSelection, pickModel, save } from "../dialogs/filing";
-import { copySelection, makeTemplate, paste, removeSelection } from "../state/editing";
 import { move } from "../state/model";
-import { attempt, getState, type Mode, NOTHING, select } from "../state/store";
+import { attempt, getState, type Mode, NOTHING, type Selection, select } from "../state/store";
 import type { Item } from "../ui/Menu";
+import { copySelection, makeTemplate, paste, removeSelection } from "./editing";
 
 export function editItems(mode: Mode, { nodes, value }: Selection): Item[] {
   const isLocked = mode !== "Edit" || !!report;

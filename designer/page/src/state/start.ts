@@ -1,12 +1,11 @@
 /** Fills the store, and keeps the user's choices over a reload. */
 
-import type { Theme } from "../canvas/colours";
 import { report } from "../data/report";
 import { ask } from "../data/server";
 import type { GraphReply, Setup } from "../data/types";
 import { cssFont } from "../graph/text";
 import { poll, receive } from "./model";
-import { type Mode, type Settings, setState, useStore } from "./store";
+import { type Mode, type Settings, setState, type Theme, useStore } from "./store";
 
 /** Browsers may forbid storage, above all to a file. */
 function stored<T>(use: () => T): T | undefined {
@@ -25,20 +24,16 @@ export async function start() {
   ]);
   const { files, labels } = setup.inputs;
   const settings: Settings = {
-    ...{
-      source: files.length ? "files" : setup.pipeline ? "pipeline" : "generated",
-      files,
-      labels,
-    },
-    ...{
-      shapes: "",
-      mean: "",
-      std: "",
-      bgr: false,
-      batch: 0,
-      provider: setup.providers[0],
-      changes: {},
-    },
+    source: files.length ? "files" : setup.pipeline ? "pipeline" : "generated",
+    files,
+    labels,
+    shapes: "",
+    mean: "",
+    std: "",
+    bgr: false,
+    batch: 0,
+    provider: setup.providers[0],
+    changes: {},
   };
   const views: [boolean, Mode][] = [
     [setup.compared, "Compare"],

@@ -2,14 +2,24 @@
 
 import type { ReactNode } from "react";
 import { create } from "zustand";
-import type { Theme } from "../canvas/colours";
-import type { Sight } from "../canvas/director";
-import type { Selection } from "../canvas/look";
 import { type Progress, Unreachable } from "../data/server";
 import type { FileRef, Setup, Status, Summary } from "../data/types";
 import type { Graph } from "../graph/graph";
 
 export type Mode = "Edit" | "Profile" | "Inspect" | "Weights" | "Compare" | "Pipeline";
+
+export type Theme = "light" | "dark";
+
+export interface Selection {
+  nodes: Set<number>;
+  value: string | null;
+}
+
+/** What a canvas is to bring into sight. */
+export interface Sight {
+  node?: number;
+  value?: string;
+}
 
 /** What models are run on, and a pipeline's changed arguments. It goes with every job. */
 export interface Settings {
@@ -63,6 +73,9 @@ export const useStore = create<Store>(
   () => ({ trail: [], selection: NOTHING, sight: null, jobs: [], dialogs: [] }) as unknown as Store,
 );
 export const { getState, setState } = useStore;
+
+/** That of the graph on show. */
+export const scope = () => getState().graph.outline.scope;
 
 export const messageOf = (error: unknown) =>
   error instanceof Error ? error.message : String(error);

@@ -1,23 +1,22 @@
 import { FolderOpen, GitCompareArrows, RefreshCw } from "lucide-react";
 import { useEffect, useMemo, useState } from "react";
 import { Canvas } from "../../canvas/Canvas";
-import type { Sight } from "../../canvas/director";
 import type { Badge, Marks } from "../../canvas/look";
 import { report } from "../../data/report";
 import { ask } from "../../data/server";
 import type { Comparison, Difference } from "../../data/types";
 import { pickFiles } from "../../dialogs/files";
-import { optionalNumber } from "../../dialogs/forms";
 import { Graph } from "../../graph/graph";
 import { Breadcrumbs, ModelCanvas } from "../../panels/ModelCanvas";
 import { Workbench } from "../../panels/Workbench";
+import { compareWith, useComparing } from "../../state/comparing";
 import { useLoaded } from "../../state/jobs";
-import { type Crumb, NOTHING, showValue, useStore } from "../../state/store";
+import { type Crumb, NOTHING, type Sight, showValue, useStore } from "../../state/store";
 import { Button, Empty, Field, Link, Note, Tabs } from "../../ui/controls";
 import { figure, numberOf } from "../../ui/format";
+import { optionalNumber } from "../../ui/parse";
 import { type Column, Table } from "../../ui/Table";
 import { idIn, showNamed } from "../places";
-import { compareWith, useComparing } from "./state";
 
 type Change = Comparison["diff"]["structure"][number];
 type Side = "first" | "second";

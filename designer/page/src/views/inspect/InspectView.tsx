@@ -6,7 +6,7 @@ import type { Graph } from "../../graph/graph";
 import { ModelCanvas } from "../../panels/ModelCanvas";
 import { Workbench } from "../../panels/Workbench";
 import { job, useLoaded } from "../../state/jobs";
-import { attempt, showValue, useStore } from "../../state/store";
+import { showValue, useStore } from "../../state/store";
 import { Bar, Empty, Facts, IconButton, Link, Note, Section } from "../../ui/controls";
 import { counted, figure, numberOf, percent } from "../../ui/format";
 import { InputBar } from "./InputBar";
@@ -184,9 +184,7 @@ function Results({
           !failure && (
             <Note>
               No output looks like class scores.{" "}
-              <Link onClick={() => attempt(() => explain())}>
-                Show the saliency of the largest output
-              </Link>
+              <Link onClick={() => explain()}>Show the saliency of the largest output</Link>
             </Note>
           )
         )}
@@ -196,7 +194,7 @@ function Results({
 }
 
 /** The selected value, or the first output of the selected node. */
-export function useInspected(): string | undefined {
+function useInspected(): string | undefined {
   const { nodes, value } = useStore((state) => state.selection);
   const graph = useStore((state) => state.graph);
   return value ?? graph.byId.get([...nodes].at(-1) ?? -1)?.outputs[0];

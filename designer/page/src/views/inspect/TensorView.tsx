@@ -1,7 +1,6 @@
 import { ChevronLeft, ChevronRight, Download, Zap } from "lucide-react";
 import { useState } from "react";
 import { download } from "../../data/server";
-import { optionalNumber } from "../../dialogs/forms";
 import { kindOf } from "../../panels/ValueDetails";
 import { job, useLoaded } from "../../state/jobs";
 import { useStore } from "../../state/store";
@@ -16,6 +15,7 @@ import {
   Select,
 } from "../../ui/controls";
 import { figure, numberOf, percent } from "../../ui/format";
+import { optionalNumber } from "../../ui/parse";
 import { inject } from "./injection";
 import { type Figures, Histogram, Picture, type Tile } from "./pictures";
 

@@ -2,11 +2,11 @@
 
 import { RefreshCw } from "lucide-react";
 import type { Pace, Pipeline } from "../../data/pipelines";
-import { optionalNumber } from "../../dialogs/forms";
 import type { Loaded } from "../../state/jobs";
 import { showNodes, useStore } from "../../state/store";
 import { Bar, Facts, Field, Heading, IconButton, Link, Note, Section } from "../../ui/controls";
 import { duration, figure, percent } from "../../ui/format";
+import { optionalNumber } from "../../ui/parse";
 
 interface Props {
   pipeline?: Pipeline;

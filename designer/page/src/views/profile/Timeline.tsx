@@ -8,14 +8,9 @@ import { familyOf } from "../../graph/families";
 import { codeWidth } from "../../graph/text";
 import { useStore } from "../../state/store";
 import { duration, percent } from "../../ui/format";
+import type { Linked } from "./tables";
 
 const [AXIS, TRACK] = [18, 26];
-
-interface Props {
-  runs: Run[];
-  isSelected(run: Run, names: string[]): boolean;
-  pick(run: Run, names: string[]): void;
-}
 
 function spansOf(run: Run) {
   let end = 0;
@@ -31,7 +26,7 @@ function roundStep(least: number): number {
   return ([1, 2, 5].find((factor) => factor * power >= least) ?? 10) * power;
 }
 
-export function Timeline({ runs, isSelected, pick }: Props) {
+export function Timeline({ runs, isSelected, pick }: Linked & { runs: Run[] }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const colours = COLOURS[useStore((state) => state.theme)];
   const tracks = useMemo(() => runs.map(spansOf), [runs]);

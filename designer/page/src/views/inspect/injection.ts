@@ -2,9 +2,10 @@
 
 import { create } from "zustand";
 import type { Difference, Guess } from "../../data/types";
-import { type Answers, askFor, optionalNumber, wholeNumber } from "../../dialogs/forms";
+import { type Answers, askFor } from "../../dialogs/forms";
 import { job } from "../../state/jobs";
 import { setMode } from "../../state/store";
+import { optionalNumber, wholeNumber, words } from "../../ui/parse";
 
 export interface Injection {
   name: string;
@@ -23,7 +24,7 @@ function optionsOf({ noise, constant, scale, channels }: Answers) {
   };
   if (Object.values(signal).every((part) => part === null))
     throw new Error("Fill in at least one signal.");
-  const listed = channels.split(/[\s,]+/).filter(Boolean);
+  const listed = words(channels);
   return {
     ...signal,
     channels: listed.length ? listed.map((word) => wholeNumber(word, "A channel")) : null,

@@ -1,7 +1,7 @@
 import { create } from "zustand";
-import type { FileRef } from "../../data/types";
-import { job } from "../../state/jobs";
-import { setMode } from "../../state/store";
+import type { FileRef } from "../data/types";
+import { job } from "./jobs";
+import { setMode } from "./store";
 
 export const useComparing = create(() => ({
   other: null as FileRef | null,

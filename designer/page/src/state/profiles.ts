@@ -1,8 +1,8 @@
 import { create } from "zustand";
-import { ask } from "../../data/server";
-import type { FileRef } from "../../data/types";
-import { job } from "../../state/jobs";
-import { setMode } from "../../state/store";
+import { ask } from "../data/server";
+import type { FileRef } from "../data/types";
+import { job } from "./jobs";
+import { setMode } from "./store";
 
 /** The runs on show, by their numbers. With no `first`, it is the latest. */
 export const useProfiles = create(() => ({

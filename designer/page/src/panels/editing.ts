@@ -6,11 +6,10 @@ import { askFor, choose } from "../dialogs/forms";
 import type { Card } from "../graph/cards";
 import { labelOf } from "../graph/graph";
 import type { Hit } from "../graph/scene";
+import { type Edit, edit, inTurn } from "../state/model";
+import { getState, scope, tell } from "../state/store";
 import { counted } from "../ui/format";
-import { type Edit, edit, inTurn } from "./model";
-import { getState, tell } from "./store";
 
-const scope = () => getState().graph.outline.scope;
 const selectedIds = () => [...getState().selection.nodes];
 
 /** On a link it goes in between; on a node it reads that one's output. */
