@@ -167,3 +167,10 @@ def test_a_broken_model_is_drawn_for_repair(design, folder):
     expect(user.role("complementary", "Problems")).to_contain_text("None")
     user.save()
     onnx.checker.check_model(folder / "broken.onnx", full_check=True)
+
+
+def test_a_slash_that_needs_shift_starts_a_search(design):
+    user = design("net.onnx")
+    user.canvas().dispatch_event("keydown", {"key": "/", "shiftKey": True})
+
+    expect(user.field("Search the graph")).to_be_focused()

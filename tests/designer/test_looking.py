@@ -156,6 +156,18 @@ def test_a_picture_has_a_saliency_and_weights_have_a_view(design, folder):
     )
 
 
+def test_a_weight_of_nans_leaves_the_others_in_order(design, folder):
+    values = {"a": 1, "b": np.nan, "c": 3, "d": 2}
+    weights = {name: np.full(2, x, np.float32) for name, x in values.items()}
+    text = "net (float[2] x) => (float[2] y) { y = Sum(x, a, b, c, d) }"
+    models.save(models.parse(text, **weights), folder / "sum.onnx")
+    user = design("sum.onnx")
+    user.tab("Weights")
+    user.press("Sort by Maximum")
+
+    expect(rows(user, "Weights")).to_have_text([re.compile(f"{x}f32") for x in "bcda"])
+
+
 def test_a_value_in_a_template_in_a_loop_is_seen(design, folder):
     np.savez(folder / "feed.npz", **models.nested_feed(steps=1))
     user = design("nested.onnx", "--input", "feed.npz")

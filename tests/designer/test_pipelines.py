@@ -52,6 +52,18 @@ def test_changing_an_argument_changes_the_samples(user):
     expect(user.field("file_root")).not_to_be_editable()
 
 
+def test_the_selected_operator_may_be_gone_when_the_program_is_read_again(user, folder):
+    sample(user, "flip")
+    user.click("train.py:9")
+    expect(user.field("mean")).to_be_visible()
+    shorter = PROGRAM.partition("    images = fn.flip")[0] + "    return images, labels\n"
+    (folder / "train.py").write_text(shorter)
+    user.press("Read the program again")
+
+    expect(user.role("region", "Bottleneck")).to_be_visible()
+    expect(user.role("table", "Samples")).not_to_contain_text("flip")
+
+
 def test_one_view_says_who_waits_and_the_model_gets_the_batches(user):
     verdict = user.role("region", "Bottleneck")
     expect(verdict).to_contain_text("ONNX Runtime, cpu, batches of 8")

@@ -4,7 +4,7 @@ import type { NodeRow } from "../data/types";
 import { setWeight } from "../dialogs/values";
 import { type Graph, labelOf } from "../graph/graph";
 import { edit } from "../state/model";
-import { select, setMode, showNodes } from "../state/store";
+import { getState, select, setMode, showNodes } from "../state/store";
 import { Button, Field, Heading, Link, Note, Section } from "../ui/controls";
 import { removeSelection } from "./editing";
 
@@ -50,7 +50,9 @@ export function ValueDetails({
     edit(title, { do: verb, graph: scope, ...given });
   async function rename(name: string) {
     await change("Rename a value", "rename_value", { value, name });
-    select({ nodes: new Set(), value: name });
+    // The click that left the field may have selected something else.
+    const now = getState().selection;
+    if (!now.nodes.size && (now.value ?? value) === value) select({ ...now, value: name });
   }
   const retype = (type: string) =>
     change("Set a type", "set_type", { value, type: type.trim() || null });

@@ -5,16 +5,21 @@ import { extractSelection, pickModel, save } from "../dialogs/filing";
 import { move } from "../state/model";
 import { attempt, getState, type Mode, NOTHING, type Selection, select } from "../state/store";
 import type { Item } from "../ui/Menu";
-import { copySelection, makeTemplate, paste, removeSelection } from "./editing";
+import { copySelection, cutSelection, makeTemplate, paste, removeSelection } from "./editing";
 
 export function editItems(mode: Mode, { nodes, value }: Selection): Item[] {
   const isLocked = mode !== "Edit" || !!report;
   const hasNoNodes = !nodes.size || mode === "Pipeline" || !!report;
   const selectAll = () => select({ nodes: new Set(getState().graph.byId.keys()), value: null });
-  const cut = () => copySelection("Cut").then(() => removeSelection(true));
   return [
     { text: "Select all", keys: "Ctrl A", run: selectAll, disabled: mode === "Pipeline" },
-    { text: "Cut", keys: "Ctrl X", run: cut, disabled: isLocked || hasNoNodes, isApart: true },
+    {
+      text: "Cut",
+      keys: "Ctrl X",
+      run: cutSelection,
+      disabled: isLocked || hasNoNodes,
+      isApart: true,
+    },
     { text: "Copy", keys: "Ctrl C", run: () => copySelection(), disabled: hasNoNodes },
     { text: "Paste", keys: "Ctrl V", run: paste, disabled: isLocked },
     {
@@ -56,6 +61,7 @@ export function onKey(event: KeyboardEvent) {
   };
   const outsideFields: typeof anywhere = {
     "/": search,
+    "Shift /": search, // as on German and French keyboards
     Escape: () => select(NOTHING),
     ...(report
       ? {}

@@ -65,8 +65,8 @@ export async function connect(value: string, { node, value: output }: Card) {
 }
 
 /** With `reconnect`, what read a node reads that node's input. */
-export async function removeSelection(reconnect: boolean) {
-  const { selection, graph } = getState();
+export async function removeSelection(reconnect: boolean, selection = getState().selection) {
+  const { graph } = getState();
   const { value } = selection;
   if (value === null) {
     const nodes = graph.nodes.filter(({ id }) => selection.nodes.has(id)).map(({ id }) => id);
@@ -94,6 +94,13 @@ export async function copySelection(deed = "Copied") {
   if (!nodes.length) return;
   await inTurn(({ revision }) => ask("copy", { revision, nodes }));
   tell(`${deed} ${counted(nodes.length, "node")}.`);
+}
+
+export async function cutSelection() {
+  // Something else may be selected by the time that the copy is made.
+  const { selection } = getState();
+  await copySelection("Cut");
+  await removeSelection(true, selection);
 }
 
 export const paste = () => edit("Paste", { do: "paste", graph: scope() });

@@ -23,13 +23,17 @@ interface Props<T> {
   pick?(row: T): void;
 }
 
+/** NaN is neither above nor below any number, and would leave the other rows out of order too. */
+const sortKey = (value: number | string | null) =>
+  Number.isNaN(value) ? Number.POSITIVE_INFINITY : (value ?? Number.NEGATIVE_INFINITY);
+
 export function Table<T>({ label, rows, columns, sortedBy, isSelected, pick }: Props<T>) {
   const [order, setOrder] = useState({ title: sortedBy, isFalling: true });
   const [picked, setPicked] = useState<T>();
   const sorted = useMemo(() => {
     const column = columns.find(({ title }) => title === order.title);
     if (!column) return rows;
-    const keyed = rows.map((row) => ({ row, key: column.value(row) ?? Number.NEGATIVE_INFINITY }));
+    const keyed = rows.map((row) => ({ row, key: sortKey(column.value(row)) }));
     keyed.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0) * (order.isFalling ? -1 : 1));
     return keyed.map(({ row }) => row);
   }, [rows, order]);

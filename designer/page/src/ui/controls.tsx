@@ -123,7 +123,7 @@ export function Field({ label, value, commit, suggest, ...rest }: FieldProps) {
   const [isSending, setSending] = useState(false);
   const reset = () => [setTyped(null), setRefusal(null)];
   async function finish() {
-    if (typed === null || isSending || typed === refusal?.of) return;
+    if (typed === null || isSending) return;
     setSending(true);
     try {
       if (typed !== value) await commit?.(typed);
@@ -150,7 +150,7 @@ export function Field({ label, value, commit, suggest, ...rest }: FieldProps) {
         autoComplete="off"
         onChange={({ target }) => setTyped(target.value)}
         onFocus={() => setFocus(true)}
-        onBlur={() => [setFocus(false), finish()]}
+        onBlur={() => [setFocus(false), typed !== refusal?.of && finish()]}
         onKeyDown={({ key }) => (key === "Enter" ? finish() : key === "Escape" && reset())}
       />
       {rest.after}

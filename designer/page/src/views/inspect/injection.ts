@@ -4,7 +4,7 @@ import { create } from "zustand";
 import type { Difference, Guess } from "../../data/types";
 import { type Answers, askFor } from "../../dialogs/forms";
 import { job } from "../../state/jobs";
-import { setMode } from "../../state/store";
+import { getState, setMode } from "../../state/store";
 import { optionalNumber, wholeNumber, words } from "../../ui/parse";
 
 export interface Injection {
@@ -45,10 +45,14 @@ export async function inject(value: { name: string }) {
     submit: optionsOf,
   });
   if (!answers) return;
+  const before = getState();
   const found = await job<Injection>("Inject a signal", "inject", {
     value,
     options: optionsOf(answers),
   });
+  const { status, settings } = getState();
+  // It would be shown beside the results of another model or input.
+  if (status.revision !== before.status.revision || settings !== before.settings) return;
   setMode("Inspect");
   useInjection.setState({ injection: { ...found, name: value.name } });
 }

@@ -59,7 +59,8 @@ function Open({ name }: { name: string }) {
   const graph = useMemo(() => graphOf(pipeline), [pipeline]);
   const id =
     selection.value === null ? [...selection.nodes][0] : graph.producer(selection.value)?.id;
-  const isDetailed = pipeline && id !== undefined && selection.nodes.size < 2;
+  // The program may have lost that operator since it was selected.
+  const isDetailed = pipeline && id !== undefined && graph.byId.has(id) && selection.nodes.size < 2;
   // Timing takes seconds, so it waits until the user is done with the arguments.
   const timed = useRef(changes);
   if (!isDetailed) timed.current = changes;
