@@ -38,7 +38,10 @@ inline constexpr int kVectorBytes = 16;
 using Raw = __m128i;
 #endif
 #endif
+// How many a vector holds.
 inline constexpr int kLanes = kVectorBytes / 16;
+inline constexpr int kFloats = kVectorBytes / 4;
+inline constexpr int kWords = kVectorBytes / 2;
 
 using U8 = uint8_t __attribute__((vector_size(kVectorBytes)));
 using I16 = int16_t __attribute__((vector_size(kVectorBytes)));
@@ -47,6 +50,7 @@ using I32 = int32_t __attribute__((vector_size(kVectorBytes)));
 using U32 = uint32_t __attribute__((vector_size(kVectorBytes)));
 using U64 = uint64_t __attribute__((vector_size(kVectorBytes)));
 using F32 = float __attribute__((vector_size(kVectorBytes)));
+using F64 = double __attribute__((vector_size(kVectorBytes)));
 
 template <class V>
 HR_INLINE V load(const void* from) {

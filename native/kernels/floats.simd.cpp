@@ -72,8 +72,6 @@ HR_INLINE void sum_taps(const Work* from, int64_t width, int64_t run, Reach<Work
   for (int v = 0; v < kCount; ++v) store(to + v * kStep, sum[v]);
 }
 
-using F64 = double __attribute__((vector_size(kVectorBytes)));
-
 template <class Work>
 void filter(const Work* from, int64_t width, int64_t run, const Reach<Work>* reach, int64_t count,
             Work* to) {

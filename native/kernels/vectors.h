@@ -16,11 +16,8 @@
 
 namespace headrace::HR_TARGET {
 
-// How many a vector holds.
-inline constexpr int kFloats = kVectorBytes / 4;
-inline constexpr int kWords = kVectorBytes / 2;
-
 using Halves = uint16_t __attribute__((vector_size(kVectorBytes / 2)));
+using HalfBytes = uint8_t __attribute__((vector_size(kVectorBytes / 2)));
 using Quarters = uint8_t __attribute__((vector_size(kVectorBytes / 4)));
 
 // Lane i is the 16 bytes at `address(i)`.

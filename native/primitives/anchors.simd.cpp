@@ -7,8 +7,6 @@ namespace {
 
 using namespace headrace::HR_TARGET;
 
-constexpr int kFloats = kVectorBytes / 4;
-
 HR_INLINE F32 larger(F32 a, F32 b) { return a > b ? a : b; }
 HR_INLINE F32 smaller(F32 a, F32 b) { return a < b ? a : b; }
 

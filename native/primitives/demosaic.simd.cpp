@@ -8,8 +8,6 @@ namespace {
 using primitives::Demosaicing;
 using primitives::MosaicRow;
 
-using HalfBytes = uint8_t __attribute__((vector_size(kVectorBytes / 2)));
-
 HR_INLINE void store_levels(uint8_t* to, I16 levels) {
   store(to, __builtin_convertvector(levels, HalfBytes));
 }

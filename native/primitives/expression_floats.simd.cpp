@@ -1,4 +1,4 @@
-// Rounding, exponentials, logarithms and squares of float32.
+// Rounding, exponentials, logarithms and powers of float32.
 #include <limits>
 #include <numbers>
 
@@ -11,7 +11,6 @@ namespace {
 using namespace primitives;
 using std::numbers::log10e, std::numbers::ln2, std::numbers::log2e;
 
-using F64 = double __attribute__((vector_size(kVectorBytes)));
 using Floats = float __attribute__((vector_size(kVectorBytes / 2)));  // as many as F64 has
 
 template <class V, class Function>
@@ -93,11 +92,54 @@ void logarithms(const Operand* in, uint8_t* out, int64_t count) {
   });
 }
 
+// Of a float32's size, to about 1e-13. At 0 and infinity it is just large enough for any power.
+HR_INLINE F64 logarithm(F64 x) {
+  constexpr uint64_t kRootOfHalf = 0x3FE6A09E667F3BCD, kFraction = (uint64_t{1} << 52) - 1;
+  const U64 bits = U64(x) + ((uint64_t{1023} << 52) - kRootOfHalf);
+  // By way of the low bits of 2^52, since only AVX-512 converts such integers.
+  const F64 exponent = F64(bits >> 52 | U64(F64{} + 0x1p52)) - (0x1p52 + 1023);
+  const F64 near_one = F64((bits & kFraction) + kRootOfHalf);
+  const F64 s = (near_one - 1) / (near_one + 1), z = s * s, z2 = z * z;
+  const F64 low = (2 + z * (2. / 3)) + z2 * (2. / 5 + z * (2. / 7));
+  const F64 high = (2. / 9 + z * (2. / 11)) + z2 * (2. / 13 + z * (2. / 15));
+  const F64 result = exponent * ln2 + s * (low + z2 * z2 * high);
+  return x == 0 ? F64{} - 0x1p200 : x < 0x1p200 ? result : x > 0 ? F64{} + 0x1p200 : x;
+}
+
+// With the special cases of the C library's pow.
+HR_INLINE F64 power(F64 x, F64 y) {
+  constexpr uint64_t kSign = uint64_t{1} << 63;
+  const F64 size = F64(U64(x) & ~kSign);
+  // An infinite exponent becomes one that is as good, and whose product with 0 is 0.
+  y = y > 0x1p130 ? F64{} + 0x1p130 : y < -0x1p130 ? F64{} - 0x1p130 : y;
+  F64 times = F64(U64(y) & ~kSign);
+  times = times > 0x1p24 ? F64{} + 0x1p24 : times;  // every float32 from there on is even
+  const F64 shifted = times + 0x1p52;
+  const auto whole = shifted - 0x1p52 == times;
+  const F64 magnitude = exponential(y * logarithm(size));
+  const F64 fractional =
+      (x < 0) & (size < 0x1p200) ? F64{} + std::numeric_limits<double>::quiet_NaN() : magnitude;
+  const F64 result = whole ? F64(U64(magnitude) | (U64(x) & U64(shifted) << 63)) : fractional;
+  return (y == 0) | (x == 1) ? F64{} + 1 : y == 2 ? x * x : result;
+}
+
 void powers(const Operand* in, uint8_t* out, int64_t count) {
   if (in[1].step == 0 && element<float>(in[1].data, 0) == 2) {
     return map<F32>(in, out, count, [](F32 x) { return x * x; });
   }
-  find_scalar_loop(Op::power, DType::f32)(in, out, count);
+  const Operand x = in[0], y = in[1];
+  const auto raise = [&](size_t at, size_t bytes) __attribute__((always_inline)) {
+    const auto read = [&](Operand operand) {
+      Floats values{};
+      std::memcpy(&values, operand.data + (operand.step == 0 ? 0 : at), bytes);
+      return __builtin_convertvector(values, F64);
+    };
+    const Floats result = __builtin_convertvector(power(read(x), read(y)), Floats);
+    std::memcpy(out + at, &result, bytes);
+  };
+  const size_t bytes = 4 * count, rest = bytes % sizeof(Floats);
+  for (size_t at = 0; at < bytes - rest; at += sizeof(Floats)) raise(at, sizeof(Floats));
+  if (rest != 0) raise(bytes - rest, rest);
 }
 
 }  // namespace

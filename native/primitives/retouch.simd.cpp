@@ -7,7 +7,7 @@ namespace headrace::HR_TARGET {
 namespace {
 
 using hr::blend_level, hr::luma;
-using F64 = double __attribute__((vector_size(2 * kVectorBytes)));
+using Doubles = double __attribute__((vector_size(2 * kVectorBytes)));
 
 #define HR_AS(type, vector) __builtin_convertvector(vector, type)
 
@@ -58,16 +58,17 @@ HR_INLINE I32 hue_byte(I32 red, I32 green, I32 blue, I32 high, F32 chroma) {
   const I32 last = is_red ? blue : is_green ? red : green;
   const F32 start = is_red ? F32{} : is_green ? F32{} + 2 : F32{} + 4;
   const F32 ahead = HR_AS(F32, high - last) / chroma, behind = HR_AS(F32, high - next) / chroma;
-  const F32 sixths = HR_AS(F32, HR_AS(F64, start) + HR_AS(F64, ahead) - HR_AS(F64, behind));
+  const F32 sixths =
+      HR_AS(F32, HR_AS(Doubles, start) + HR_AS(Doubles, ahead) - HR_AS(Doubles, behind));
   const F32 whole = sixths < 0 ? F32{} : F32{} + 1;
-  const F32 turns = HR_AS(F32, HR_AS(F64, sixths) / 6.0 + 1.0 - HR_AS(F64, whole));
-  return HR_AS(I32, HR_AS(F64, turns) * 255.0);
+  const F32 turns = HR_AS(F32, HR_AS(Doubles, sixths) / 6.0 + 1.0 - HR_AS(Doubles, whole));
+  return HR_AS(I32, HR_AS(Doubles, turns) * 255.0);
 }
 
 // `high`, less its `share`.
-HR_INLINE I32 dimmed(I32 high, const F64& share) {
+HR_INLINE I32 dimmed(I32 high, const Doubles& share) {
   // By way of floats, since GCC 12 crashes on the direct conversion when it does not optimise.
-  return HR_AS(I32, HR_AS(F64, HR_AS(F32, high)) * (1.0 - share) + 0.5);
+  return HR_AS(I32, HR_AS(Doubles, HR_AS(F32, high)) * (1.0 - share) + 0.5);
 }
 
 }  // namespace
@@ -100,13 +101,13 @@ void step_hue(const uint8_t* from, uint8_t* to, int64_t pixels, int steps) {
     const I32 hue =
         (hue_byte(red, green, blue, high, HR_AS(F32, larger(chroma, one))) + steps) & 255;
     const F32 ratio = HR_AS(F32, chroma) / HR_AS(F32, larger(high, one));
-    const F32 saturation = HR_AS(F32, HR_AS(I32, HR_AS(F64, ratio) * 255.0)) / 255.0F;
+    const F32 saturation = HR_AS(F32, HR_AS(I32, HR_AS(Doubles, ratio) * 255.0)) / 255.0F;
 
     const I32 sixth = (hue * 1542 + 257) >> 16;  // hue * 6 / 255
     const F32 part = HR_AS(F32, hue * 6 - sixth * 255) / 255.0F;
-    const I32 low = dimmed(high, HR_AS(F64, saturation));
-    const I32 falling = dimmed(high, HR_AS(F64, saturation * part));
-    const I32 rising = dimmed(high, HR_AS(F64, saturation) * (1.0 - HR_AS(F64, part)));
+    const I32 low = dimmed(high, HR_AS(Doubles, saturation));
+    const I32 falling = dimmed(high, HR_AS(Doubles, saturation * part));
+    const I32 rising = dimmed(high, HR_AS(Doubles, saturation) * (1.0 - HR_AS(Doubles, part)));
     place(sixth == 6 ? I32{} : sixth, high, low, rising, falling, red, green, blue);
   });
 }

@@ -117,7 +117,6 @@ struct Ycc {
 }  // namespace
 
 void encode_colour(const primitives::RowPair& shared, int64_t width) {
-  using HalfBytes = uint8_t __attribute__((vector_size(kVectorBytes / 2)));
   const primitives::RowPair rows = shared;  // a copy, which the stores cannot alias
   for (int64_t x = 0; x < width; x += kVectorBytes) {
     // Means round up and down by turns.

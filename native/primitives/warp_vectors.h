@@ -5,7 +5,7 @@
 
 namespace headrace::HR_TARGET::warp_vectors {
 
-inline constexpr int kPixels = kVectorBytes / 4;
+inline constexpr int kPixels = kFloats;
 
 HR_INLINE F32 splat(float value) { return value - F32{}; }
 

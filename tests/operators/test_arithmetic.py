@@ -116,6 +116,24 @@ def test_float_functions_are_within_two_ulps(target):
         np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(expected[got == 0]))
 
 
+@np.errstate(all="ignore")
+def test_powers_have_the_special_cases_of_c_and_are_nearly_always_correctly_rounded(target):
+    sizes = [0, 1e-45, 0.5, 1 - 2**-24, 1, 1 + 2**-23, 1.5, 2, 3, 2**23 + 1, 2**24 - 1, 2**24, 3e38]
+    odd = np.float32([*sizes, np.inf, np.nan])
+    pairs = np.reshape(np.meshgrid([*odd, *-odd], [*odd, *-odd]), (2, -1))
+    rng = np.random.default_rng(2)
+    bases = np.exp(rng.normal(0, 1, 20_001) * 10.0 ** rng.uniform(-6, 1.3, 20_001))
+    x, y = np.hstack([pairs, [bases, rng.uniform(-100, 88, 20_001) / np.log(bases)]], dtype="f4")
+
+    (got,) = run_op(lambda a, b: a**b, [x], [y])
+
+    expected = (x.astype(float) ** y.astype(float)).astype(np.float32)
+    numbers = ~np.isnan(expected)
+    np.testing.assert_allclose(got, expected, rtol=2**-23, atol=2**-149)
+    np.testing.assert_array_equal(np.signbit(got[numbers]), np.signbit(expected[numbers]))
+    assert np.mean(got[numbers] == expected[numbers]) > 0.999
+
+
 def test_whole_logarithms_and_powers_are_exact(target):
     n = np.arange(11, dtype=np.float32)
 
