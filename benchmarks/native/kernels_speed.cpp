@@ -132,7 +132,7 @@ void resize(const std::string& name, Image in, Image out, const Store& store = {
 
 void cast(const std::string& name, Image in, Image out, const Store& store = {}) {
   measure("convert " + name, in, out, store.cold,
-          [&](const Tensor& from, const Tensor& to) { convert(from, to, store, arena); });
+          [&](const Tensor& from, const Tensor& to) { convert(from, to, store); });
 }
 
 }  // namespace

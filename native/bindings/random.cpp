@@ -30,7 +30,7 @@ nb::object draw(uint64_t key, const Numbers& positions, int dtype, int64_t count
     require(sample.rank >= 0 && sample.rank <= kMaxRank, "an input's rank");
     std::copy_n(memory->shape + 1, sample.rank, sample.shape.begin());
     sample.pack();
-    const int64_t size = sample.count() * size_of(sample.dtype);
+    const int64_t size = sample.bytes();
     const bool shared = memory->shape[0] == 1;
     require(memory->len == size * (shared ? 1 : std::ssize(positions)), "an input's size");
     in.push_back(sample);

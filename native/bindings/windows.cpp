@@ -1,27 +1,14 @@
 // Reads a window of an array in a file, without taking the GIL back after each piece.
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "bindings/casts.h"
 #include "bindings/gil.h"
+#include "runtime/files.h"
 
 namespace headrace::bindings {
 namespace {
 
 using Offsets = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-int read_all(int file, int64_t offset, std::span<uint8_t> into) {
-  while (!into.empty()) {
-    const ssize_t got = pread(file, into.data(), into.size(), offset);
-    if (got == 0) return -1;
-    if (got < 0 && errno != EINTR) return errno;
-    into = into.subspan(std::max<ssize_t>(got, 0));
-    offset += std::max<ssize_t>(got, 0);
-  }
-  return 0;
-}
 
 // Fills `out` with the rows of each piece. `pieces` are places in the file, and `rows` ascending
 // places in a piece. Gives 0, an error number, or -1 if the file ends early.
@@ -37,7 +24,7 @@ int read_rows(int file, const Offsets& pieces, const Offsets& rows, nb::handle o
   std::vector<uint8_t> scratch(starts.size() > 1 ? starts.back() + row_bytes : 0);
   for (const int64_t piece : std::span(pieces.data(), pieces.size())) {
     const std::span<uint8_t> into = scratch.empty() ? std::span(to, row_bytes) : scratch;
-    if (const int error = read_all(file, piece, into)) return error;
+    if (const int error = runtime::read_all(file, piece, into)) return error;
     for (const int64_t start : starts) {
       if (!scratch.empty()) std::copy_n(scratch.data() + start, row_bytes, to);
       to += row_bytes;

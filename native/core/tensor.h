@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 namespace headrace {
 
@@ -16,6 +17,16 @@ enum class DType : uint8_t { u8, u16, u32, u64, i8, i16, i32, i64, f16, f32, f64
 constexpr int64_t size_of(DType type) {
   constexpr std::array<int64_t, 12> kSizes{1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 1};
   return kSizes[static_cast<size_t>(type)];
+}
+
+template <class T>
+constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+constexpr T round_up(T value, std::type_identity_t<T> step) {
+  return divide_up(value, step) * step;
 }
 
 inline constexpr int kMaxRank = 8;
@@ -33,6 +44,8 @@ struct Tensor {
     for (int axis = 0; axis < rank; ++axis) total *= shape[axis];
     return total;
   }
+
+  int64_t bytes() const { return count() * size_of(dtype); }
 
   // Sets the strides to row-major order with no gaps.
   void pack() {

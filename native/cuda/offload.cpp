@@ -8,8 +8,6 @@
 namespace headrace::cuda {
 namespace {
 
-size_t bytes_of(const Tensor& tensor) { return tensor.count() * size_of(tensor.dtype); }
-
 Tensor packed_at(Tensor like, uint8_t* data) {
   like.data = data;
   like.pack();
@@ -30,23 +28,23 @@ class CudaOffload final : public runtime::Offload {
 
   uint8_t* allocate(size_t bytes) override { return staging_.scratch(bytes); }
 
-  Tensor upload(const Tensor& host, bool shared, Arena& arena) override {
+  Tensor upload(const Tensor& host, bool shared) override {
     const auto send = [&] {
-      const Staged<uint8_t> staged = staging_.outgoing<uint8_t>(bytes_of(host));
-      kernels::convert(host, packed_at(host, staged.host), {}, arena);
+      const Staged<uint8_t> staged = staging_.outgoing<uint8_t>(host.bytes());
+      kernels::convert(host, packed_at(host, staged.host), {});
       return staged.device;
     };
     if (!shared) return packed_at(host, send());
     const std::lock_guard lock(mutex_);
-    uint8_t*& device = shared_[{host.data, bytes_of(host)}];
+    uint8_t*& device = shared_[{host.data, host.bytes()}];
     if (device == nullptr) device = send();
     return packed_at(host, device);
   }
 
   void download(At at, const Tensor& in, uint8_t* host) override {
-    const Staged<uint8_t> staged = staging_.returning(bytes_of(in));
+    const Staged<uint8_t> staged = staging_.returning(in.bytes());
     describe_convert(staging_, at, in, packed_at(in, staged.device), {});
-    downloads_[at.row].push_back({host, staged.host, bytes_of(in)});
+    downloads_[at.row].push_back({host, staged.host, in.bytes()});
   }
 
   void convert(At at, const Tensor& in, const Tensor& out, const kernels::Store& store) override {

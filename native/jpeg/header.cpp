@@ -49,8 +49,6 @@ constexpr uint8_t kTypicalTables[] = {
 
 Status damaged(std::string detail) { return {Fault::damaged, std::move(detail)}; }
 
-int divide_up(int value, int divisor) { return (value + divisor - 1) / divisor; }
-
 bool starts_with(Bytes body, std::string_view text) {
   return body.size() >= text.size() && std::memcmp(body.data(), text.data(), text.size()) == 0;
 }

@@ -15,8 +15,6 @@ constexpr size_t kBudgetPerMille = 17, kKeyBytes = 24;
 
 constexpr uint8_t kGuessedDcBits = 6;
 
-int round_up(int value, int step) { return (value + step - 1) / step * step; }
-
 }  // namespace
 
 void Index::lay_out(const Header& header, int spacing) {

@@ -14,8 +14,6 @@ constexpr size_t kBandBytes = 64 << 10;
 constexpr int kMinRingRows = 4;
 constexpr int kMargin = 64;  // before each row of samples
 
-int round_up(int value, int step) { return (value + step - 1) / step * step; }
-
 uint64_t bit_address(const uint8_t* data, uint32_t bit) {
   return uint64_t{reinterpret_cast<uintptr_t>(data)} * 8 + bit;
 }

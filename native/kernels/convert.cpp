@@ -259,7 +259,7 @@ DType work_type(DType from, DType to, bool normalises) {
 
 }  // namespace
 
-void convert(const Tensor& in, const Tensor& out, const Store& store, Arena& /*arena*/) {
+void convert(const Tensor& in, const Tensor& out, const Store& store) {
   if (out.count() == 0) return;
   const Walk walk(in, out, store);
   const bool normalises = !store.mean.empty();

@@ -28,7 +28,7 @@ struct Store {
 };
 
 // `in` and `out` have the same shape.
-void convert(const Tensor& in, const Tensor& out, const Store& store, Arena& arena);
+void convert(const Tensor& in, const Tensor& out, const Store& store);
 
 // `values` has length 1 or out.shape[axis].
 void fill(const Tensor& out, int axis, std::span<const double> values);

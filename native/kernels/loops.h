@@ -15,6 +15,8 @@ namespace headrace::kernels {
 
 inline constexpr int kMaxChannels = 4;  // of an 8-bit image on the fast paths
 inline constexpr int kWidestVector = 64;
+// Smaller outputs cost the cache little, and the fence after streaming would outweigh the gain.
+inline constexpr int64_t kStreamingBytes = 64 << 10;
 
 struct Extent {
   int64_t rows = 0;

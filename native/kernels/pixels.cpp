@@ -10,8 +10,6 @@ namespace {
 constexpr int64_t kTile = 1024;
 // A transposed tile takes whole cache lines from each of its columns.
 constexpr Extent kTransposedTile{128, 128};
-// Smaller outputs cost the cache little, and the fence after streaming would outweigh the gain.
-constexpr int64_t kStreamingBytes = 64 << 10;
 // The ends of a row share their cache lines, so a short one has little to stream.
 constexpr int64_t kStreamingRow = 512;
 

@@ -113,7 +113,7 @@ void resample_fixed(Tensor in, const Destination& out, const Resampling& how, Ar
       from.narrow(axis, index[axis], 1);
       to.narrow(axis, index[axis], 1);
     }
-    if (transposed) convert(from, frame, {}, arena);
+    if (transposed) convert(from, frame, {});
     rows.point_at(transposed ? frame.data : from.data);
     // Rows in memory cannot fail.
     static_cast<void>(resampler.run(rows, to.tensor.data, to.tensor.dtype, to.store));
@@ -201,7 +201,7 @@ void resample(const Tensor& in, const Tensor& out, const Resampling& how, const 
     return resample_fixed(in, {out, store}, how, arena);
   const Tensor bytes = allocate_like(out, DType::u8, arena);
   resample_fixed(in, {bytes, {}}, how, arena);
-  convert(bytes, out, store, arena);
+  convert(bytes, out, store);
 }
 
 Status resample(RowSource& in, const Tensor& out, const Resampling& how, const Store& store,

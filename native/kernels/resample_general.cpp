@@ -70,11 +70,11 @@ class Volumes {
       rounded.data = rounded_;
       rounded.dtype = dtype_;
       rounded.pack();
-      convert(results, rounded, {}, arena_);
+      convert(results, rounded, {});
       results = rounded;
     }
     out.store.cold = false;  // blocks are too small to stream
-    convert(results, out.tensor, out.store, arena_);
+    convert(results, out.tensor, out.store);
   }
 
   Destination slice(Destination out, int64_t z) const {
@@ -289,7 +289,7 @@ void run_volumes(const Tensor& in, DType readable, const Destination& out, const
       from.narrow(axis, index[axis], 1);
       to.narrow(axis, index[axis], 1);
     }
-    if (repacks) convert(from, packed, {}, arena);
+    if (repacks) convert(from, packed, {});
     method.run(repacks ? packed.data : from.data, to);
   });
 }

@@ -18,7 +18,7 @@ Status concat(const Call& call) {
   require(axis >= 0 && axis < out.rank, "concat's axis");
   // Each tensor is a matrix of bytes, with a row for each index of the axes before `axis`.
   const int64_t width = out.shape[axis] * out.stride[axis];
-  const int64_t rows = out.count() * size_of(out.dtype) / width;
+  const int64_t rows = out.bytes() / width;
   const auto width_of = [&](const Tensor& in) { return in.count() / rows * size_of(in.dtype); };
   int64_t total = 0;
   for (const Tensor& in : call.in) total += width_of(in);

@@ -44,11 +44,9 @@ void with_any_type(DType type, Body&& body) {
 // As in fn.cast: saturates, rounds halves away from zero, and takes NaN to 0.
 template <class To, class From>
 To saturate(From value) {
-  static_assert(std::is_floating_point_v<From>);
+  static_assert(std::is_floating_point_v<From> && !std::is_same_v<To, bool>);
   if constexpr (std::is_floating_point_v<To>) {
     return static_cast<To>(value);
-  } else if constexpr (std::is_same_v<To, bool>) {
-    return std::abs(value) >= From{0.5};
   } else {
     using Limits = std::numeric_limits<To>;
     const From whole = std::round(value);

@@ -6,6 +6,7 @@
 #include "kernels/kernels.h"
 #include "kernels/loops.h"
 #include "primitives/broadcast.h"
+#include "primitives/elements.h"
 #include "primitives/lookup.h"
 
 namespace headrace::primitives {
@@ -42,7 +43,7 @@ void repeat(const uint8_t* from, int64_t known, int64_t count, const Value& valu
   }
 }
 
-void cast(DType from, const uint8_t* in, DType to, uint8_t* out, int64_t count, Arena& arena) {
+void cast(DType from, const uint8_t* in, DType to, uint8_t* out, int64_t count) {
   const auto& floats = HR_DISPATCH(kCastLoops).floats;
   const auto aligned = [](const uint8_t* data) {
     return reinterpret_cast<uintptr_t>(data) % 4 == 0;
@@ -52,8 +53,8 @@ void cast(DType from, const uint8_t* in, DType to, uint8_t* out, int64_t count, 
   } else if (from == DType::f32 && aligned(in)) {
     floats.narrow(to, reinterpret_cast<const float*>(in), out, count);
   } else {
-    kernels::convert({const_cast<uint8_t*>(in), from, 1, {count}, {size_of(from)}},
-                     {out, to, 1, {count}, {size_of(to)}}, {}, arena);
+    kernels::convert(vector_of(const_cast<uint8_t*>(in), from, count), vector_of(out, to, count),
+                     {});
   }
 }
 
@@ -208,7 +209,7 @@ class Interpreter {
       in[i].data += skipped / kChunk * in[i].step;
     }
     if (step.loop != nullptr) return step.loop(in.data(), to, count);
-    cast(values_[step.operands[0]].type, in[0].data, step.type, to, count, arena_);
+    cast(values_[step.operands[0]].type, in[0].data, step.type, to, count);
   }
 
   // In pieces, so that the memory takes one while the next is computed.
@@ -258,7 +259,7 @@ void evaluate(std::span<const double> steps, std::span<const Tensor> in, const T
   const Tensor* bytes = out.count() > kBlock ? lone_bytes(in, out) : nullptr;
   const int64_t size = size_of(out.dtype);
   if (bytes == nullptr || !interpreter.is_costly()) {
-    return interpreter.run(cold && out.count() * size >= kStreamingBytes);
+    return interpreter.run(cold && out.count() * size >= kernels::kStreamingBytes);
   }
 
   std::array<uint8_t, 256> every_byte;

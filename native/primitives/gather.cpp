@@ -16,7 +16,7 @@ Status gather(const Call& call) {
   for (int before = 0; before < axis; ++before) outer *= in.shape[before];
   const int64_t slice = in.stride[axis], extent = in.shape[axis];
   const std::span picked(indices.as<const int64_t>(), indices.count());
-  require(outer * std::ssize(picked) * slice == out.count() * size_of(out.dtype), "gather's shape");
+  require(outer * std::ssize(picked) * slice == out.bytes(), "gather's shape");
   for (const int64_t index : picked) require(index >= 0 && index < extent, "gather's indices");
 
   uint8_t* to = out.data;

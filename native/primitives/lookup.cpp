@@ -88,7 +88,7 @@ void look_up_bytes(const uint8_t* in, const uint8_t* tables, int64_t size, int64
   int64_t done = size == 1 ? HR_DISPATCH(permute_bytes)(in, tables, channels, out, count) : 0;
   if (size == 4 && channels == 1 && count >= kWorthSplitting) {
     const uintptr_t to_line = -reinterpret_cast<uintptr_t>(out) % 64;
-    const bool streams = cold && 4 * count >= kStreamingBytes && to_line % 4 == 0;
+    const bool streams = cold && 4 * count >= kernels::kStreamingBytes && to_line % 4 == 0;
     done = static_cast<int64_t>(to_line / 4);
     copy_entries<4>(in, tables, 1, out, done);
     done += HR_DISPATCH(permute_words)(in + done, tables, out + 4 * done, count - done, streams);

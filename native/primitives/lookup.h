@@ -7,9 +7,6 @@
 
 namespace headrace::primitives {
 
-// Smaller results cost the cache little, and the fence after streaming would outweigh the gain.
-inline constexpr int64_t kStreamingBytes = 65536;
-
 // `tables` has 256 entries of `size` bytes for each of the `channels`, which `in` interleaves.
 // `cold` is as in Call.
 void look_up_bytes(const uint8_t* in, const uint8_t* tables, int64_t size, int64_t channels,

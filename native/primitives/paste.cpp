@@ -82,7 +82,7 @@ Status paste(const Call& call) {
         cut(from, axis, box.along(axis).source_start, to.shape[axis]);
       }
     }
-    kernels::convert(from, to, {}, call.arena);
+    kernels::convert(from, to, {});
   }
   return {};
 }

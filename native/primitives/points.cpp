@@ -29,11 +29,11 @@ Status map_points(const Call& call) {
     count = std::min(most, each - done % each);
     const Tensor from = vector_of(in.data + done * n * size_of(in.dtype), in.dtype, count * n);
     const Tensor to = vector_of(out.data + done * m * size_of(out.dtype), out.dtype, count * m);
-    if (widens) kernels::convert(from, vector_of(before, DType::f32, count * n), {}, call.arena);
+    if (widens) kernels::convert(from, vector_of(before, DType::f32, count * n), {});
     HR_DISPATCH(map_points_by)(matrices.as<const float>() + done / each * m * (n + 1), m, n,
                                widens ? before : from.as<const float>(), count,
                                narrows ? after : to.as<float>());
-    if (narrows) kernels::convert(vector_of(after, DType::f32, count * m), to, {}, call.arena);
+    if (narrows) kernels::convert(vector_of(after, DType::f32, count * m), to, {});
   }
   return {};
 }

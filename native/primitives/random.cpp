@@ -17,17 +17,8 @@ using hr::Distribution, hr::Draws, hr::first_above, hr::Normals;
 
 constexpr int64_t kBlock = 2048;  // values at a time; even, since normal ones come in pairs
 
-Tensor vector_at(void* data, DType type, int64_t count) {
-  return {static_cast<uint8_t*>(data), type, 1, {count}, {size_of(type)}};
-}
-
 Tensor part_of(const Tensor& all, int64_t first, int64_t count) {
-  return vector_at(all.data + first * size_of(all.dtype), all.dtype, count);
-}
-
-void convert(const Tensor& from, const Tensor& to, Arena& arena) {
-  const Arena::Scope scope(arena);
-  kernels::convert(from, to, {}, arena);
+  return vector_of(all.data + first * size_of(all.dtype), all.dtype, count);
 }
 
 const Tensor& signal_of(const Call& call) {
@@ -46,18 +37,18 @@ void in_blocks(const Call& call, const Make& make) {
   T* const values = call.arena.allocate<T>(std::min(total, kBlock) + 1);
   for (int64_t first = 0; first < total; first += kBlock) {
     const int64_t count = std::min(kBlock, total - first);
-    const Tensor block = vector_at(values, kTypeOf<T>, count);
+    const Tensor block = vector_of(values, kTypeOf<T>, count);
     values[count] = 0;
     if (call.in.empty()) {
       std::fill_n(values, count, T{0});
     } else {
-      convert(part_of(signal_of(call), first, count), block, call.arena);
+      kernels::convert(part_of(signal_of(call), first, count), block, {});
     }
     make(values, count);
     if (out.dtype == DType::f32) {
       std::copy_n(values, count, out.as<float>() + first);
     } else {
-      convert(block, part_of(out, first, count), call.arena);
+      kernels::convert(block, part_of(out, first, count), {});
     }
   }
 }
@@ -86,7 +77,7 @@ void with_bits(DType type, const Body& body) {
 template <class Bits>
 Bits bits_of(double value, DType type) {
   Bits bits{};
-  kernels::fill(vector_at(&bits, type, 1), 0, {&value, 1});
+  kernels::fill(vector_of(&bits, type, 1), 0, {&value, 1});
   return bits;
 }
 
@@ -114,7 +105,7 @@ Status accumulate(const Tensor& weights, int64_t options, Arena& arena, std::spa
                    std::to_string(options) + " options. Give it one for each.");
   }
   sums = {arena.allocate<double>(options), static_cast<size_t>(options)};
-  convert(part_of(weights, 0, options), vector_at(sums.data(), DType::f64, options), arena);
+  kernels::convert(part_of(weights, 0, options), vector_of(sums.data(), DType::f64, options), {});
   const bool negative = std::ranges::any_of(sums, [](double weight) { return weight < 0; });
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
   if (!negative && std::isnormal(sums.back())) return {};
@@ -127,7 +118,7 @@ Status pick(const Call& call, Draws& draws) {
   Tensor from = call.in[0];
   int64_t options = from.shape[0];
   if (from.rank == 0) {
-    convert(part_of(from, 0, 1), vector_at(&options, DType::i64, 1), call.arena);
+    kernels::convert(part_of(from, 0, 1), vector_of(&options, DType::i64, 1), {});
   }
   if (options < 1) {
     return invalid("there are " + std::to_string(options) + " options. Give at least one.");
@@ -140,9 +131,9 @@ Status pick(const Call& call, Draws& draws) {
   }
   if (from.rank > 0 && from.dtype != out.dtype) {
     const Tensor given = part_of(from, 0, from.count());
-    from = vector_at(call.arena.allocate<double>(given.count()), out.dtype, given.count());
+    from = vector_of(call.arena.allocate<double>(given.count()), out.dtype, given.count());
     require(given.count() == options, "options that are to be converted");
-    convert(given, from, call.arena);
+    kernels::convert(given, from, {});
   }
   const int64_t each = from.rank == 0 ? 1 : from.count() / options;
   require(each > 0 && out.count() % each == 0, "the shape of what is picked");
@@ -203,7 +194,7 @@ void shot_by_table(const Call& call, Draws& draws, double factor, int64_t levels
 void shot(const Call& call, Draws& draws) {
   const Tensor &in = signal_of(call), &out = call.out[0];
   const double factor = call.number(1);
-  if (factor == 0) return void(std::memcpy(out.data, in.data, out.count() * size_of(out.dtype)));
+  if (factor == 0) return void(std::memcpy(out.data, in.data, out.bytes()));
   const int64_t levels = out.dtype == DType::u8 ? hr::shot_levels(factor, out.count()) : 0;
   if (levels > 0) return shot_by_table(call, draws, factor, levels);
   uint64_t index = 0;
@@ -222,7 +213,7 @@ void salt_and_pepper(const Call& call, Draws& draws) {
   require(axis >= -1 && axis < in.rank, "the channel axis");
   const int64_t channels = axis < 0 ? 1 : in.shape[axis];
   const int64_t inner = axis < 0 ? 1 : in.stride[axis] / size_of(in.dtype);
-  std::memcpy(out.data, in.data, out.count() * size_of(out.dtype));
+  std::memcpy(out.data, in.data, out.bytes());
   with_bits(out.dtype, [&]<class Bits>(Bits) {
     const std::array colours{bits_of<Bits>(call.number(4), out.dtype),
                              bits_of<Bits>(call.number(3), out.dtype)};

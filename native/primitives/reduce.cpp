@@ -135,8 +135,7 @@ Status reduce(const Call& call) {
   if (divided) apply([divisor = call.number(3)](double x) { return x / divisor; });
   if (call.whole(2) != 0) apply([](double x) { return std::sqrt(x); });
   if (to_integer) apply([](double x) { return std::trunc(x); });
-  kernels::convert(vector_of(totals, DType::f64, count), vector_of(out.data, out.dtype, count), {},
-                   call.arena);
+  kernels::convert(vector_of(totals, DType::f64, count), vector_of(out.data, out.dtype, count), {});
   return {};
 }
 HR_KERNEL(reduce);

@@ -34,8 +34,6 @@ Quantisation scale_steps(int which, int quality) {
   return table;
 }
 
-int64_t round_up(int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; }
-
 // One component, in whole blocks.
 class Plane {
  public:

@@ -17,7 +17,7 @@ Status subsample(const Call& call) {
     in.shape[axis] = out.shape[axis];
     if (out.shape[axis] > 1) in.stride[axis] *= step;
   }
-  kernels::convert(in, out, {}, call.arena);
+  kernels::convert(in, out, {});
   return {};
 }
 HR_KERNEL(subsample);

@@ -129,7 +129,7 @@ Status warp(const Call& call) {
   require(smooth || in.dtype == out.dtype, "warp's types");
   if (call.number(5) == 0) {
     require(in.count() == out.count() && in.dtype == out.dtype, "an unwarped sample's shape");
-    std::copy_n(in.data, in.count() * size_of(in.dtype), out.data);
+    std::copy_n(in.data, in.bytes(), out.data);
     return {};
   }
   const double fill = call.number(4);

@@ -180,8 +180,7 @@ void filtered(const Call& call, const Source& in, Filter filter, const Run& run,
     filter == Filter::linear ? loop(in, run, values) : curved<T>(in, filter, run, values);
     if (direct) return;
     const int64_t count = run.count * in.channels;
-    kernels::convert(vector_of(values, kTypeOf<Work>, count), vector_of(out, wanted, count), {},
-                     call.arena);
+    kernels::convert(vector_of(values, kTypeOf<Work>, count), vector_of(out, wanted, count), {});
   });
 }
 

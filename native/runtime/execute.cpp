@@ -11,8 +11,6 @@ namespace {
 std::span<const int> listed(const int& slot) { return {&slot, 1}; }
 std::span<const int> listed(const std::vector<int>& slots) { return slots; }
 
-int64_t bytes_of(const Tensor& tensor) { return tensor.count() * size_of(tensor.dtype); }
-
 }  // namespace
 
 std::span<const int> inputs_of(const Step& step) {
@@ -100,7 +98,7 @@ bool Sample::takes(const Step& step) {
 
 Status Sample::run(const LinkStep& step) {
   Value &in = value(step.in), &out = value(step.out);
-  require(bytes_of(in.tensor) == bytes_of(out.tensor), "linked sizes");
+  require(in.tensor.bytes() == out.tensor.bytes(), "linked sizes");
   if (out.tensor.count() == 0) return {};
   Tensor source;
   if (Status status = read(in, out, source); !status.ok()) return status;
@@ -168,7 +166,7 @@ Status Sample::read(Value& value, const Value& out, Tensor& tensor) {
   if (Status status = finish_decoding(value); !status.ok()) return status;
   tensor = value.tensor;
   if (value.on_gpu || !out.on_gpu) return {};
-  if (value.uploaded == nullptr) value.uploaded = gpu().upload(tensor, value.shared, arena_).data;
+  if (value.uploaded == nullptr) value.uploaded = gpu().upload(tensor, value.shared).data;
   tensor.data = value.uploaded;
   tensor.pack();
   return {};
@@ -177,8 +175,7 @@ Status Sample::read(Value& value, const Value& out, Tensor& tensor) {
 void Sample::convert(const Value& out, int turn, const Tensor& from, const Tensor& to,
                      const kernels::Store& store) {
   if (out.on_gpu) return gpu().convert(at(turn), from, to, store);
-  const Arena::Scope scope(arena_);
-  kernels::convert(from, to, store, arena_);
+  kernels::convert(from, to, store);
 }
 
 Offload& Sample::gpu() const {
@@ -203,7 +200,7 @@ Status Sample::pack(Value& value) {
 
 void Sample::give_memory(Value& value) {
   if (value.tensor.data != nullptr) return;
-  const auto size = static_cast<size_t>(bytes_of(value.tensor));
+  const auto size = static_cast<size_t>(value.tensor.bytes());
   Block* best = nullptr;
   for (Block* block = blocks_; block != nullptr; block = block->next) {
     const bool fits = block->users == 0 && block->size >= size && block->size <= 4 * size;

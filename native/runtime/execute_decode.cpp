@@ -49,7 +49,7 @@ Status Sample::run(const DecodeStep& step, const Tensor* image) {
             "library image size");
     window = *image;
     for (int axis = 0; axis < 2; ++axis) window.narrow(axis, start[axis], extent[axis]);
-    if (out.on_gpu && !empty) window = gpu().upload(window, false, arena_);
+    if (out.on_gpu && !empty) window = gpu().upload(window, false);
   } else {
     RowSource* rows = nullptr;
     if (Status status = open(step, start, extent, rows, window); !status.ok() || empty)
@@ -146,7 +146,7 @@ Tensor Sample::with_planar_rows(const Tensor& image) {
   Tensor planar = image;
   planar.stride = {image.shape[1], 1, image.shape[0] * image.shape[1]};
   planar.data = arena_.allocate<uint8_t>(planar.count());
-  kernels::convert(image, planar, {}, arena_);
+  kernels::convert(image, planar, {});
   return planar;
 }
 

@@ -39,7 +39,7 @@ class Offload {
   // For the rest of the job, aligned to 16.
   virtual uint8_t* allocate(size_t bytes) = 0;
   // The result is packed. What is `shared` goes up once, however many samples ask.
-  virtual Tensor upload(const Tensor& host, bool shared, Arena& arena) = 0;
+  virtual Tensor upload(const Tensor& host, bool shared) = 0;
   virtual void download(At at, const Tensor& in, uint8_t* host) = 0;
 
   // Those of kernels/kernels.h. Only `resample` takes further turns.

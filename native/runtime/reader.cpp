@@ -9,6 +9,8 @@
 #include <system_error>
 #include <thread>
 
+#include "runtime/files.h"
+
 namespace headrace::runtime {
 namespace {
 
@@ -27,8 +29,7 @@ int64_t version_of(const struct stat& info) {
   return static_cast<int64_t>((changed + info.st_size) & INT64_MAX);
 }
 
-Status from_errno() {
-  const int code = errno;
+Status from_errno(int code = errno) {
   if (code == ENOENT || code == ENOTDIR) return {Fault::missing, ""};
   return {Fault::unreadable, std::generic_category().message(code)};
 }
@@ -80,13 +81,9 @@ Status Read::read_file(size_t row) {
 
   const auto size = static_cast<size_t>(range.size);
   std::shared_ptr<Buffer> buffer = pool_->acquire(size);
-  for (size_t done = 0; done < size;) {
-    const ssize_t got = pread(file.number, buffer->data() + done, size - done,
-                              range.offset + static_cast<off_t>(done));
-    if (got < 0 && errno != EINTR) return from_errno();
-    if (got == 0) return {Fault::truncated, "it shrank while it was being read"};
-    done += std::max<ssize_t>(got, 0);
-  }
+  const int error = read_all(file.number, range.offset, {buffer->data(), size});
+  if (error == kEndedEarly) return {Fault::truncated, "it shrank while it was being read"};
+  if (error != 0) return from_errno(error);
   keep(row, std::move(buffer), size);
   return {};
 }

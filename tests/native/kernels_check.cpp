@@ -137,7 +137,7 @@ void check_convert(Random& random) {
   on_every_target(random, [&](Random& own) {
     const Sample strided(in, &own);
     Sample out(to, shape, own.one_in(3) ? nullptr : &own);
-    convert(repeats || own.one_in(4) ? in : strided.tensor, out.tensor, how.store, arena);
+    convert(repeats || own.one_in(4) ? in : strided.tensor, out.tensor, how.store);
     require_bytes(out, wanted, "convert differs from the reference");
   });
 }
@@ -160,7 +160,7 @@ void check_widths(Random& random) {
       for (int to = 0; to < 2; ++to) {
         Sample out(DType::u8, shape);
         lay_out(out.tensor, to);
-        convert(in.tensor, out.tensor, {}, arena);
+        convert(in.tensor, out.tensor, {});
         require_bytes(out, wanted, "a change of layout changed the values");
       }
     });
@@ -396,8 +396,7 @@ void check_batch(Random& random) {
       if (!own.one_in(4))
         out.stride = {out_shape[1] * size, size, out_shape[0] * out_shape[1] * size};
       if (own.one_in(2)) out.flip(1);
-      fused ? resample(in.tensor, out, how, store, arena)
-            : convert(bytes.tensor, out, store, arena);
+      fused ? resample(in.tensor, out, how, store, arena) : convert(bytes.tensor, out, store);
       require(canonical_bytes(out) == wanted, "a streamed output differs from the reference");
     }
   });
