@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Iterable
 
 CLOSED = "This pipeline is closed. Make a new one."
+NO_BATCH_SIZE = "A pipeline needs a `batch_size`."
+TRY_CHECK = "`headrace model check` may say more."
 _LOGIN = re.compile(r"(?<=://)[^/?\s]*@")
 _QUERY = re.compile(r"""(?i)(https?://[^\s?][^\n?]*?)\?\S+?(?=[.,:;)'"]*(?:\s|\Z))""")
 

@@ -76,6 +76,12 @@ def test_feed_ndarray_copies_batches_and_samples_into_any_strides(torch, plugin)
             plugin.feed_ndarray(given, target)
 
 
+def test_no_ragged_argument_is_suggested_where_there_is_none(torch, plugin):
+    (batch,) = make(lambda x: x, [np.ones(1), np.ones(2)]).run()
+    with pytest.raises(ShapeError, match=r"fn.pad them to one shape in the pipeline\.$"):
+        plugin.torch_utils.to_torch_tensor(batch, False)
+
+
 def test_to_torch_tensor_copies_on_request_only(plugin):
     (batch,) = make(lambda x: x, [np.ones(3)]).run()
     shared, copied = (plugin.torch_utils.to_torch_tensor(batch, copy) for copy in (False, True))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
@@ -11,6 +10,7 @@ import numpy as np
 
 from headrace import _native
 from headrace._backends.cuda.foreign import is_on_gpu
+from headrace._caller import warn
 from headrace._eager.runner import Runner, stand_in
 from headrace._engine import settings
 from headrace._engine.gpu_tensors import TensorListGPU, as_tensor_list, tensor_list
@@ -19,7 +19,7 @@ from headrace._engine.program import Call, random_key
 from headrace._engine.sources import Feeder
 from headrace._engine.tensors import Tensor, TensorList
 from headrace._errors import CLOSED, ArgumentError, DataError, Error
-from headrace._graph.nodes import DataNode, Edge, Node, caller, definitions, edge_of
+from headrace._graph.nodes import DataNode, Edge, Node, definitions, edge_of
 from headrace._graph.simplify import constants_key
 from headrace._operators.schema import Operator
 from headrace._tape.batch import Array, Batch, from_data
@@ -53,7 +53,7 @@ class DebugPipeline(Pipeline):
             raise ArgumentError("Debug mode cannot resume from a checkpoint. Leave out debug=True.")
         if self._on_error != "raise":
             told = f"Debug mode raises for a bad sample, in spite of on_error={self._on_error!r}."
-            warnings.warn(told, stacklevel=caller()[1])
+            warn(told)
             self._on_error = "raise"
         self._define = define
         self._runner = Runner(self.num_threads, self._rules)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from headrace._caller import warn
 from headrace._engine import settings
 from headrace._engine.faults import Fault, printable
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import caller
 
 POLICIES = "raise", "skip", "replace"
 LEAST_LIMIT = 100
@@ -109,4 +108,4 @@ class Ledger:
             message = f"{count:,} bad samples were {self._verb}; pipe.bad_samples lists them."
         else:
             return
-        warnings.warn(message, stacklevel=caller()[1])
+        warn(message)

@@ -13,7 +13,7 @@ from headrace._engine.bad_samples import BadSample, Ledger, check_policy
 from headrace._engine.checkpoints import stored
 from headrace._engine.workers import Workers
 from headrace._enums import DALIDataType
-from headrace._errors import ArgumentError
+from headrace._errors import NO_BATCH_SIZE, ArgumentError
 
 CPU_ONLY_DEVICE_ID = -99999
 
@@ -65,7 +65,7 @@ class Configuration:
         max_bad_samples: int | None = None,
     ) -> None:
         if batch_size is None:
-            raise ArgumentError("A pipeline needs a `batch_size`.")
+            raise ArgumentError(NO_BATCH_SIZE)
         self._own_threads = num_threads not in (None, -1)
         if not self._own_threads:
             num_threads = _machine.usable_cores()

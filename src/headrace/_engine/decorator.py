@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import warnings
 from collections.abc import Callable
 from typing import Any, overload
 
+from headrace._caller import warn
 from headrace._engine.pipeline import Pipeline
 from headrace._errors import ArgumentError, nearest
 from headrace._graph.conditionals.convert import conditionals, converted
@@ -63,7 +63,7 @@ def maker(
         def make(*args: Any, **kwargs: Any) -> Pipeline:
             branching = kwargs.pop("enable_conditionals", enable_conditionals)
             if "debug" not in (*parameters, *settings) and kwargs.pop("debug", False):
-                warnings.warn(_NO_DEBUG, stacklevel=2)
+                warn(_NO_DEBUG)
             ours = {key: kwargs.pop(key) for key in settings if key in kwargs.keys() - parameters}
             for name in () if open_ended else kwargs.keys() - parameters:
                 shown = getattr(define, "__name__", "the function")

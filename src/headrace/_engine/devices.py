@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import warnings
 from collections.abc import Sequence
 
 from headrace._backends.cpu.backend import Backend
@@ -13,8 +12,8 @@ from headrace._backends.cuda.backend import GpuBackend
 from headrace._backends.cuda.compiler import Unusable
 from headrace._backends.cuda.device import Device
 from headrace._backends.cuda.selfcheck import check
+from headrace._caller import warn
 from headrace._errors import Error
-from headrace._graph.nodes import caller
 from headrace._machine import is_on
 
 
@@ -27,7 +26,7 @@ def fall_back(reason: str, work: str = "Its work") -> None:
     problem = f"This pipeline asks for a GPU, but {reason}."
     if gpu_is_required():
         raise Error(f"{problem} Unset HEADRACE_REQUIRE_GPU to let the CPU do the work.")
-    warnings.warn(f"{problem} {work} is done on the CPU.", stacklevel=caller()[1])
+    warn(f"{problem} {work} is done on the CPU.")
 
 
 def checked_device(index: int | None) -> Device:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import threading
 import time
-import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any, Self
 
 from headrace import _machine
 from headrace._backends.cpu.backend import Backend
+from headrace._caller import call_site, warn
 from headrace._engine import devices, settings
 from headrace._engine.checkpoints import resuming
 from headrace._engine.checkpoints.stored import Checkpoint, Counting, dump
@@ -32,7 +32,7 @@ from headrace._enums import DALIDataType
 from headrace._errors import CLOSED, ArgumentError, Error, nearest
 from headrace._files import FilePath, write_whole
 from headrace._graph.calls import as_data_node
-from headrace._graph.nodes import DataNode, Node, caller, definitions
+from headrace._graph.nodes import DataNode, Node, definitions
 from headrace._graph.simplify import Graph, merge_repeats
 from headrace._operators.schema import Operator
 from headrace._tape import fusion
@@ -142,7 +142,7 @@ class Pipeline(Configuration):
         """Choose what `run()` returns: nodes or constants, which may come in lists."""
         if self._scheduler:
             raise ArgumentError("This pipeline is built, so its outputs cannot change.")
-        label = f"a constant output ({caller()[0]})"
+        label = f"a constant output ({call_site()})"
         self._graph_outputs = [as_data_node(value, label) for value in _flat(output_data_nodes)]
 
     def define_graph(self) -> Any:
@@ -246,7 +246,7 @@ class Pipeline(Configuration):
         if own := resuming.own(program, self._saved):
             self._seed = own.seed
         elif self._enable_checkpointing and not self._saved and resuming.obstacle(program):
-            warnings.warn(resuming.obstacle(program), stacklevel=caller()[1])
+            warn(resuming.obstacle(program))
         self._workers.start(program.sources, self._max_batch_size)  # they fork before CUDA starts
         backend = self._new_backend(program, _machine.own_cores() if self._set_affinity else [])
         if fusion.FOLD_CONSTANTS in self._rules:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import headrace._operators.arithmetic  # noqa: F401
+from headrace._caller import call_site
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call
-from headrace._graph.nodes import DataNode, caller, definitions
+from headrace._graph.nodes import DataNode, definitions
 from headrace._operators.constant import to_operand
 from headrace._operators.schema import OPERATORS
 
@@ -20,7 +21,7 @@ def operate(op: str, shown: str, operands: Sequence[Any]) -> DataNode:
     try:
         constants = [None if isinstance(x, DataNode) else to_operand(x) for x in operands]
     except ArgumentError as error:
-        raise ArgumentError(f"{shown} ({caller()[0]}): {error}") from None
+        raise ArgumentError(f"{shown} ({call_site()}): {error}") from None
     if not inputs:
         inputs.append(call(OPERATORS["_constant"], (), {"value": constants[0]}, shown))
         constants[0] = None

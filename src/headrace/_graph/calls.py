@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from headrace._caller import call_site, warn
 from headrace._errors import ArgumentError, nearest
 from headrace._graph import sound_rates
-from headrace._graph.nodes import DataNode, Node, announce, caller, definitions
+from headrace._graph.nodes import DataNode, Node, announce, definitions
 from headrace._operators import constant
 from headrace._operators.schema import OPERATORS, REQUIRED, Operator
 
@@ -41,12 +41,11 @@ def call(
     operator: Operator, inputs: Sequence[Any], keywords: Mapping[str, Any], shown: str = ""
 ) -> Any:
     """`shown` is what the user wrote, where that is not `fn.<name>`."""
-    site, level = caller()
-    label = f"{shown or f'fn.{operator.name}'} ({site})"
+    label = f"{shown or f'fn.{operator.name}'} ({call_site()})"
     given = {name: value for name, value in keywords.items() if value is not None}
     try:
         for notice in _drop_deprecated(operator, given):
-            warnings.warn(f"{label}: {notice}", DeprecationWarning, stacklevel=level)
+            warn(f"{label}: {notice}", DeprecationWarning)
         check_names(operator, keywords)
         return _add_nodes(operator, label, _input_sets(inputs), given)
     except ArgumentError as error:
@@ -168,7 +167,7 @@ def add_node(
         edges, name = (inlet(operator, label, name, edges, constants),), None
     node = announce(Node(operator, label, device, name, edges, constants, per_sample, draws=draws))
     if notice := sound_rates.mismatch(operator, node):
-        warnings.warn(f"{label}: {notice}", stacklevel=caller()[1])
+        warn(f"{label}: {notice}")
     outputs = node.outputs(operator.count_outputs(constants, len(edges)))
     if preserve or (operator.kept and definitions.stack):
         keep(node)

@@ -6,10 +6,11 @@ import enum
 from collections.abc import Sequence
 from typing import Any
 
+from headrace._caller import call_site
 from headrace._enums import STORED_AS_INT32, DALIDataType
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 from headrace._operators import constant
 from headrace._operators.arguments import DType, Ints, Kind
 from headrace._operators.scalars import ScalarConstant
@@ -32,7 +33,7 @@ def Constant(
     """
     if isinstance(value, DataNode):
         raise ArgumentError(
-            f"types.Constant ({caller()[0]}): this is a DataNode already. Use it as it is, or "
+            f"types.Constant ({call_site()}): this is a DataNode already. Use it as it is, or "
             "change its type with fn.cast."
         )
     plain = device is None and layout is None and not kwargs and dtype not in STORED_AS_INT32
@@ -66,7 +67,7 @@ def ConstantNode(
             array = cast_array(constant.as_given(value), stored)
         array = constant.shaped(array, None if shape is None else _extents(shape), layout or "")
     except ArgumentError as error:
-        raise ArgumentError(f"types.Constant ({caller()[0]}): {error}") from None
+        raise ArgumentError(f"types.Constant ({call_site()}): {error}") from None
     given = {"value": array, "layout": layout or None, "device": device, **kwargs}
     node: DataNode = call(OPERATORS["_constant"], (), given, shown="types.Constant")
     return node

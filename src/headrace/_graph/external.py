@@ -10,10 +10,11 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
+from headrace._caller import call_site
 from headrace._enums import DALIDataType
 from headrace._errors import ArgumentError, nearest
 from headrace._graph.calls import keep
-from headrace._graph.nodes import DataNode, Node, announce, caller
+from headrace._graph.nodes import DataNode, Node, announce
 from headrace._operators.arguments import DType, Kind
 from headrace._operators.schema import Operator
 from headrace._tape.batch import HostData
@@ -237,7 +238,7 @@ def external_source(
     so a callable must depend on its argument alone, and keep raising StopIteration past the end.
     An iterable stays with one worker. `bytes_per_sample_hint` sizes the shared memory at the start.
     """
-    label = f"fn.external_source ({caller()[0]})"
+    label = f"fn.external_source ({call_site()})"
     preserve = kwargs.pop("preserve", False)
     try:
         for unknown in kwargs:

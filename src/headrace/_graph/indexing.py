@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
+from headrace._caller import call_site, warn
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 from headrace._operators import indexing
 from headrace._operators.arguments import Kind
 from headrace._operators.schema import OPERATORS
@@ -65,11 +65,11 @@ def _items(index: tuple[Any, ...], inputs: list[DataNode]) -> list[tuple[Any, ..
 
 
 def subscript(data: DataNode, index: Any) -> DataNode:
-    site, level = caller()
+    site = call_site()
     parts = index if isinstance(index, tuple) else (index,)
     if any(part is None for part in parts):
         message = f"indexing ({site}): as in DALI, None means `:`. To add an axis, use `newaxis`."
-        warnings.warn(message, stacklevel=level)
+        warn(message)
     inputs = [data]
     try:
         items = tuple(_items(parts, inputs))

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import os
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -23,17 +21,6 @@ if TYPE_CHECKING:
     from headrace._graph.external import Source
 
 _serials = itertools.count()
-_OURS = re.compile(r"headrace\.(?!cli\.)")
-
-
-def caller() -> tuple[str, int]:
-    """The user's `file:line`, and the `stacklevel` that points a warning of our caller's at it."""
-    frame: FrameType = sys._getframe(1)
-    level = 1
-    while frame.f_back and _OURS.match(frame.f_globals.get("__name__", "")):
-        frame = frame.f_back
-        level += 1
-    return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}", level
 
 
 @dataclass(eq=False)

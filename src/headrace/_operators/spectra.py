@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-import warnings
 from typing import Literal
 
 import numpy as np
 
+from headrace._caller import warn
 from headrace._errors import ArgumentError
 from headrace._operators import checks, sound
 from headrace._operators.arguments import Floats
@@ -169,10 +169,9 @@ def _check_assumed_rate(ctx: Context, spectrum: Batch) -> None:
     rates = None if warned else files_rate(spectrum)
     if rates is not None and (others := set(rates.tolist()) - {_ASSUMED_RATE}):
         warned.append(True)
-        warnings.warn(
+        warn(
             f"fn.mel_filter_bank has no `sample_rate` and assumes {_ASSUMED_RATE:g} Hz, but a file "
-            f"is at {min(others)} Hz. Pass the same `sample_rate` to it and to the decoder.",
-            stacklevel=1,
+            f"is at {min(others)} Hz. Pass the same `sample_rate` to it and to the decoder."
         )
 
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from headrace._caller import warn
 from headrace._errors import DataError, without_secrets
 from headrace._readers import storage, visits
-from headrace._readers.notices import warn
 from headrace._readers.table import Listing, Names, under
 
 _READ = (

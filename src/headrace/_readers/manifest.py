@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from headrace._caller import warn
 from headrace._errors import ArgumentError, DataError
 from headrace._readers import cache, storage
 from headrace._readers.manifest_text import PATH, manifest_error, parse
-from headrace._readers.notices import warn
 from headrace._readers.ragged import starts_of
 from headrace._readers.table import as_root
 from headrace._tape.batch import Array

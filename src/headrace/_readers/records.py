@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace import _native
+from headrace._caller import warn
 from headrace._errors import ArgumentError, DataError
 from headrace._readers import cache, storage, visits
 from headrace._readers.cache import Arrays
 from headrace._readers.list_text import read_blocks, show
-from headrace._readers.notices import warn
 
 # Stands for the size of what should be a record, but is cut short or damaged.
 BROKEN = 2**32 - 1

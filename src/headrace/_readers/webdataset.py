@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace import _native
+from headrace._caller import warn
 from headrace._errors import DataError
 from headrace._readers import records, storage
 from headrace._readers.cache import Arrays
-from headrace._readers.notices import warn
 from headrace._readers.records import BadIndex, Growing
 
 BLOCK = 512

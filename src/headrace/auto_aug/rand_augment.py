@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from headrace._caller import warn
 from headrace._enums import DALIInterpType
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 from headrace.auto_aug import _suites
 from headrace.auto_aug import augmentations as _steps
 from headrace.auto_aug._choices import Choice, apply_choice
@@ -70,7 +70,7 @@ def apply_rand_augment(
     bins = whole("`num_magnitude_bins`", num_magnitude_bins, 1)
     n, m = whole("`n`", n, 0), whole("`m`", m, 0, bins - 1)
     if n == 0:
-        warnings.warn("RandAugment with n=0 changes nothing.", stacklevel=caller()[1])
+        warn("RandAugment with n=0 changes nothing.")
         return data
     if not augmentations:
         raise ArgumentError("`augmentations` is empty. List at least one, or pass n=0.")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace import Pipeline, alias
-from headrace._errors import ArgumentError, Error, nearest, users_traceback
+from headrace._errors import NO_BATCH_SIZE, ArgumentError, Error, nearest, users_traceback
 from headrace._graph.stored.values import FORMAT
 from headrace.cli._arguments import UsageError, named_value
 from headrace.cli._place import head_of
@@ -88,7 +88,7 @@ def _made_by(maker: Any, arguments: dict[str, Any], batch_size: int) -> Pipeline
         try:
             made = maker(**arguments)
         except ArgumentError as error:
-            if "needs a `batch_size`" not in str(error):
+            if error.args != (NO_BATCH_SIZE,):
                 raise
             made = maker(**arguments, batch_size=batch_size)
     if isinstance(made, Pipeline):

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import functools
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from headrace._caller import warn
 from headrace._engine import advice
 from headrace._engine.bad_samples import Ledger
 from headrace._engine.clock import Mark
@@ -25,7 +25,6 @@ from headrace._engine.recovery import Recovery
 from headrace._engine.scheduler import Scheduler
 from headrace._engine.workers import Workers
 from headrace._errors import ClusterError, Error
-from headrace._graph.nodes import caller
 from headrace._readers.order import Ordering
 from headrace._tape.batch import Batch
 from headrace.cluster._messages import Question, Result, Ticket, pack, size_of
@@ -218,7 +217,7 @@ class RayScheduler(Scheduler):
         """Once, however many workers have said it."""
         if message not in self._warned:
             self._warned.add(message)
-            warnings.warn(message, category, stacklevel=caller()[1])
+            warn(message, category)
 
     def _adapt(self, last: Iteration) -> None:
         self.pool.floor = self._issued - len(self._queue)

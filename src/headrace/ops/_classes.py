@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from headrace._caller import call_site
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call, check_names
 from headrace._graph.mirror import class_name
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 from headrace._graph.publish import signature_of
 from headrace._operators.schema import Operator, all_operators
 
@@ -38,7 +39,7 @@ class OperatorBase:
         self._arguments = {name: value for name, value in arguments.items() if value is not None}
 
     def _label(self) -> str:
-        return f"ops.{self.schema_name.replace('__', '.')} ({caller()[0]})"
+        return f"ops.{self.schema_name.replace('__', '.')} ({call_site()})"
 
     @property
     def schema_name(self) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from headrace._caller import warn
 from headrace._engine import settings
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import caller
 from headrace.plugin._epochs import LastBatchPolicy
 from headrace.plugin._place import MOST_RANKS
 
@@ -98,8 +97,3 @@ def policy(policy: Any, fill_last_batch: bool | None) -> LastBatchPolicy:
             f"last_batch_policy must be LastBatchPolicy.FILL, .DROP or .PARTIAL, not {policy!r}."
         )
     return policy
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn at the user's line, however many of our frames lie between."""
-    warnings.warn(message, category, stacklevel=caller()[1])

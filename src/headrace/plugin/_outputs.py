@@ -27,6 +27,7 @@ class Wanted(NamedTuple):
     name: str | int
     form: Form | Literal["flat"] = "error"
     pad_value: float = 0
+    by_choice: bool = False  # whoever asked has a `ragged` argument
 
 
 def convert(
@@ -45,7 +46,7 @@ def convert(
     if not hasattr(output, "at"):  # a single tensor
         return to_framework(output._array(), on_gpu, device_id)
     if wanted.form == "error":
-        return to_framework(_dense(wanted.name, output)[rows], on_gpu, device_id)
+        return to_framework(_dense(wanted, output)[rows], on_gpu, device_id)
     samples = [output._sample(row) for row in range(len(output))[rows]]
     if wanted.form == "list":
         return [to_framework(sample, on_gpu, device_id) for sample in samples]
@@ -67,7 +68,7 @@ def convert(
 def by_name(wanted: Sequence[Wanted], converted: Sequence[Any]) -> dict[Any, Any]:
     """A padded output's shapes get a key of their own."""
     batch = {}
-    for (name, form, _), value in zip(wanted, converted, strict=True):
+    for (name, form, *_), value in zip(wanted, converted, strict=True):
         if form == "pad":
             batch[name], batch[_shapes_name(name)] = value
         else:
@@ -93,7 +94,7 @@ def wishes(names: Sequence[str | int], ragged: Any, pad_value: Any) -> list[Want
                 "already. Rename that output."
             )
     value = Kind(float).constant("pad_value", pad_value)
-    return [Wanted(name, given.get(name, "error"), value) for name in names]
+    return [Wanted(name, given.get(name, "error"), value, by_choice=True) for name in names]
 
 
 def _shapes_name(name: str | int) -> str:
@@ -101,7 +102,7 @@ def _shapes_name(name: str | int) -> str:
 
 
 def _check_pad_value(wanted: Wanted, dtype: np.dtype[Any]) -> None:
-    name, _, value = wanted
+    name, value = wanted.name, wanted.pad_value
     if dtype.kind != "f":
         least, most = (0, 1) if dtype.kind == "b" else _limits(dtype)
         if not (least <= value <= most and value == int(value)):
@@ -136,17 +137,19 @@ def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
     return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
-def _dense(name: str | int, output: Any) -> Any:
+def _dense(wanted: Wanted, output: Any) -> Any:
     if not output.is_dense_tensor():
         shapes = [tuple(shape) for shape in output.shape()]
         odd = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)
         if odd is not None:
             first, other = (_describe_sample(output, i, shapes[i]) for i in (0, odd))
+            name = wanted.name
             key = f'"{name}"' if isinstance(name, str) else name
+            choice = f', or give the iterator ragged={{{key}: "list"}} or ragged={{{key}: "pad"}}'
             raise ShapeError(
                 f"Output {name!r} cannot become one tensor, since its samples differ in shape: "
-                f"{first}, but {other}. Resize or crop them to one shape in the pipeline, or give "
-                f'the iterator ragged={{{key}: "list"}} or ragged={{{key}: "pad"}}.',
+                f"{first}, but {other}. Resize, crop or fn.pad them to one shape in the pipeline"
+                f"{choice if wanted.by_choice else ''}.",
                 source=output[odd]._source,
             )
     return output._array()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from headrace._caller import warn
 from headrace._errors import ClusterError, Error
-from headrace.plugin import _checks
 from headrace.plugin._driver import Course, Driver
 from headrace.plugin._lockstep import Fetched
 from headrace.plugin._outputs import EVERY_ROW
@@ -109,7 +109,7 @@ class Pass:
 
     def _empty_step(self, cause: str) -> Step:
         self._last = self._last or self._driver.any_outputs(self.course)
-        _checks.warn(
+        warn(
             f"The Loader of rank {self.course.rank} gives a batch of no samples, to keep the "
             f"number of steps: {cause} avoids that."
         )

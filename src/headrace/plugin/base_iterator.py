@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
+from headrace._caller import warn
 from headrace._errors import ArgumentError, Error, ShapeError, without_secrets
 from headrace.plugin import _checks, _count, _outputs
 from headrace.plugin._count import Count
@@ -72,7 +73,7 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
             )
             if prepare_first_batch:
                 raise ArgumentError(problem)
-            _checks.warn(problem)
+            warn(problem)
 
         self.__lockstep = Lockstep(self._pipes)
         resumed = take_up(self.__count, self.__lockstep)
@@ -154,7 +155,7 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
 
         if epoch.caution and not self.__cautioned:
             self.__cautioned = True
-            _checks.warn(f"{type(self).__name__}: {epoch.caution}")
+            warn(f"{type(self).__name__}: {epoch.caution}")
 
         self.__count.step += 1
         self._counter = self.__count.samples
@@ -188,7 +189,7 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
             self.__count.begin_epoch()
             self.__describe_epoch()
         elif self.__count.step:
-            _checks.warn(
+            warn(
                 f"{type(self).__name__}.reset() is ignored after {self.__count.step} of an epoch's "
                 f"{self.__count.epoch.steps} batches: iteration goes on where it stopped. "
                 "To start over in mid-epoch, use the plugin's Loader."
@@ -251,7 +252,7 @@ class _DaliBaseIterator(DalisProtocol, Generic[_Tensor]):
             return True
         self.__count.source_ended = True
         if self.__count.epoch.steps is not None:
-            _checks.warn(
+            warn(
                 f"{type(self).__name__}: the source ended after {self.__count.step} of the epoch's "
                 f"{self.__count.epoch.steps} batches. Pass the true size, or leave size out."
             )

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from headrace._caller import warn
 from headrace._engine.checkpoints.stored import Checkpoint, Counting
 from headrace._engine.clock import Mark, Pace
 from headrace._engine.program import Program
 from headrace._engine.scheduler import Scheduler
 from headrace._errors import ArgumentError
 from headrace._graph.external import Source, accepts
-from headrace._graph.nodes import Node, caller
+from headrace._graph.nodes import Node
 from headrace._readers.sampling import digest
 
 _DIGESTS = ("sample_weights", "sampler", "bucket_by_length")
@@ -110,10 +110,9 @@ def restore(scheduler: Scheduler, saved: Sequence[Checkpoint]) -> Checkpoint:
         resharded |= chosen.readers[row][1].shards != reader.meta["number_of_shards"]
     _check_sources(program, chosen, resharded)
     if mine and mine.draws != _draws(program):
-        warnings.warn(
+        warn(
             "The random operators or their seeds are not those of the checkpoint. The samples go "
-            "on in order, but the random draws are new.",
-            stacklevel=caller()[1],
+            "on in order, but the random draws are new."
         )
     scheduler.start_at(chosen.mark, None if resharded else _pace(program, chosen))
     return chosen

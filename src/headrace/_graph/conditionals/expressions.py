@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from headrace._caller import call_site
 from headrace._graph.calls import as_data_node
 from headrace._graph.conditionals.scopes import Tracker, current
 from headrace._graph.conditionals.values import Junction, frozen
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 
 Lazy = Callable[[], Any]
 
@@ -33,7 +34,7 @@ def branch(
 
 def choose(condition: Any, then: Lazy, otherwise: Lazy) -> Any:
     if tracker := tracker_for(condition):
-        return branch(tracker, f"`if` ({caller()[0]})", condition, [then, otherwise])
+        return branch(tracker, f"`if` ({call_site()})", condition, [then, otherwise])
     return then() if condition else otherwise()
 
 
@@ -49,11 +50,11 @@ def either(left: Any, right: Lazy) -> Any:
 
 def negate(operand: Any) -> Any:
     tracker = tracker_for(operand)
-    return _apply(tracker, "not", f"`not` ({caller()[0]})", operand) if tracker else not operand
+    return _apply(tracker, "not", f"`not` ({call_site()})", operand) if tracker else not operand
 
 
 def _logical(tracker: Tracker, word: str, left: DataNode, right: Lazy) -> Any:
-    label = f"`{word}` ({caller()[0]})"
+    label = f"`{word}` ({call_site()})"
     checked = _apply(tracker, "boolean", label, left, side="left")
     sides = [lambda: _apply(tracker, "boolean", label, right(), side="right"), lambda: checked]
     return branch(tracker, label, checked, sides if word == "and" else sides[::-1])

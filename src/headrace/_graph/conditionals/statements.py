@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
+from headrace._caller import call_site
 from headrace._errors import ArgumentError, Error
 from headrace._graph.conditionals.expressions import tracker_for
 from headrace._graph.conditionals.places import UNSET, Attribute, Place, WatchedItems, variables_of
 from headrace._graph.conditionals.scopes import Scope, Tracker
 from headrace._graph.conditionals.values import Junction, Unmerged, frozen
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 
 
 class _Returned(BaseException):
@@ -87,7 +88,7 @@ class Conditional:
     def takes(self, condition: Any) -> bool:
         """Whether to run the branch that has this condition."""
         if tracker := tracker_for(condition):
-            label = f"`if` ({caller()[0]})"
+            label = f"`if` ({call_site()})"
             if self._junction is None:
                 whole = tracker.seen_from(tracker.scope, condition)
                 self._junction = Junction(tracker, label, tracker.scope, whole, ())
@@ -131,7 +132,7 @@ class Conditional:
     def check_break(self) -> None:
         if self._junction:
             raise ArgumentError(
-                f"`break` ({caller()[0]}) depends on {self._junction.label}, but a loop must run "
+                f"`break` ({call_site()}) depends on {self._junction.label}, but a loop must run "
                 "as often for every sample. Use `continue` or `return`, or keep a flag."
             )
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headrace._caller import warn
 from headrace._codecs.video.clips import Decoders, Look
 from headrace._codecs.video.index import Index
 from headrace._errors import DataError
 from headrace._operators import clips
 from headrace._operators.clips import Clip, PadMode
 from headrace._operators.context import Context
-from headrace._readers.notices import warn
 from headrace._readers.order import DataSet, Reader, ReaderOptions
 from headrace._readers.ragged import starts_of
 from headrace._readers.video_list import Entry

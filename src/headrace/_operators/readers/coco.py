@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from headrace import _native
 from headrace._backends.cpu.headers import pixel_limit
 from headrace._backends.cpu.memory import Rows
+from headrace._caller import warn
 from headrace._errors import ArgumentError, DataError
 from headrace._operators import checks
 from headrace._operators._decoding import Annotated
@@ -99,11 +99,10 @@ class CocoReader(Reader):
     def on_turned(self, path: str) -> None:
         if not self.warned:
             self.warned.append(path)
-            warnings.warn(
+            warn(
                 f"{path} is turned upright as its EXIF tag says, and its boxes and masks from "
                 "fn.readers.coco are not. If they were drawn on the image as it is stored, pass "
-                "adjust_orientation=False to the decoder. Later images are not reported.",
-                stacklevel=1,
+                "adjust_orientation=False to the decoder. Later images are not reported."
             )
 
 
@@ -217,7 +216,7 @@ def coco(
         origin, tables = _tables(annotations_file, preprocessed_annotations, choices, asked)
         _require_numbers(tables, asked, origin)
         if masks:
-            warnings.warn("`masks` is deprecated. Use `polygon_masks`.", DeprecationWarning, 1)
+            warn("`masks` is deprecated. Use `polygon_masks`.", DeprecationWarning)
         if save_preprocessed_annotations:
             stored.save(tables, storage.locate(save_preprocessed_annotations_dir))
         if masks:

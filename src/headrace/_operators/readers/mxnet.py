@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from headrace import _native
+from headrace._caller import warn
 from headrace._operators.arguments import Path
 from headrace._operators.context import Context
 from headrace._operators.readers._opening import opened
 from headrace._operators.readers.records import RecordReader, batch_of
 from headrace._operators.schema import alias, operator
 from headrace._readers import recordio, records
-from headrace._readers.notices import warn
 from headrace._readers.order import ReaderOptions
 from headrace._tape.batch import Batch
 

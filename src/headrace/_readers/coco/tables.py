@@ -25,10 +25,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headrace._caller import warn
 from headrace._readers import ragged
 from headrace._readers.coco.document import file_error
 from headrace._readers.coco.parsing import Flaw, parse
-from headrace._readers.notices import warn
 from headrace._tape.batch import Array
 
 Tables = dict[str, Array]

@@ -8,10 +8,11 @@ from numbers import Integral
 from typing import Any
 
 from headrace import fn
+from headrace._caller import call_site
 from headrace._errors import ArgumentError
 from headrace._graph.calls import call
 from headrace._graph.conditionals.convert import conditionals
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 from headrace._operators import augment, constant  # noqa: F401
 from headrace._operators.schema import OPERATORS
 
@@ -25,7 +26,7 @@ def private(name: str, *inputs: Any, **arguments: Any) -> DataNode:
 def entry(table: Any, index: DataNode) -> DataNode:
     """`table[index]` for each sample."""
     with conditionals() as tracker:
-        return tracker.entry(constant.to_array(table), index, f"magnitude bin ({caller()[0]})")
+        return tracker.entry(constant.to_array(table), index, f"magnitude bin ({call_site()})")
 
 
 def whole(name: str, value: Any, low: int, high: float = float("inf")) -> int:

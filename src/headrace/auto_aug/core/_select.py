@@ -6,10 +6,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from headrace._caller import call_site
 from headrace._errors import ArgumentError
 from headrace._graph.conditionals.convert import conditionals, converted
 from headrace._graph.conditionals.expressions import branch
-from headrace._graph.nodes import DataNode, caller
+from headrace._graph.nodes import DataNode
 
 
 def select(
@@ -28,5 +29,5 @@ def select(
     with conditionals() as tracker:
         sides = [functools.partial(converted(op), *op_args, **op_kwargs) for op in ops]
         if isinstance(selected_op_idx, DataNode):
-            return branch(tracker, f"select ({caller()[0]})", selected_op_idx, sides, by_index=True)
+            return branch(tracker, f"select ({call_site()})", selected_op_idx, sides, by_index=True)
         return sides[min(max(selected_op_idx, 0), len(sides) - 1)]()

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
+from headrace._caller import warn
 from headrace._errors import ArgumentError
-from headrace._graph.nodes import caller
 from headrace.auto_aug.core._augmentation import Augmentation
 from headrace.auto_aug.core._bins import whole
 
@@ -61,10 +60,10 @@ class Policy:
         if level is not None or one.mag_range is not None:
             level = whole(f"The magnitude bin of {where}", level, 0, self.num_magnitude_bins - 1)
         if chance == 0:
-            warnings.warn(f"{where} has probability 0.", stacklevel=caller()[1])
+            warn(f"{where} has probability 0.")
         if level is not None and one.mag_range is None:
             notice = f"{where} has no `mag_range`, so its bin is ignored. Pass None."
-            warnings.warn(notice, stacklevel=caller()[1])
+            warn(notice)
         return one, float(chance), level
 
     @property

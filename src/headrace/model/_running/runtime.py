@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import numpy as np
 import onnx
 
-from headrace._errors import ArgumentError
+from headrace._errors import TRY_CHECK, ArgumentError
 from headrace._files import FilePath
 from headrace._machine import usable_cores
 from headrace.model._core import files, schemas, tensors, types
@@ -196,7 +196,7 @@ class Session:
             "",
             text,
         )
-        remedy = "`headrace model check` may say more."
+        remedy = TRY_CHECK
         if "is not a registered function/op" in text:
             remedy = "Name its library with --custom-ops, or as Runtime(custom_ops=...)."
         failure = RunError(f"{self._title} does not run: {cause[:1500].rstrip('.')}. {remedy}")

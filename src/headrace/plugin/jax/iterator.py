@@ -10,9 +10,9 @@ import jax
 import numpy as np
 
 from headrace import _machine
+from headrace._caller import warn
 from headrace._engine.decorator import pipeline_def
 from headrace._errors import ArgumentError
-from headrace.plugin._checks import warn
 from headrace.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 from headrace.plugin.jax._arrays import Blocks, Output, as_output, check_alike, stacked, to_jax
 

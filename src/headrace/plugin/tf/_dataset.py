@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
+from headrace._caller import warn
 from headrace._errors import ArgumentError
-from headrace.plugin import _checks
 from headrace.plugin.tf import _bridge, _readings, _tensors
 from headrace.plugin.tf._inputs import Inputs, named_inputs
 
@@ -92,7 +92,7 @@ def _renamed(old: str, value: Any, new: Any) -> Any:
         return new
     if new is not None:
         raise ArgumentError(f"`{old}` is the old name of `output_{old}`. Give only that.")
-    _checks.warn(f"`{old}` is deprecated. Use `output_{old}`.", DeprecationWarning)
+    warn(f"`{old}` is deprecated. Use `output_{old}`.", DeprecationWarning)
     return value
 
 

@@ -71,12 +71,7 @@ def check_count(pipe: Pipeline, declared: Sequence[Any], argument: str) -> None:
 
 
 def dense(output: Any, index: int, convert: _outputs.ToFramework, device_id: int | None) -> Any:
-    try:
-        return _outputs.convert(output, _outputs.Wanted(index), convert, device_id)
-    except ShapeError as error:
-        # The iterators' way out is not one here.
-        problem = str(error).partition(" Resize or crop")[0]
-        raise ShapeError(f"{problem} Resize, crop or fn.pad them.", error.source) from None
+    return _outputs.convert(output, _outputs.Wanted(index), convert, device_id)
 
 
 def as_declared(arrays: Sequence[Any], specs: Sequence[tf.TensorSpec]) -> list[Any]:

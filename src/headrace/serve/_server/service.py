@@ -17,7 +17,7 @@ import prometheus_client as prometheus
 
 from headrace._backends.cpu.headers import read_headers
 from headrace._backends.failures import Failed
-from headrace._errors import ArgumentError, DataError, Error
+from headrace._errors import TRY_CHECK, ArgumentError, DataError, Error
 from headrace._tape.batch import Array, from_data
 from headrace.serve._predictor import Port, Predictor, Values, load
 from headrace.serve._server import versions
@@ -52,7 +52,7 @@ def refusal_for(error: BaseException) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, ArgumentError | DataError) or "INVALID_ARGUMENT" in str(error):
-        return Refusal(400, str(error).replace("`headrace model check` may say more.", "").strip())
+        return Refusal(400, str(error).replace(TRY_CHECK, "").strip())
     return Refusal(
         500,
         str(error) if isinstance(error, Error) else f"The server failed: {type(error).__name__}.",

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import torch
 
 from headrace import Pipeline, fn
+from headrace._caller import warn
 from headrace._engine import settings
 from headrace._errors import ArgumentError, nearest
 from headrace._extras import need
-from headrace.plugin._checks import warn
 from headrace.plugin.pytorch._loader import Loader
 
 _PIPELINE_OPTIONS = "num_threads", "prefetch_queue_depth", "on_error", "device_id", "set_affinity"
