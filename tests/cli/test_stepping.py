@@ -97,7 +97,7 @@ def test_the_outline_has_the_fused_operators_together_and_costs_have_nodes(trial
 
 
 def test_a_change_may_name_a_constant_and_no_file(trial):
-    changed = trial("branching", changes={"2": {"size": "[3, 5]", "dtype": "types.FLOAT"}})
+    changed = trial("branching", changes={"2 resize": {"size": "[3, 5]", "dtype": "types.FLOAT"}})
     model = hm.Model.new()
     model.add_input("x", "float32[20,3,5,3]")
 
@@ -105,7 +105,7 @@ def test_a_change_may_name_a_constant_and_no_file(trial):
     assert (batch.shape, batch.dtype) == ((20, 3, 5, 3), np.float32)
     for name in ("file_root", "file_list", "files", "file_filters"):
         with pytest.raises(ArgumentError, match="only be changed in the program"):
-            trial("branching", changes={"0": {name: "'/'"}})
+            trial("branching", changes={"0 readers.file": {name: "'/'"}})
 
 
 def test_without_the_designer_its_command_says_how_to_install_it(command, monkeypatch):

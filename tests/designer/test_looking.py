@@ -87,6 +87,16 @@ def test_a_profile_colours_the_graph_and_its_views_share_the_selection(design):
         expect(user.role("region", f"Run {letter}")).to_contain_text(f"float32[{batch},3,16,16]")
 
 
+def test_an_engine_may_have_profile_in_its_name(design, folder):
+    write_engine(folder)
+    files = [x.rename(folder / f"profiled-{x.name}") for x in sorted(folder.glob("e.*.json"))]
+    user = design("net.onnx")
+    user.drop(*files)
+    user.tab("Profile")
+
+    expect(rows(user, "Nodes by time").first).to_contain_text("3 ms75.0%")
+
+
 def test_a_tensorrt_engine_has_its_graph_and_its_timings(design, folder):
     write_engine(folder)
     user = design("e.graph.json")
@@ -193,6 +203,17 @@ def test_two_models_show_their_differences_and_where_they_diverge(design, folder
     user.type("Tolerance", "100")
     expect(user.page.get_by_text("No tensor differs by more than 100")).to_be_visible()
     assert user.badges() == {"relu2": "changed"}
+
+
+def test_a_comparison_from_the_command_line_takes_another_tolerance(design, folder):
+    write_other(folder)
+    user = design("net.onnx", "--compare", "other.onnx")
+    expect(user.page.get_by_text("The models first diverge at r2")).to_be_visible()
+    user.type("Tolerance", "100")
+    expect(user.page.get_by_text("No tensor differs by more than 100")).to_be_visible()
+
+    user.page.reload()
+    expect(user.field("Tolerance")).to_have_value("100")
 
 
 def test_the_command_writes_a_report_that_needs_no_server(visit, folder):

@@ -64,6 +64,18 @@ def test_the_selected_operator_may_be_gone_when_the_program_is_read_again(user, 
     expect(user.role("table", "Samples")).not_to_contain_text("flip")
 
 
+def test_a_change_does_not_move_to_the_operator_that_takes_its_place(user, folder):
+    sample(user, "flip")
+    user.click("train.py:8")
+    user.type("horizontal", "maybe")
+    expect(user.role("alert")).to_contain_text("`horizontal` must be a whole number")
+    (folder / "train.py").write_text(PROGRAM.replace("flip(images, horizontal=0)", "copy(images)"))
+    user.press("Read the program again")
+
+    expect(user.role("alert")).to_have_count(0)
+    np.testing.assert_array_equal(sample(user, "copy"), sample(user, "resize"))
+
+
 def test_one_view_says_who_waits_and_the_model_gets_the_batches(user):
     verdict = user.role("region", "Bottleneck")
     expect(verdict).to_contain_text("ONNX Runtime, cpu, batches of 8")

@@ -21,6 +21,21 @@ def apply(model, *steps):
     return edits.apply(model, list(steps), Path())
 
 
+def test_a_replaced_output_keeps_its_place():
+    model = hm.Model.new()
+    model.add_input("x", "float32[2]")
+    first, second, third = (model.add_node(x, ["x"]).outputs[0] for x in ("Neg", "Abs", "Relu"))
+    model.add_output(first)
+    model.add_output(second)
+
+    apply(model, {"do": "replace_output", "name": first, "value": third, "graph": ""})
+    assert list(model.graph.outputs) == [third, second]
+    with pytest.raises(ArgumentError, match="no output"):
+        apply(model, {"do": "replace_output", "name": first, "value": "x", "graph": ""})
+    model.undo()
+    assert list(model.graph.outputs) == [first, second]
+
+
 def random_edit(model, roll):
     graph = model.graph
     values = [*graph.inputs, *graph.weights, *(y for x in graph.nodes for y in x.outputs)]

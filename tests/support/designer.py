@@ -30,9 +30,10 @@ _LOCATE = """(canvas, [kind, name, part]) => {
 
 _AT_REST = """() => ![...document.querySelectorAll("dialog")].at(-1)
   ?.querySelector("[type=submit]:disabled")"""
-_DROP = """([name, data]) => {
+_DROP = """(files) => {
   const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([Uint8Array.from(atob(data), (x) => x.charCodeAt(0))], name));
+  for (const [name, data] of files)
+    dataTransfer.items.add(new File([Uint8Array.from(atob(data), (x) => x.charCodeAt(0))], name));
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
 
@@ -194,9 +195,11 @@ class User:
         self.field(label).fill(text)
         self.field(label).press("Enter")
 
-    def drop(self, path):
+    def drop(self, *paths):
         """No pointer reaches outside the browser, so this makes the event itself."""
-        self.page.evaluate(_DROP, [path.name, base64.b64encode(path.read_bytes()).decode()])
+        self.page.evaluate(
+            _DROP, [[x.name, base64.b64encode(x.read_bytes()).decode()] for x in paths]
+        )
 
     def save(self):
         expect(self.role("dialog")).to_have_count(0)

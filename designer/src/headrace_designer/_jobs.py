@@ -183,9 +183,11 @@ class Job:
         profiles.append(await self._session.in_turn(hm.Profile.load, target))
         return len(profiles) - 1
 
-    async def compare(self, other: Data, tolerance: float) -> Any:
+    async def compare(self, other: Data | None, tolerance: float) -> Any:
+        other = other or self._session.other
         path = self._folder.source(other)
         found = await self._call("compare", other=str(path), name=path.name, tolerance=tolerance)
+        self._session.other = other
         self._session.comparison = found | {"revision": self._revision, "lineage": self._lineage}
         return self._session.comparison
 

@@ -50,6 +50,7 @@ class Session:
         self.profiles: list[hm.Profile] = []
         self._earlier_profiles = 0  # how many are of models that were open before this one
         self.comparison: Data | None = None
+        self.other: Data = {}  # the model that was last compared with
         self.clipboard: Path | None = None
         self._thread = ThreadPoolExecutor(1, "model")
 

@@ -24,7 +24,7 @@ export interface Step {
 export interface Pipeline {
   outline: Outline & {
     isFed: boolean;
-    operators: { doc: string; arguments: Argument[] }[];
+    operators: { key: string; doc: string; arguments: Argument[] }[];
     passes: { primitives: string; nodes: number[]; rules: string[]; result: string }[];
   };
   sources: string[];

@@ -50,7 +50,7 @@ function Unsaved({ close }: { close(): void }) {
 
 /** An engine comes as its layers and their times. */
 function openAmong(files: FileRef[]) {
-  const times = files.find((file) => /profile[^/]*\.json$/i.test(nameOf(file)));
+  const times = files.find((file) => /profile[^/]*(?<!\.graph)\.json$/i.test(nameOf(file)));
   const model = files.find((file) => file !== times);
   return model ? open(model, times) : times && loadProfile(times);
 }

@@ -32,15 +32,7 @@ export async function connect(value: string, { node, value: output }: Card) {
   const { graph } = getState();
   if (!node) {
     if (value === output) return;
-    const [removal, addition] = [
-      { do: "remove_output", name: output },
-      { do: "add_output", value },
-    ];
-    return edit(
-      "Change an output",
-      { ...removal, graph: scope() },
-      { ...addition, graph: scope() },
-    );
+    return edit("Change an output", { do: "replace_output", name: output, value, graph: scope() });
   }
   const { inputs } = await ask<Operator>("operator", { op: node.op, scope: scope() });
   const isOpenEnded = !inputs.length || inputs.at(-1)?.option === "variadic";

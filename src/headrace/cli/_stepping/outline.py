@@ -11,7 +11,7 @@ from headrace._engine.explain import Stage
 from headrace._graph.nodes import DataNode, Node
 from headrace._graph.outlines import path_of
 from headrace._operators.schema import REQUIRED, Operator
-from headrace.cli._stepping.trial import Trial, can_change, literal
+from headrace.cli._stepping.trial import Trial, can_change, key_of, literal
 
 Data = dict[str, Any]
 
@@ -81,9 +81,9 @@ def outline(trial: Trial, stages: Sequence[Stage]) -> Data:
 
 
 def _operator(trial: Trial, number: int, node: Node) -> Data:
-    operator = node.operation
+    operator, key = node.operation, key_of(number, node)
     if not isinstance(operator, Operator):
-        return {"doc": "Data from the program's own code.", "arguments": []}
+        return {"key": key, "doc": "Data from the program's own code.", "arguments": []}
     arguments = [
         {
             "name": name,
@@ -96,7 +96,7 @@ def _operator(trial: Trial, number: int, node: Node) -> Data:
         }
         for name, x in operator.arguments.items()
     ]
-    return {"doc": operator.doc, "arguments": arguments}
+    return {"key": key, "doc": operator.doc, "arguments": arguments}
 
 
 def _passes(trial: Trial, stages: Sequence[Stage]) -> list[Data]:

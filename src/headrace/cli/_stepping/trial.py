@@ -27,7 +27,7 @@ _BATCH = 32  # for a pipeline that has no size of its own
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """`changes` are Python literals by a node's number and an argument. "" gives the default.
+    """`changes` are Python literals by a node's `key_of` and an argument. "" gives the default.
 
     `files` feed the external sources that have no source of their own.
     """
@@ -61,6 +61,11 @@ def _parsed(text: str) -> Any:
         return {"true": True, "false": False}.get(name.lower(), text)
 
 
+def key_of(number: int, node: Node) -> str:
+    """The name keeps a change off another operator, once the program has been edited."""
+    return f"{number} {getattr(node.operation, 'name', '')}"
+
+
 def can_change(operator: Operator, name: str) -> bool:
     """Not what names a file or code, since the page must not reach others that way."""
     kind = operator.arguments[name].kind.element.public_type
@@ -85,7 +90,7 @@ class Trial:
         self.given = [dict(x.constants) for x in self.nodes]
         self.sites = [x.label for x in self.nodes]
         for number, node in enumerate(self.nodes):
-            for name, text in recipe.changes.get(str(number), {}).items():
+            for name, text in recipe.changes.get(key_of(number, node), {}).items():
                 _change(node, name, text)
         # Costs are counted by label, and one line may make several nodes.
         for number, node in enumerate(self.nodes):

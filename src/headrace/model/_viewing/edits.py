@@ -10,6 +10,7 @@ import onnx
 
 from headrace._errors import ArgumentError
 from headrace.model._core import files
+from headrace.model._core.errors import no_such
 from headrace.model._core.graph import Node
 from headrace.model._editing import nodes as making
 from headrace.model._editing.model import Model
@@ -78,6 +79,16 @@ def _remove(model: Model, nodes: list[int], reconnect: bool) -> None:
                     model.remove_weight(name, graph=graph)
 
 
+def _replace_output(model: Model, name: str, value: str, graph: str) -> None:
+    """In its place, since callers and the nodes that own a graph take outputs by position."""
+    home = model._graph(graph)
+    if name not in home._output_names:
+        raise no_such("output", name, home._output_names)
+    model.add_output(value, graph=graph)
+    *ports, added = home._outputs
+    model._document.set_ports(home, "outputs", [added if x.name == name else x for x in ports])
+
+
 def _set_attribute(model: Model, node: int, name: str, text: str | None) -> Node:
     found = model.node(node)
     schema = operators.schema_of(model._document, found.graph, found._key)
@@ -121,6 +132,7 @@ def _import_template(model: Model, file: Path, name: str | None = None) -> None:
 _COMPOSED: dict[str, Callable[..., Any]] = {
     "add": _add,
     "remove": _remove,
+    "replace_output": _replace_output,
     "set_attribute": _set_attribute,
     "set_weight": _set_weight,
     "paste": _paste,

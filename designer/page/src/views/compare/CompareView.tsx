@@ -142,13 +142,15 @@ function Verdict({
 }
 
 export function CompareView() {
-  const { other, tolerance, arrivals } = useComparing();
+  const { tolerance: typed, arrivals } = useComparing();
+  const hasOther = useStore((state) => state.setup.compared) || arrivals > 0;
   const graph = useStore((state) => state.graph);
   const { revision, lineage } = useStore((state) => state.status);
   const loaded =
     useLoaded(() => ask<Comparison | null>("comparison"), [arrivals, lineage]).value ?? undefined;
   // Its marks would be on other nodes.
   const comparison = loaded?.lineage === lineage ? loaded : undefined;
+  const tolerance = comparison?.tolerance ?? typed;
   const marks = useMemo(() => marksOf(comparison, "first", graph), [comparison, graph]);
   const [part, setPart] = useState<(typeof PARTS)[number]>("Structure");
   const [sight, setSight] = useState<Sight | null>(null);
@@ -173,11 +175,11 @@ export function CompareView() {
 
   async function pickOther() {
     const [file] = await pickFiles("Choose the other model", [".onnx"]);
-    if (file) await compareWith(file);
+    if (file) await compareWith(file, tolerance);
   }
   async function setTolerance(text: string) {
     const wanted = optionalNumber(text, "The tolerance") ?? 0;
-    if (other) await compareWith(other, wanted);
+    if (hasOther) await compareWith(null, wanted);
     else useComparing.setState({ tolerance: wanted });
   }
   const { diff, divergence } = comparison ?? {};
@@ -194,8 +196,8 @@ export function CompareView() {
         {!report && (
           <>
             <Field label="Tolerance" value={`${tolerance}`} commit={setTolerance} />
-            {other && (
-              <Button icon={RefreshCw} onClick={() => compareWith(other)}>
+            {hasOther && (
+              <Button icon={RefreshCw} onClick={() => compareWith(null, tolerance)}>
                 Compare again
               </Button>
             )}

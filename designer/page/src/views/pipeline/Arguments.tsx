@@ -9,12 +9,12 @@ import { Prose } from "../../ui/Prose";
 export function Arguments({ pipeline, id, pace }: { pipeline: Pipeline; id: number; pace?: Pace }) {
   const changes = useStore((state) => state.settings.changes);
   const node = pipeline.outline.nodes[id];
-  const { doc, arguments: all } = pipeline.outline.operators[id];
-  const own = changes[id] ?? {};
+  const { key, doc, arguments: all } = pipeline.outline.operators[id];
+  const own = changes[key] ?? {};
   function change(name: string, text?: string) {
     const { [name]: _, ...rest } = own;
     configure({
-      changes: { ...changes, [id]: text === undefined ? rest : { ...rest, [name]: text } },
+      changes: { ...changes, [key]: text === undefined ? rest : { ...rest, [name]: text } },
     });
   }
   const field = ({ name, text, from, editable, type, ...rest }: Argument) => (
