@@ -44,7 +44,7 @@ class CudaOffload final : public runtime::Offload {
   void download(At at, const Tensor& in, uint8_t* host) override {
     const Staged<uint8_t> staged = staging_.returning(in.bytes());
     describe_convert(staging_, at, in, packed_at(in, staged.device), {});
-    downloads_[at.row].push_back({host, staged.host, in.bytes()});
+    downloads_[at.row].push_back({host, staged.host, static_cast<size_t>(in.bytes())});
   }
 
   void convert(At at, const Tensor& in, const Tensor& out, const kernels::Store& store) override {
