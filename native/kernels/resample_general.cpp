@@ -53,7 +53,6 @@ class Volumes {
         in_row_(count_from(in, axes_.x)),
         out_row_(count_from(out, axes_.x)),
         dtype_(how.dtype),
-        arena_(arena),
         rounded_(arena.allocate<uint8_t>(block_rows * out_row_ * size_of(how.dtype))) {}
 
   // Stores `count` rows of results, from row `y` of the slice `out`.
@@ -90,7 +89,6 @@ class Volumes {
 
  private:
   const DType dtype_;
-  Arena& arena_;
   uint8_t* const rounded_;
 };
 
